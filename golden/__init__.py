@@ -1,0 +1,1 @@
+"""Stored results from R and NIST. Installs as `refimpl.golden`."""

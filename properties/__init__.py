@@ -1,0 +1,1 @@
+"""The theorems that a regression library must obey. Installs as `refimpl.properties`."""

@@ -1,0 +1,33 @@
+"""An exact reference for R's regression functions, and a suite that judges libraries by it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from refimpl.contract.errors import InputError as InputError
+    from refimpl.contract.errors import UsageError as UsageError
+    from refimpl.models.cor import cor as cor
+    from refimpl.models.lm import lm_fit as lm_fit
+    from refimpl.testing import suite as suite
+
+__version__ = "0.1.0"
+
+# Loaded on first use: the pytest plugin imports this package in every test run of its user.
+_HOMES = {
+    "InputError": "contract.errors",
+    "UsageError": "contract.errors",
+    "cor": "models.cor",
+    "lm_fit": "models.lm",
+    "suite": "testing",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'refimpl' has no attribute {name!r}")
+    return getattr(import_module(f"refimpl.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

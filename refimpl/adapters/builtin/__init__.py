@@ -1,0 +1,1 @@
+"""Adapters for well-known libraries. Each module is an ordinary target."""

@@ -1,0 +1,1 @@
+"""What the reference, the suite and a target agree on: problems, quantities, conventions."""

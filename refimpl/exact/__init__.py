@@ -1,0 +1,1 @@
+"""Exact cross-products, and arithmetic that knows when it can round correctly."""

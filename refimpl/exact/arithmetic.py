@@ -1,0 +1,103 @@
+"""The arithmetics in which a formula can be evaluated.
+
+A formula is written once, with ordinary operators, on scalars and NumPy object arrays. Its entries
+are balls, which are fast and carry a rigorous error, or surds, which settle exact zeros and ties.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+
+from refimpl.exact.columns import Columns
+from refimpl.exact.surd import Surd
+
+# A scalar or an array in any arithmetic. Such numbers share operators but no base class.
+Number = Any
+
+_PRECISION_LOCK = threading.RLock()
+
+
+@contextmanager
+def precision(bits: int) -> Iterator[None]:
+    """Set flint's precision, which is global to the process, for the length of a block."""
+    with _PRECISION_LOCK:
+        saved, ctx.prec = ctx.prec, bits
+        try:
+            yield
+        finally:
+            ctx.prec = saved
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """Balls of so many bits; or surds, with so many bits for what is not a surd."""
+
+    bits: int
+    rational: bool = False
+
+    def number(self, value: fmpq | int | float) -> Number:
+        return Surd.of(value) if self.rational else arb(value)
+
+    def array(self, values: Any) -> Number:
+        """Lift an array of rationals or doubles."""
+        return each(Surd.of if self.rational else arb, np.asarray(values))
+
+    def columns(self, columns: Columns) -> Number:
+        """Lift an n x p matrix."""
+        plain = columns.plain_parts()
+        if plain is not None:
+            return self.array(columns.parts[plain].T)
+        lifted = [
+            sum(self.array(columns.parts[part]) * self.number(by) for part, by in recipe)
+            for recipe in columns.recipes
+        ]
+        return np.stack(lifted, axis=1)
+
+    def inverse(self, matrix: fmpq_mat) -> Number:
+        """Invert a positive definite matrix. Balls too wide to tell give indeterminate entries."""
+        if self.rational:
+            return self.array(entries(matrix.inv()))
+        # Equilibrated, because flint's test of invertibility depends on the columns' units.
+        scale = arb_mat(matrix.nrows(), matrix.nrows())
+        for j in range(matrix.nrows()):
+            diagonal = matrix[j, j]
+            scale[j, j] = arb((1, (diagonal.q.bit_length() - diagonal.p.bit_length()) // 2))
+        return entries(scale * (scale * arb_mat(matrix) * scale).inv(nonstop=True) * scale)
+
+
+def entries(matrix: fmpq_mat | arb_mat) -> Number:
+    """A flint matrix as an object array."""
+    shape = matrix.nrows(), matrix.ncols()
+    return np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape)
+
+
+def each(function: Callable[..., Any], *arguments: Any) -> Number:
+    """Apply a function of scalars to scalars or arrays."""
+    with np.errstate(all="ignore"):  # flint leaves harmless floating-point flags behind
+        return np.frompyfunc(function, len(arguments), 1)(*arguments)
+
+
+def _number(value: Any) -> Number:
+    return value if isinstance(value, arb | Surd) else Surd.of(value)
+
+
+@singledispatch
+def sqrt(x: Number) -> Number:
+    return each(lambda value: _number(value).sqrt(), x)
+
+
+@singledispatch
+def log(x: Number) -> Number:
+    return each(lambda value: _number(value).log(), x)
+
+
+@singledispatch
+def side_by_side(left: Number, right: Number) -> Number:
+    """Two vectors as the columns of a matrix."""
+    return np.stack([left, right], axis=-1)

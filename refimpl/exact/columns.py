@@ -1,0 +1,156 @@
+"""Columns of numbers, held without rounding."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+
+Doubles = NDArray[np.float64]
+Rows = slice | NDArray[np.intp]
+# A column, as (index of a part, its multiplier) pairs.
+Recipe = tuple[tuple[int, fmpq], ...]
+
+ONE = fmpq(1)
+MAX_COLUMN_BITS = 16_384
+_PART_BITS = 42
+_COPY_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A matrix whose columns are rational combinations of `parts`, which are columns of doubles.
+
+    A column of doubles is its own single part. Large integers, fractions and decimals are put over
+    a common denominator and cut into several parts, so that BLAS serves every kind of number.
+    """
+
+    parts: Doubles  # one part per row of this array, so that each is contiguous
+    recipes: tuple[Recipe, ...]
+
+    @classmethod
+    def copy_of(cls, named: Sequence[tuple[str, NDArray[Any]]]) -> Self:
+        """Copy (label, values) pairs of one length; the labels are for error messages."""
+        sources: list[NDArray[Any]] = []
+        owners: list[str] = []
+        recipes = []
+        for label, values in named:
+            pieces = _split(label, values)
+            recipes.append(tuple((len(sources) + k, by) for k, (_, by) in enumerate(pieces)))
+            sources += [piece for piece, _ in pieces]
+            owners += [label] * len(pieces)
+        parts = np.empty((len(sources), len(sources[0])))
+        # A few rows at a time, so that transposing a row-major matrix stays in cache.
+        for start in range(0, parts.shape[1], _COPY_ROWS):
+            block = parts[:, start : start + _COPY_ROWS]
+            for destination, source in zip(block, sources, strict=True):
+                destination[:] = source[start : start + _COPY_ROWS]
+            if not np.isfinite(block).all():
+                row, part = np.argwhere(~np.isfinite(block.T))[0]
+                raise _not_finite(owners[part], start + row, block[part, row])
+        return cls(parts, tuple(recipes))
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.parts.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.recipes)
+
+    def select(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.parts, tuple(self.recipes[j] for j in columns))
+
+    def take(self, rows: Rows) -> Self:
+        return type(self)(self.parts[:, rows], self.recipes)
+
+    def with_difference(self, minuend: int, subtrahend: int) -> Self:
+        """These columns, and one more that is the exact difference of two of them."""
+        negated = tuple((part, -by) for part, by in self.recipes[subtrahend])
+        return type(self)(self.parts, (*self.recipes, self.recipes[minuend] + negated))
+
+    def plain_parts(self) -> list[int] | None:
+        """The part that each column is, if every column is plain doubles."""
+        if all(len(recipe) == 1 and recipe[0][1] == 1 for recipe in self.recipes):
+            return [recipe[0][0] for recipe in self.recipes]
+        return None
+
+    def signs(self, column: int) -> Doubles:
+        """The sign of each entry of a copied column, whose parts all share that sign."""
+        own = [part for part, _ in self.recipes[column]]
+        return np.asarray(np.sign(self.parts[own].sum(axis=0)))
+
+    def log2_sizes(self, column: int) -> Doubles:
+        """About log2 of each entry's magnitude, however large or small; -inf for zero."""
+        with np.errstate(divide="ignore"):
+            sizes = [
+                np.log2(np.abs(self.parts[part])) + log2_size(by)
+                for part, by in self.recipes[column]
+            ]
+        return np.asarray(np.max(sizes, axis=0))
+
+
+def log2_size(value: fmpq) -> float:
+    return math.log2(abs(int(value.p))) - math.log2(int(value.q)) if value else -math.inf
+
+
+def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
+    """Arrays that doubles hold exactly, with the multipliers that sum them to `values`."""
+    kind = values.dtype.kind
+    if kind == "b" or (kind in "iuf" and values.dtype.itemsize < 8) or values.dtype == np.float64:
+        return [(values, ONE)]
+    if kind in "iu" and max(int(values.max()), -int(values.min())) <= 2**53:
+        return [(values, ONE)]
+    entries = values.tolist() if kind in "iuO" else list(values)
+    if all(isinstance(entry, float) for entry in entries):
+        return [(np.array(entries), ONE)]
+
+    ratios = [_ratio(label, row, entry) for row, entry in enumerate(entries)]
+    denominator = 1
+    for divisor in {divisor for _, divisor in ratios}:
+        denominator = math.lcm(denominator, divisor)
+        _check_size(label, denominator.bit_length())
+    integers = np.array([top * (denominator // bottom) for top, bottom in ratios], dtype=object)
+    signs, magnitudes = np.sign(integers), np.abs(integers)
+    bits = max(1, magnitudes.max().bit_length())
+    _check_size(label, bits)
+    mask = (1 << _PART_BITS) - 1
+    return [
+        ((signs * ((magnitudes >> shift) & mask)).astype(np.float64), fmpq(1 << shift, denominator))
+        for shift in range(0, bits, _PART_BITS)
+    ]
+
+
+def _ratio(label: str, row: int, entry: Any) -> tuple[int, int]:
+    if isinstance(entry, Integral | np.bool_) and not isinstance(entry, np.timedelta64):
+        return int(entry), 1
+    if not isinstance(entry, Real | Decimal) or not hasattr(entry, "as_integer_ratio"):
+        shown = entry.item() if isinstance(entry, np.generic) else entry
+        raise InputError(f"{label} holds {shown!r} at index {row}, which is not a real number")
+    if isinstance(entry, Decimal):
+        _check_size(label, 3 * abs(entry.adjusted()))
+    try:
+        top, bottom = entry.as_integer_ratio()
+    except (ValueError, OverflowError):
+        raise _not_finite(label, row, entry) from None
+    return int(top), int(bottom)
+
+
+def _check_size(label: str, bits: int) -> None:
+    if bits > MAX_COLUMN_BITS:
+        raise InputError(
+            f"{label} needs more than {MAX_COLUMN_BITS:,} bits over a common denominator, "
+            "which is the limit; pass floats instead"
+        )
+
+
+def _not_finite(label: str, row: int, entry: float | Decimal | Fraction) -> InputError:
+    what = "an infinite value" if "inf" in str(entry).lower() else "NaN"
+    return InputError(f"{label} holds {what} at index {row}; every value must be finite")

@@ -1,0 +1,207 @@
+"""Arrays of balls with about 100 bits, at NumPy's speed: the first attempt on long data.
+
+A value is the unevaluated sum `high + low`, within `radius`. Overflow leaves NaN or an infinity,
+and underflow is covered by a tiny absolute radius; such entries are not decided, and their rows go
+on to flint. Callers silence NumPy's floating-point warnings.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from refimpl.exact.arithmetic import Number, each, sqrt
+from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.surd import ball
+
+_ROUNDOFF = 2.0**-100  # bounds the relative error of each operation below, with room to spare
+_UNDERFLOW = 2.0**-960
+_SPLITTER = 2.0**27 + 1
+
+
+class DoubleDouble:
+    __slots__ = ("high", "low", "radius")
+    __array_ufunc__ = None  # an object array on the left defers to the reflected operator
+
+    def __init__(self, high: Any, low: Any, radius: Any) -> None:
+        self.high, self.low, self.radius = high, low, radius
+
+    @staticmethod
+    def of(value: Number) -> DoubleDouble:
+        """Convert doubles, or numbers of any other arithmetic."""
+        if isinstance(value, DoubleDouble):
+            return value
+        array = np.asarray(value)
+        if array.dtype != object:
+            zeros = np.broadcast_to(0.0, array.shape)
+            return DoubleDouble(array.astype(np.float64, copy=False), zeros, zeros)
+        pieces = np.array([_pieces(ball(entry)) for entry in array.flat]).reshape(*array.shape, 3)
+        return DoubleDouble(*np.moveaxis(pieces, -1, 0))
+
+    @staticmethod
+    def of_columns(columns: Columns) -> DoubleDouble:
+        plain = columns.plain_parts()
+        if plain is not None:
+            return DoubleDouble.of(columns.parts[plain].T)
+        lifted = [
+            DoubleDouble.of(0.0)
+            + sum(DoubleDouble.of(columns.parts[part]) * by for part, by in recipe)
+            for recipe in columns.recipes
+        ]
+        return DoubleDouble(*(np.stack(same).T for same in zip(*map(_fields, lifted), strict=True)))
+
+    def balls(self) -> Number:
+        return each(lambda high, low, radius: arb(high) + arb(low, 2 * radius), *_fields(self))
+
+    def nearest(self) -> tuple[Doubles, NDArray[np.bool_]]:
+        """The nearest doubles, and which of them are certain."""
+        # Doubled, because radii are themselves computed in floating point.
+        reach = 2 * self.radius + _ROUNDOFF * np.abs(self.high)
+        ends_agree = self.high + (self.low + reach) == self.high + (self.low - reach)
+        return self.high + self.low, ends_agree & np.isfinite(self.high)
+
+    def __getitem__(self, index: Any) -> DoubleDouble:
+        return DoubleDouble(self.high[index], self.low[index], self.radius[index])
+
+    def __neg__(self) -> DoubleDouble:
+        return DoubleDouble(-self.high, -self.low, self.radius)
+
+    def __add__(self, other: Number) -> DoubleDouble:
+        other = DoubleDouble.of(other)
+        high, low = _two_sum(self.high, other.high)
+        roundoff = _ROUNDOFF * (np.abs(self.high) + np.abs(other.high))
+        return DoubleDouble(
+            *_two_sum(high, low + (self.low + other.low)), self.radius + other.radius + roundoff
+        )
+
+    def __sub__(self, other: Number) -> DoubleDouble:
+        return self + -DoubleDouble.of(other)
+
+    def __rsub__(self, other: Number) -> DoubleDouble:
+        return -self + other
+
+    def __mul__(self, other: Number) -> DoubleDouble:
+        other = DoubleDouble.of(other)
+        high, low = _two_product(self.high, other.high)
+        low += self.high * other.low + self.low * other.high
+        size = np.abs(other.high)
+        radius = np.abs(self.high) * (other.radius + _ROUNDOFF * size)
+        radius += self.radius * (size + other.radius) + _UNDERFLOW
+        return _normalised(high, low, radius)
+
+    def __truediv__(self, other: Number) -> DoubleDouble:
+        other = DoubleDouble.of(other)
+        first = self.high / other.high
+        remainder = self - other * first
+        size = np.abs(other.high)
+        floor = np.where(other.radius < size / 1024, size, np.nan)
+        radius = 1.01 * remainder.radius / floor + _ROUNDOFF * np.abs(first) + _UNDERFLOW
+        radius += 1.01 * np.abs(remainder.high) / floor * (other.radius / floor)
+        return _normalised(first, remainder.high / other.high, radius)
+
+    def __rtruediv__(self, other: Number) -> DoubleDouble:
+        return DoubleDouble.of(other) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __pow__(self, exponent: int) -> DoubleDouble:
+        return self if exponent == 1 else self * self ** (exponent - 1)
+
+    def sum(self, axis: int = 0) -> DoubleDouble:
+        terms = DoubleDouble(*(np.moveaxis(field, axis, 0) for field in _fields(self)))
+        total = DoubleDouble.of(np.zeros(terms.high.shape[1:]))
+        while count := len(terms.high):
+            if count % 2:
+                total += terms[-1]
+            terms = terms[: count // 2] + terms[count // 2 : count - count % 2]
+        return total
+
+    def __matmul__(self, other: Number) -> DoubleDouble:
+        """Through BLAS: the leading slices of both sides multiply exactly, the rest is tiny."""
+        other = DoubleDouble.of(other)
+        if other.high.ndim == 1:
+            return (self @ other[:, None])[:, 0]
+        inner = len(other.high)
+        bits = (52 - (2 * inner).bit_length()) // 2
+        # Powers of two: first to balance the inner dimension, then to bring entries below 1.
+        balance = _ceiling(self.high, axis=0)
+        row_scale = _ceiling(self.high / balance, axis=1)
+        column_scale = _ceiling(other.high * balance.T, axis=0)
+        a1, a2, a3 = _slices(self.high / balance / row_scale, self.low / balance / row_scale, bits)
+        b1, b2, b3 = _slices(
+            other.high * balance.T / column_scale, other.low * balance.T / column_scale, bits
+        )
+        # Transposed throughout, to keep each column of a long result contiguous.
+        high, low = _two_sum(b1.T @ a1.T, b2.T @ a1.T + b1.T @ a2.T)
+        low += b3.T @ a1.T + (b2 + b3).T @ a2.T + (b1 + b2 + b3).T @ a3.T
+        high, low = _two_sum(high, low)
+        scale = column_scale.T * row_scale.T
+        roundoff = inner * ((inner + 8) * 2.0 ** (-52 - 2 * bits) + _ROUNDOFF)
+        radius = roundoff * scale + _UNDERFLOW * (1 + column_scale.T)
+        radius += other.radius.T @ np.abs(self.high).T
+        if self.radius.any():
+            radius += (np.abs(other.high) + other.radius).T @ self.radius.T
+        return DoubleDouble((high * scale).T, (low * scale).T, radius.T)
+
+
+@sqrt.register
+def _(x: DoubleDouble) -> DoubleDouble:
+    root = np.sqrt(np.where(x.radius < x.high / 2, x.high, np.nan))
+    remainder = x - DoubleDouble.of(root) * root
+    return _normalised(
+        root, remainder.high / (2 * root), remainder.radius / root + _ROUNDOFF * root
+    )
+
+
+def _fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
+    return x.high, x.low, x.radius
+
+
+def _pieces(number: arb) -> tuple[float, float, float]:
+    if not number.is_finite():
+        return math.nan, math.nan, math.nan
+    high = float(number)
+    low = float(number - high)
+    return high, low, float((number - high - low).abs_upper()) + _UNDERFLOW
+
+
+def _normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
+    total = high + low
+    return DoubleDouble(total, low - (total - high), radius)
+
+
+def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def _two_product(a: Any, b: Any) -> tuple[Any, Any]:
+    (a1, a2), (b1, b2) = _halves(a), _halves(b)
+    product = a * b
+    return product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2
+
+
+def _halves(a: Any) -> tuple[Any, Any]:
+    scaled = _SPLITTER * a
+    upper = scaled - (scaled - a)
+    return upper, a - upper
+
+
+def _ceiling(matrix: Doubles, axis: int) -> Doubles:
+    """A power of two above the largest magnitude along an axis."""
+    largest = np.abs(matrix).max(axis=axis, keepdims=True, initial=2.0**-500)
+    return np.asarray(np.ldexp(1.0, np.frexp(largest)[1]))
+
+
+def _slices(high: Doubles, low: Doubles, bits: int) -> tuple[Doubles, Doubles, Doubles]:
+    """Cut entries below 1 into a multiple of 2^-bits, a multiple of 4^-bits, and the rest."""
+    shifter = 1.5 * 2.0 ** (52 - bits)
+    first = (high + shifter) - shifter
+    rest = high - first
+    second = (rest + shifter * 2.0**-bits) - shifter * 2.0**-bits
+    return first, second, (rest - second) + low

@@ -1,0 +1,159 @@
+"""Correct rounding: evaluate in ever finer arithmetic until only one result is possible."""
+
+import decimal
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+from refimpl.exact.arithmetic import Arithmetic, Number, each, precision
+from refimpl.exact.surd import Surd
+
+MAX_DIGITS = 10_000
+_SMALLEST_NORMAL = 2.0**-1022
+
+
+class Rounding(ABC):
+    """A form in which results are wanted, and the arithmetics to try in turn."""
+
+    dtype: type = object
+    ladder: tuple[Arithmetic, ...]
+
+    @abstractmethod
+    def of_exact(self, number: Surd) -> Any:
+        """Round a rational, an infinity or NaN."""
+
+    @abstractmethod
+    def of_ball(self, number: arb) -> Any:
+        """Round a finite ball; None if its ends round differently."""
+
+    def of(self, number: Number) -> Any:
+        if isinstance(number, int | fmpq):
+            number = Surd.of(number)
+        if isinstance(number, Surd):
+            if not number.root:
+                return self.of_exact(number)
+            number = number.ball()
+        return self.of_ball(number) if number.is_finite() else None
+
+    def settle(self, formula: Callable[[Arithmetic], Number]) -> NDArray[Any]:
+        """The correctly rounded value of a formula, of any shape."""
+
+        def as_one_row(arithmetic: Arithmetic, _: NDArray[np.intp]) -> Number:
+            return np.asarray(formula(arithmetic), dtype=object)[None]
+
+        return self.settle_rows(as_one_row, np.zeros(1, np.intp))[0, ...]
+
+    def settle_rows(
+        self, formula: Callable[[Arithmetic, NDArray[np.intp]], Number], rows: NDArray[np.intp]
+    ) -> NDArray[Any]:
+        """The same for a value per row. Only the rows still in doubt are evaluated again."""
+        results: Any = None
+        doubtful = np.arange(len(rows))
+        for arithmetic in self.ladder:
+            with precision(arithmetic.bits), np.errstate(all="ignore"):
+                values = formula(arithmetic, rows[doubtful])
+                if results is None:
+                    results = each(self.of, values)
+                else:
+                    results[doubtful] = each(self._keep_or_round, results[doubtful], values)
+            undecided = [k for k, result in enumerate(results.flat) if result is None]
+            if not undecided:
+                return np.asarray(results, dtype=self.dtype)
+            doubtful = np.unique(np.unravel_index(undecided, results.shape)[0])
+        raise InputError(
+            f"this value cannot be rounded with certainty, even at {self.ladder[-1].bits:,} bits"
+        )
+
+    def _keep_or_round(self, earlier: Any, number: Number) -> Any:
+        return self.of(number) if earlier is None else earlier
+
+
+def _ladder(bits: int) -> tuple[Arithmetic, ...]:
+    # The third rung is narrow enough to round a ball around zero to the double 0.
+    balls = (Arithmetic(bits), Arithmetic(bits + 192), Arithmetic(bits + 1216))
+    return balls + tuple(Arithmetic(bits * times, rational=True) for times in (2, 16, 128))
+
+
+class ToDouble(Rounding):
+    dtype = np.float64
+    ladder = _ladder(128)
+
+    def of_exact(self, number: Surd) -> float:
+        if not number.is_finite():
+            return float(number.value)
+        try:
+            return int(number.value.p) / int(number.value.q) + 0.0
+        except OverflowError:
+            return math.inf if number.value > 0 else -math.inf
+
+    def of_ball(self, number: arb) -> float | None:
+        low, high = self._of_point(number.lower()), self._of_point(number.upper())
+        return low + 0.0 if low == high else None
+
+    def _of_point(self, point: arb) -> float:
+        nearest = float(point)
+        # Subnormal results go through integers, which cannot round twice.
+        return (
+            self.of_exact(Surd(_rational(point)))
+            if 0 < abs(nearest) <= _SMALLEST_NORMAL
+            else nearest
+        )
+
+
+class ToDigits(Rounding):
+    """To a number of significant decimal digits, ties to even."""
+
+    def __init__(self, digits: int) -> None:
+        if not isinstance(digits, int | np.integer) or not 1 <= digits <= MAX_DIGITS:
+            raise InputError(
+                f"digits must be a whole number from 1 to {MAX_DIGITS:,}, not {digits!r}"
+            )
+        self.ladder = _ladder(76 + math.ceil(digits * math.log2(10)))
+        self._context = decimal.Context(
+            int(digits), decimal.ROUND_HALF_EVEN, decimal.MIN_EMIN, decimal.MAX_EMAX
+        )
+
+    def of_exact(self, number: Surd) -> Decimal:
+        if not number.is_finite():
+            return Decimal(number.value)
+        return self._context.divide(int(number.value.p), int(number.value.q))
+
+    def of_ball(self, number: arb) -> Decimal | None:
+        if number.is_zero():
+            return Decimal(0)
+        if number.rel_accuracy_bits() < 2:
+            return None
+        # Scaled first: a p-value can have millions of leading zeros.
+        exponent = int(float(abs(number.mid()).log() / arb.const_log10()))
+        scaled = number / arb(10) ** exponent
+        low, high = (
+            self.of_exact(Surd(_rational(end))) for end in (scaled.lower(), scaled.upper())
+        )
+        return low.scaleb(exponent, self._context) if low == high else None
+
+
+class Unrounded(Rounding):
+    """Surds as they are. What is not a surd comes back as a ball."""
+
+    ladder = (Arithmetic(128, rational=True),)
+
+    def of(self, number: Number) -> Any:
+        return Surd.of(number) if isinstance(number, int | fmpq) else number
+
+    of_exact = of_ball = of
+
+
+def _rational(point: arb) -> fmpq:
+    mantissa, exponent = point.man_exp()
+    return fmpq(mantissa) * fmpq(2) ** int(exponent)
+
+
+TO_DOUBLE = ToDouble()
+UNROUNDED = Unrounded()

@@ -1,0 +1,1 @@
+"""The suite: strategies, tolerances, checks and verdicts."""

@@ -1,0 +1,59 @@
+"""What every fit offers: the glossary's quantities as doubles, as fractions or to n digits."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError, unknown
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.exact.arithmetic import each
+from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding, ToDigits
+from refimpl.exact.surd import Surd
+
+
+class Fit(ABC):
+    """Each quantity is an attribute, computed on first use and correctly rounded."""
+
+    model: ClassVar[str]
+
+    @abstractmethod
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        """A quantity of the glossary, rounded as asked."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in GLOSSARY[self.model]:
+            raise AttributeError(unknown("quantity", name, GLOSSARY[self.model]))
+        values = self.evaluate(name, TO_DOUBLE)
+        values.flags.writeable = False
+        self.__dict__[name] = values if values.ndim else float(values)
+        return self.__dict__[name]
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *GLOSSARY[self.model]]
+
+    def exact(self, name: str) -> Any:
+        """A rational quantity as a `Fraction`, or an array of them. NaN stays a float."""
+
+        def fraction(number: Any) -> Any:
+            if not isinstance(number, Surd) or number.root:
+                raise InputError(f"{name} is not rational here; use digits({name!r}, n)")
+            return number.fraction() if number.is_finite() else number.value
+
+        return each(fraction, self._named(name, UNROUNDED))
+
+    def digits(self, name: str, n: int) -> Any:
+        """A quantity to n significant digits, as a `Decimal` or an array of them."""
+        return self._named(name, ToDigits(n))[()]
+
+    def _named(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if name not in GLOSSARY[self.model]:
+            raise InputError(unknown("quantity", name, GLOSSARY[self.model]))
+        return self.evaluate(name, rounding)
+
+
+def filled(shape: tuple[int, ...], rounding: Rounding, value: float = math.nan) -> NDArray[Any]:
+    """An array of one value, in the form that `rounding` gives."""
+    return np.full(shape, rounding.of(Surd.of(value)), dtype=rounding.dtype)

@@ -1,0 +1,87 @@
+"""The data of a linear model, copied and summed once."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+from refimpl.exact.arithmetic import Arithmetic, Number, log
+from refimpl.exact.columns import Columns
+from refimpl.models.aliasing import Aliasing
+from refimpl.models.inputs import Predictor
+from refimpl.models.sums import CrossProducts
+
+ONES = 0
+INTERCEPT_NAME = "(Intercept)"
+
+
+class LinearData:
+    """Columns are numbered: the ones, the predictors, y, then any offset and y - offset."""
+
+    def __init__(
+        self,
+        predictors: Sequence[Predictor],
+        y: NDArray[Any],
+        weights: NDArray[Any] | None,
+        offset: NDArray[Any] | None,
+        tol: float | None,
+    ) -> None:
+        if tol is not None and not (isinstance(tol, Real) and 0 <= tol < 1):
+            raise InputError(f"tol must be at least 0 and below 1, not {tol!r}")
+        self.names = [INTERCEPT_NAME, *(predictor.name for predictor in predictors)]
+        self.n_rows = len(y)
+        named = [(INTERCEPT_NAME, np.broadcast_to(1.0, len(y)))]
+        named += [(f"column {predictor.name}", predictor.values) for predictor in predictors]
+        named += [("y", y)] if offset is None else [("y", y), ("offset", offset)]
+        self.columns = Columns.copy_of(named)
+        self.y = self.response = len(self.names)
+        self.offset = None if offset is None else self.y + 1
+        if self.offset is not None:
+            self.columns, self.response = (
+                self.columns.with_difference(self.y, self.offset),
+                self.y + 2,
+            )
+
+        self.weights = None if weights is None else _checked_weights(weights)
+        self.n = self.n_rows if self.weights is None else len(self.weighted_rows)
+        self.sums = CrossProducts(self.columns, self.weights)
+        rounded = [False, *(predictor.may_be_rounded for predictor in predictors)]
+        self.aliasing = Aliasing(self.columns, self.sums, self.weights, rounded, tol)
+
+    @cached_property
+    def weighted_rows(self) -> NDArray[np.intp]:
+        """The rows that take part in the fit."""
+        if self.weights is None:
+            return np.arange(self.n_rows)
+        return np.flatnonzero(self.weights.signs(0))
+
+    def log_weights(self, arithmetic: Arithmetic) -> Number:
+        if self.weights is None:
+            return 0
+        positive = self.weights.take(self.weighted_rows)
+        if arithmetic.rational or positive.plain_parts() is None:
+            return log(arithmetic.columns(positive).prod())
+        # Short runs of mantissas multiply as integers, far faster than a ball per row.
+        mantissas, exponents = np.frexp(positive.parts[0])
+        integers = (mantissas * 2.0**53).astype(np.int64).tolist()
+        runs = (arb(math.prod(integers[k : k + 16])) for k in range(0, self.n, 16))
+        return log(
+            math.prod(runs, start=arb((1, int(exponents.sum(dtype=np.int64)) - 53 * self.n)))
+        )
+
+
+def _checked_weights(values: NDArray[Any]) -> Columns:
+    weights = Columns.copy_of([("weights", values)])
+    signs = weights.signs(0)
+    if signs.min() < 0:
+        row = int(signs.argmin())
+        raise InputError(f"weights holds {values[row]} at index {row}; weights cannot be negative")
+    if not signs.any():
+        raise InputError("all weights are zero; there is nothing to fit")
+    return weights

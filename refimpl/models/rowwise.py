@@ -1,0 +1,75 @@
+"""Rounds formulas that run over the rows of the data, a block at a time."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.columns import Columns
+from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.rounding import TO_DOUBLE, Rounding
+
+Block = TypeVar("Block")
+Lift = Callable[[Columns], Number]
+Indices = NDArray[np.intp]
+
+# Below this, NumPy's cost per call outweighs flint's cost per number.
+_LONG = 64
+_BLOCK_CELLS = 1 << 15
+
+
+class RowWise(Generic[Block]):
+    def __init__(self, build: Callable[[Arithmetic, Lift, Indices], Block], width: int) -> None:
+        """`build` sets up the formulas for some rows, lifting their data with the given function."""
+        self._build = build
+        self._block_rows = max(512, _BLOCK_CELLS // (width + 1))
+        self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = {}
+
+    def each(
+        self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding
+    ) -> NDArray[Any]:
+        """A value, or a vector, for each of the rows."""
+        return np.concatenate(
+            [self._each(formula, block, rounding) for block in self._blocks(rows)]
+        )
+
+    def total(
+        self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic
+    ) -> Number:
+        """The sum over blocks of a formula that sums over the rows of a block."""
+        if arithmetic == TO_DOUBLE.ladder[0] and len(rows) > _LONG:
+            return sum(self._quickly(formula, block) for block in self._blocks(rows)).balls()  # type: ignore[union-attr]
+        return sum(formula(self._block(arithmetic, block)) for block in self._blocks(rows))
+
+    def _blocks(self, rows: Indices) -> list[Indices]:
+        return np.array_split(rows, max(1, -(-len(rows) // self._block_rows)))
+
+    def _each(
+        self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding
+    ) -> NDArray[Any]:
+        def in_flint(arithmetic: Arithmetic, some: Indices) -> Number:
+            return formula(self._block(arithmetic, some))
+
+        if rounding is not TO_DOUBLE or len(rows) <= _LONG:
+            return rounding.settle_rows(in_flint, rows)
+        with np.errstate(all="ignore"):
+            values, certain = self._quickly(formula, rows).nearest()
+        doubtful = ~certain.reshape(len(rows), -1).all(axis=1)
+        if doubtful.any():
+            values[doubtful] = rounding.settle_rows(in_flint, rows[doubtful])
+        return values
+
+    def _quickly(self, formula: Callable[[Block], Number], rows: Indices) -> DoubleDouble:
+        with precision(TO_DOUBLE.ladder[1].bits):
+            return DoubleDouble.of(formula(self._block(None, rows)))
+
+    def _block(self, arithmetic: Arithmetic | None, rows: Indices) -> Block:
+        """None stands for double-doubles. The latest block is kept: on short data it is the only one."""
+        latest = self._latest.get(arithmetic)
+        if latest is None or latest[0] != rows.tobytes():
+            lift = arithmetic.columns if arithmetic else DoubleDouble.of_columns
+            latest = rows.tobytes(), self._build(arithmetic or TO_DOUBLE.ladder[1], lift, rows)
+            self._latest[arithmetic] = latest
+        return latest[1]

@@ -1,0 +1,1 @@
+"""Presents the verdicts of a run."""
