@@ -1,0 +1,22 @@
+"""Libraries to test the suite with: sound, faulty, and sound under another definition."""
+
+import re
+
+from . import conventional, faulty_cor, faulty_lm, sound
+
+__all__ = ["CONVENTIONAL", "FAULTY", "SOUND"]
+
+
+def _libraries(*modules):
+    """An instance of each class that the modules define, by its name in kebab case."""
+    return {
+        re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower(): cls()
+        for module in modules
+        for name, cls in vars(module).items()
+        if isinstance(cls, type) and cls.__module__ == module.__name__ and name[0] != "_"
+    }
+
+
+SOUND = _libraries(sound)
+FAULTY = _libraries(faulty_lm, faulty_cor)
+CONVENTIONAL = _libraries(conventional)
