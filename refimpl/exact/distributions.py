@@ -78,7 +78,8 @@ def _algebraic_tail(odds: Surd, df1: int, df2: int) -> Number | None:
     if df1 + df2 > 200 or (df1 % 2 and df2 % 2):
         return None
     if df1 % 2:
-        return 1 - _algebraic_tail(1 / odds, df2, df1)  # type: ignore[operator]
+        other_tail = _algebraic_tail(1 / odds, df2, df1)
+        return None if other_tail is None else 1 - other_tail
     term, total = x.sqrt() ** df2, Surd.of(0)
     for k in range(df1 // 2):
         total += term

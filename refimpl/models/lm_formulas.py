@@ -75,16 +75,20 @@ class LinearFormulas:
         return self.intervals(self.coef, self.se, CONFIDENCE)
 
     @property
+    def explained(self) -> Number:
+        return self.tss - self.rss
+
+    @property
     def r_squared(self) -> Number:
-        return 1 - self.rss / self.tss
+        return self.explained / self.tss
 
     @property
     def adj_r_squared(self) -> Number:
-        return 1 - self.variance / (self.tss / (self.df_model + self.df_residual))
+        return 1 - (1 - self.r_squared) * (self.df_model + self.df_residual) / self.df_residual
 
     @cached_property
     def f_statistic(self) -> Number:
-        return (self.tss - self.rss) / self.df_model / self.variance
+        return self.explained / self.df_model / self.variance
 
     @property
     def f_p_value(self) -> Number:

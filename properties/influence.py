@@ -1,0 +1,122 @@
+"""Leverage, influence and sandwich estimators, against real leave-one-out refits."""
+
+import numpy as np
+
+from refimpl.judge.vocabulary import (
+    Claims,
+    Data,
+    Fit,
+    assume,
+    at_most,
+    equal,
+    identity,
+    problems,
+    relation,
+    sqrt,
+)
+
+FULL_RANK = problems(full_rank=True)
+SHORT = problems(full_rank=True, max_rows=100)
+
+
+def leave_one_out(fit: Fit, problem: Data) -> tuple[int, Fit]:
+    assume(problem.definitions.df_residual > 1 and not problem.definitions.frequencies)
+    row = int(problem.pick(problem.weighted_rows))
+    rest = fit.refit(rows=np.arange(problem.rows) != row)
+    assume(not rest.problem.truth.singular)
+    return row, rest
+
+
+@identity("lm.leverages-sum-to-the-rank")
+def leverages_sum_to_the_rank(fit: Fit, problem: Data) -> Claims:
+    """The leverages sum to the rank."""
+    yield equal("sum of hat", fit.hat[problem.weighted_rows].sum(), problem.definitions.rank)
+
+
+@identity("lm.leverages-are-between-0-and-1")
+def leverages_are_between_0_and_1(fit: Fit, problem: Data) -> Claims:
+    """Each leverage is at most 1, and at least the row's share of the weight if there is an intercept."""
+    yield at_most("hat", fit.hat, 1)
+    yield at_most(
+        "-hat", -fit.hat, -problem.weights / problem.weights.sum() * int(problem.intercept)
+    )
+
+
+@relation("lm.leverage-is-the-pull-on-the-fit", over=SHORT)
+def leverage_is_the_pull_on_the_fit(fit: Fit, problem: Data) -> Claims:
+    """Raising one response by d raises its fitted value by leverage times d."""
+    row, step = problem.pick(problem.weighted_rows), abs(problem.y).sum()
+    leverage = fit.hat[row]
+    moved = fit.refit(y=problem.y + problem.number(np.arange(problem.rows) == row) * step)
+    yield equal("rise in fitted", moved.fitted[row] - fit.fitted[row], leverage * step)
+
+
+@identity("lm.rstandard-scales-by-leverage")
+def rstandard_scales_by_leverage(fit: Fit, problem: Data) -> Claims:
+    """rstandard = sqrt(w) e / (sigma sqrt(1 - h))."""
+    yield equal(
+        "rstandard",
+        fit.rstandard,
+        sqrt(problem.weights) * fit.residuals / (fit.sigma * sqrt(1 - fit.hat)),
+    )
+
+
+@relation("lm.leave-one-out-residual", over=SHORT)
+def leave_one_out_residual(fit: Fit, problem: Data) -> Claims:
+    """Predicted from the other rows, a row's residual is e / (1 - h)."""
+    leverages = fit.hat
+    row, rest = leave_one_out(fit, problem)
+    missed = problem.response[row] - problem.design[row] @ rest.coef
+    yield equal("leave-one-out residual", missed, fit.residuals[row] / (1 - leverages[row]))
+
+
+@relation("lm.rstudent-matches-a-refit", over=SHORT)
+def rstudent_matches_a_refit(fit: Fit, problem: Data) -> Claims:
+    """rstudent is rstandard with sigma taken from a fit without the row."""
+    rstudent = fit.rstudent
+    row, rest = leave_one_out(fit, problem)
+    assume(not rest.problem.truth.degenerate)
+    scale = rest.sigma * sqrt(1 - fit.hat[row])
+    yield equal(
+        "rstudent of the row",
+        rstudent[row],
+        sqrt(problem.weights[row]) * fit.residuals[row] / scale,
+    )
+
+
+@relation("lm.cooks-distance-matches-a-refit", over=SHORT)
+def cooks_distance_matches_a_refit(fit: Fit, problem: Data) -> Claims:
+    """Cook's distance is how far the fitted values move without the row, over p sigma^2."""
+    distances = fit.cooks_distance
+    row, rest = leave_one_out(fit, problem)
+    moved = problem.total((problem.design @ (rest.coef - fit.coef)) ** 2)
+    yield equal(
+        "Cook's distance of the row",
+        distances[row],
+        moved / (fit.sigma**2 * problem.definitions.rank),
+    )
+
+
+@identity("lm.hc1-rescales-hc0", over=FULL_RANK)
+def hc1_rescales_hc0(fit: Fit, problem: Data) -> Claims:
+    """HC1 = HC0 n / (n - p)."""
+    counts = problem.definitions
+    assume(counts.df_residual > 0)
+    yield equal("se_hc1^2", fit.se_hc1**2, fit.se_hc0**2 * counts.n / counts.df_residual)
+
+
+@identity("lm.sandwiches-are-ordered", over=FULL_RANK)
+def sandwiches_are_ordered(fit: Fit, problem: Data) -> Claims:
+    """HC0 <= HC2 <= HC3."""
+    assume(not problem.definitions.frequencies)
+    yield at_most("se_hc0", fit.se_hc0, fit.se_hc2)
+    yield at_most("se_hc2", fit.se_hc2, fit.se_hc3)
+
+
+@relation("lm.hc3-is-the-jackknife", over=problems(ordinary=True, max_rows=6))
+def hc3_is_the_jackknife(fit: Fit, problem: Data) -> Claims:
+    """HC3 sums the squared changes in a coefficient as each row is left out."""
+    assume(not problem.definitions.frequencies)
+    variances = fit.se_hc3**2
+    refits = (fit.refit(rows=np.arange(problem.rows) != row) for row in problem.weighted_rows)
+    yield equal("se_hc3^2", variances, sum((rest.coef - fit.coef) ** 2 for rest in refits))

@@ -1,0 +1,97 @@
+"""Definitions on which sound libraries differ. The first choice of each topic is R's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from refimpl.contract.errors import UsageError, unknown
+
+
+@dataclass(frozen=True)
+class Topic:
+    models: tuple[str, ...]
+    choices: Mapping[str, str]  # each with its meaning
+
+    @property
+    def default(self) -> str:
+        return next(iter(self.choices))
+
+
+TOPICS = {
+    "standard_errors": Topic(
+        ("lm",),
+        {"classical": "standard errors are the classical ones"}
+        | {f"hc{kind}": f"standard errors are the sandwich HC{kind}" for kind in range(4)},
+    ),
+    "test_distribution": Topic(
+        ("lm",),
+        {
+            "t": "tests and intervals use Student's t",
+            "normal": "tests and intervals use the normal distribution",
+        },
+    ),
+    "likelihood_variance": Topic(
+        ("lm",),
+        {
+            "n": "the log-likelihood takes RSS / n as the variance",
+            "n-p": "the log-likelihood takes RSS / (n - p) as the variance",
+            "n-1": "the log-likelihood takes RSS / (n - 1) as the variance",
+        },
+    ),
+    "aic_parameters": Topic(
+        ("lm",),
+        {
+            "p+1": "AIC and BIC count the variance as a parameter",
+            "p": "AIC and BIC count only the coefficients",
+        },
+    ),
+    "r_squared_without_intercept": Topic(
+        ("lm",),
+        {
+            "uncentred": "without an intercept, R squared is uncentred",
+            "centred_if_constant": "without an intercept, R squared is centred if the columns "
+            "span a constant",
+            "centred": "without an intercept, R squared is still centred",
+        },
+    ),
+    "weights": Topic(
+        ("lm",),
+        {
+            "precision": "weights are precisions, and n is the number of rows",
+            "frequency": "weights are frequencies, and n is their sum",
+        },
+    ),
+    "zero_weights": Topic(
+        ("lm",),
+        {
+            "dropped": "rows of weight zero do not count towards n",
+            "counted": "rows of weight zero count towards n",
+            "refused": "weights of zero are refused",
+        },
+    ),
+    "spearman_test": Topic(
+        ("cor",),
+        {
+            "t": "Spearman's p-value comes from Student's t",
+            "permutation": "without ties, Spearman's p-value comes from the permutations",
+        },
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """A choice for every topic; those that are not R's are stored."""
+
+    departures: frozenset[tuple[str, str]] = frozenset()
+
+    def __getitem__(self, topic: str) -> str:
+        return dict(self.departures).get(topic, TOPICS[topic].default)
+
+    def updated(self, choices: Mapping[str, str]) -> "Conventions":
+        for topic, choice in choices.items():
+            if topic not in TOPICS:
+                raise UsageError(unknown("convention", topic, TOPICS))
+            if not isinstance(choice, str) or choice not in TOPICS[topic].choices:
+                raise UsageError(unknown(f"choice of {topic}", choice, TOPICS[topic].choices))
+        merged = dict(self.departures) | dict(choices)
+        return Conventions(frozenset(c for c in merged.items() if c[1] != TOPICS[c[0]].default))

@@ -1,0 +1,150 @@
+"""Values with an allowed error, and arithmetic that carries the allowance along.
+
+An infinite or NaN radius means that nothing can be said. Callers silence NumPy's warnings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from refimpl.contract.problem import Array
+from refimpl.exact.arithmetic import log, side_by_side, sqrt
+from refimpl.exact.distributions import f_tail, t_tail, t_two_tails
+from refimpl.exact.surd import Surd, ball
+
+# For the suite's own rounding, which must not be blamed on the target.
+_OWN_ROUNDOFF = 2.0**-52
+
+
+class Band:
+    __slots__ = ("radius", "value")
+    __array_ufunc__ = None  # an array on the left defers to the reflected operator
+
+    def __init__(self, value: Any, radius: Any = 0.0) -> None:
+        self.value: Array = np.asarray(value, dtype=np.float64)
+        self.radius: Array = np.asarray(radius, dtype=np.float64)
+        if self.radius.shape != self.value.shape:
+            self.radius = np.full(self.value.shape, self.radius)
+
+    @staticmethod
+    def of(number: Any) -> Band:
+        if isinstance(number, Band):
+            return number
+        if isinstance(number, np.ndarray | np.number | int | float):
+            return Band(number)
+        return _rounded(float(ball(number) if isinstance(number, Surd) else number), 0.0)
+
+    def widened(self, by: Any) -> Band:
+        return Band(self.value, self.radius + by)
+
+    def through(self, monotone: Callable[[Array], Array]) -> Band:
+        value = monotone(self.value)
+        low, high = monotone(self.value - self.radius), monotone(self.value + self.radius)
+        return _rounded(value, np.maximum(np.abs(low - value), np.abs(high - value)))
+
+    @property
+    def T(self) -> Band:
+        return Band(self.value.T, self.radius.T)
+
+    def diagonal(self) -> Band:
+        return Band(self.value.diagonal(), self.radius.diagonal())
+
+    def sum(self, axis: int | None = None) -> Band:
+        terms = self.value.size if axis is None else self.value.shape[axis]
+        radius = self.radius + terms * _OWN_ROUNDOFF * np.abs(self.value)
+        return Band(self.value.sum(axis), radius.sum(axis))
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def __getitem__(self, index: Any) -> Band:
+        return Band(self.value[index], self.radius[index])
+
+    def __neg__(self) -> Band:
+        return Band(-self.value, self.radius)
+
+    def __abs__(self) -> Band:
+        return Band(np.abs(self.value), self.radius)
+
+    def __add__(self, other: Any) -> Band:
+        other = Band.of(other)
+        return _rounded(self.value + other.value, self.radius + other.radius)
+
+    def __sub__(self, other: Any) -> Band:
+        other = Band.of(other)
+        return _rounded(self.value - other.value, self.radius + other.radius)
+
+    def __rsub__(self, other: Any) -> Band:
+        return Band.of(other) - self
+
+    def __mul__(self, other: Any) -> Band:
+        other = Band.of(other)
+        radius = np.abs(self.value) * other.radius + self.radius * (
+            np.abs(other.value) + other.radius
+        )
+        return _rounded(self.value * other.value, radius)
+
+    def __truediv__(self, other: Any) -> Band:
+        other = Band.of(other)
+        value = self.value / other.value
+        floor = np.maximum(np.abs(other.value) - other.radius, 0.0)
+        return _rounded(value, (self.radius + np.abs(value) * other.radius) / floor)
+
+    def __rtruediv__(self, other: Any) -> Band:
+        return Band.of(other) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __pow__(self, exponent: int) -> Band:
+        return self if exponent == 1 else self * self ** (exponent - 1)
+
+    def __matmul__(self, other: Any) -> Band:
+        other = Band.of(other)
+        size = np.abs(other.value)
+        radius = np.abs(self.value) @ (other.radius + len(other) * _OWN_ROUNDOFF * size)
+        return Band(self.value @ other.value, radius + self.radius @ (size + other.radius))
+
+
+def _rounded(value: Any, radius: Any) -> Band:
+    return Band(value, radius + _OWN_ROUNDOFF * np.abs(value))
+
+
+@sqrt.register
+def _(x: Band) -> Band:
+    return x.through(lambda value: np.sqrt(np.maximum(value, 0.0)))
+
+
+@log.register
+def _(x: Band) -> Band:
+    return x.through(np.log)
+
+
+@side_by_side.register
+def _(left: Band, right: Band) -> Band:
+    return Band(np.stack([left.value, right.value], -1), np.stack([left.radius, right.radius], -1))
+
+
+@f_tail.register(Band)
+def _(f: Band, df1: float, df2: float) -> Band:
+    return f.through(lambda value: special.fdtrc(df1, df2, np.maximum(value, 0.0))).widened(
+        _unbounded(f)
+    )
+
+
+@t_tail.register(Band)
+def _(t: Band, df: float) -> Band:
+    return t.through(lambda value: special.stdtr(df, -value)).widened(_unbounded(t))
+
+
+@t_two_tails.register(Band)
+def _(t: Band, df: float) -> Band:
+    return 2 * t_tail(abs(t), df)  # type: ignore[no-any-return]
+
+
+def _unbounded(x: Band) -> Array:
+    """A tail lies in [0, 1] whatever the statistic; an unknown statistic must stay unknown."""
+    return np.where(np.isfinite(x.radius), 0.0, np.inf)

@@ -1,0 +1,101 @@
+"""A check: a property with a permanent id, and the problems over which it holds."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from refimpl.contract.problem import Problem
+from refimpl.judge.claim import Claim
+from refimpl.judge.trial import Trial
+from refimpl.judge.views import Data, Fit
+
+Claims = Iterable[Claim]
+Body = Callable[[Fit, Data], Claims]
+
+
+class Kind(Enum):
+    ORACLE = "oracle"
+    IDENTITY = "identity"
+    RELATION = "relation"
+    CONDUCT = "conduct"
+    GOLDEN = "golden"
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The generated problems to which a property applies. None means either way."""
+
+    intercept: bool | None = None
+    weighted: bool | None = None
+    full_rank: bool | None = None
+    ordinary: bool | None = None
+    method: str | None = None
+    predictors: int | None = None
+    min_predictors: int = 0
+    max_rows: int | None = None
+
+    def contains(self, trial: Trial) -> bool:
+        problem = trial.problem
+        predictors = problem.arrays()["X"].shape[1] if "X" in problem.arrays() else 1
+        facts: tuple[tuple[Any, Callable[[], Any]], ...] = (
+            (self.intercept, lambda: vars(problem)["intercept"]),
+            (self.weighted, lambda: "weights" in problem.options()),
+            (self.method, lambda: vars(problem)["method"]),
+            (self.predictors, lambda: predictors),
+            (self.full_rank, lambda: not trial.truth.singular),
+            (self.ordinary, lambda: trial.truth.ordinary),
+        )
+        return (
+            predictors >= self.min_predictors
+            and problem.n_rows <= (self.max_rows or problem.n_rows)
+            and all(wanted is None or wanted == fact() for wanted, fact in facts)
+        )
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    kind: Kind
+    statement: str
+    body: Body
+    over: Domain = Domain()
+    # It asks the target for more fits, so it runs on fewer examples.
+    refits: bool = False
+    max_examples: int | None = None
+    # Its problems are singular, so a refusal is a right answer.
+    may_refuse: bool = False
+    # Checks of conduct that name the same cause are reported together.
+    cause: str | None = None
+    # A golden check has its own problem, and takes no generated ones.
+    stored: Callable[[], Problem] | None = None
+
+    @property
+    def model(self) -> str:
+        return self.id.partition(".")[0]
+
+
+DECLARED: dict[str, Check] = {}
+
+
+def _declarer(kind: Kind, refits: bool) -> Callable[..., Callable[[Body], Body]]:
+    def decorator(id: str, statement: str | None = None, **traits: Any) -> Callable[[Body], Body]:
+        def declare(body: Body) -> Body:
+            if id in DECLARED:
+                raise ValueError(f"two checks have the id {id}")
+            text = statement or " ".join(
+                inspect.cleandoc(body.__doc__ or id).split("\n\n")[0].split()
+            )
+            DECLARED[id] = Check(id, kind, text, body, **{"refits": refits} | traits)
+            return body
+
+        return declare
+
+    return decorator
+
+
+oracle = _declarer(Kind.ORACLE, refits=False)
+identity = _declarer(Kind.IDENTITY, refits=False)
+relation = _declarer(Kind.RELATION, refits=True)
+conduct = _declarer(Kind.CONDUCT, refits=True)

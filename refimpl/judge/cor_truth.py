@@ -1,0 +1,86 @@
+"""The conditioning of a correlation."""
+
+import itertools
+import math
+from functools import cache
+
+import numpy as np
+
+from refimpl.contract.problem import Array, CorrelationProblem
+from refimpl.exact.distributions import t_tail
+from refimpl.judge.band import Band
+from refimpl.judge.truth import Standard, Truth, moderate, unknown_like
+from refimpl.models.cor import cor, ranks
+
+_MAX_ENUMERATED = 8
+
+
+class CorrelationTruth(Truth):
+    problem: CorrelationProblem
+
+    def __init__(self, problem: CorrelationProblem, roundoff: float) -> None:
+        super().__init__(problem, roundoff, problem.n_rows)
+        self.exact = cor(**vars(problem))
+        self.singular = math.isnan(self.exact.r)
+        ranked = problem.method == "spearman"
+        columns = [ranks(v) if ranked else v.astype(np.float64) for v in (problem.x, problem.y)]
+        self.condition = math.inf if self.singular else sum(map(_size_over_spread, columns))
+
+    @property
+    def degenerate(self) -> bool:
+        return not 1 - abs(self.exact.r) > self.backward_error
+
+    @property
+    def ordinary(self) -> bool:
+        return (
+            not self.degenerate
+            and self.condition < self.in_this_precision(1e6)
+            and moderate(self.problem, self.in_this_precision(1e16))
+        )
+
+    @property
+    def benign(self) -> bool:
+        return self.condition < self.in_this_precision(1e3) and abs(self.exact.r) < 0.999
+
+    def _bound(self, name: str, standard: Standard) -> Band:
+        # Perturbing the data turns each centred vector through a small angle, and r is a cosine.
+        r, angle = self.exact.r, self.backward_error * self.condition
+        band = Band(r, self.backward_error + angle * np.sqrt(1 - r * r) + angle**2)
+        if name == "r":
+            return band
+        problem = self.problem
+        untied = all(len(np.unique(v)) == problem.n_rows for v in (problem.x, problem.y))
+        if (
+            standard.conventions["spearman_test"] == "permutation"
+            and problem.method == "spearman"
+            and untied
+        ):
+            return self._permutation_p_value()
+        if problem.alternative == "two.sided":
+            return 2 * abs(band).through(self._upper_tail)
+        return (band if problem.alternative == "greater" else -band).through(self._upper_tail)
+
+    def _upper_tail(self, r: Array) -> Array:
+        r, df = np.clip(r, -1, 1), self.problem.n_rows - 2
+        return np.asarray(t_tail(Band(r * np.sqrt(df / ((1 - r) * (1 + r)))), df).value)
+
+    def _permutation_p_value(self) -> Band:
+        problem = self.problem
+        if problem.n_rows > _MAX_ENUMERATED:
+            return unknown_like(0)
+        null, observed = (
+            _rank_products(problem.n_rows),
+            (ranks(problem.x) - 1) @ (ranks(problem.y) - 1),
+        )
+        tails = {"less": np.mean(null <= observed), "greater": np.mean(null >= observed)}
+        return Band(tails.get(problem.alternative, min(1, 2 * min(tails.values()))))
+
+
+def _size_over_spread(values: Array) -> float:
+    scaled = values / np.abs(values).max()
+    return float(np.linalg.norm(scaled) / np.linalg.norm(scaled - scaled.mean()))
+
+
+@cache
+def _rank_products(n: int) -> Array:
+    return np.array(list(itertools.permutations(range(n)))) @ np.arange(n)

@@ -1,0 +1,54 @@
+"""Runs Hypothesis to collect the examples that all the checks of a model share."""
+
+import math
+from dataclasses import dataclass
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+
+from refimpl.contract.problem import Problem
+from refimpl.judge.strategies import REGIMES, STRATEGIES, Reach
+
+
+@dataclass(frozen=True)
+class Profile:
+    examples: int  # for each model
+    refits: int  # of those, how many go to each check that fits again
+
+
+PROFILES = {"quick": Profile(60, 8), "ci": Profile(240, 24), "deep": Profile(2400, 300)}
+
+
+def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
+    """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
+    placed = []
+    for number, (regime, (_, share)) in enumerate(REGIMES.items()):
+        strategy = STRATEGIES[model](regime, reach, seed)
+        problems = _draw(strategy, math.ceil(count * share / 100), seed * 100 + number)
+        placed += [(k / len(problems), problem) for k, problem in enumerate(problems)]
+    return [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _draw(
+    strategy: hypothesis.strategies.SearchStrategy[Problem], count: int, seed: int
+) -> list[Problem]:
+    drawn: list[Problem] = []
+
+    # Every setting is given, so that the profile of the user's own tests has no effect here.
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count + 1,
+        phases=[Phase.generate],
+        backend="hypothesis",
+        database=None,
+        deadline=None,
+        derandomize=False,
+        verbosity=Verbosity.quiet,
+        suppress_health_check=list(HealthCheck),
+    )
+    @hypothesis.given(strategy)
+    def collect(problem: Problem) -> None:
+        drawn.append(problem)
+
+    collect()
+    return drawn[1:]  # the first is always the simplest, whatever the seed

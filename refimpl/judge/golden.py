@@ -1,0 +1,43 @@
+"""Turns each stored result of R or NIST into a check."""
+
+import json
+from functools import cache, partial
+from importlib import resources
+from typing import Any
+
+from refimpl.contract.problem import Problem
+from refimpl.contract.wire import decode, decode_problem
+from refimpl.judge.check import Check, Claims, Kind
+from refimpl.judge.views import Data, Fit
+
+
+@cache
+def golden_cases() -> tuple[dict[str, Any], ...]:
+    files = (resources.files("refimpl.golden") / "cases").iterdir()
+    return tuple(
+        json.loads(file.read_bytes()) for file in sorted(files, key=lambda file: file.name)
+    )
+
+
+def golden_checks() -> list[Check]:
+    return [
+        Check(
+            f"{case['model']}.golden-{case['id']}",
+            Kind.GOLDEN,
+            f"Agrees with {'NIST and ' * ('certified' in case)}R on {case['data']['name']}: {case['call']}.",
+            partial(_agrees, case),
+            may_refuse=True,
+            stored=partial(problem_of, case),
+        )
+        for case in golden_cases()
+    ]
+
+
+def problem_of(case: dict[str, Any]) -> Problem:
+    return decode_problem(case["model"], case["args"])
+
+
+def _agrees(case: dict[str, Any], fit: Fit, _: Data) -> Claims:
+    for name, stored in (case.get("values", {}) | case.get("certified", {})).items():
+        if fit.offers(name):
+            yield fit.agreement(name, decode(stored))

@@ -1,0 +1,244 @@
+"""The error that a stable method may make in each quantity of a linear model.
+
+Bounds for the coefficients, the inverse, the residuals and the leverages come from perturbation
+theory. The reference's own formulas then carry them to everything else. See docs/tolerances.md.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from scipy import special
+
+from refimpl.contract.problem import Array, LinearProblem
+from refimpl.exact.arithmetic import sqrt
+from refimpl.exact.distributions import t_two_tails
+from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.surd import Surd
+from refimpl.judge.band import Band
+from refimpl.judge.truth import Standard, unknown_like
+from refimpl.models.lm import LinearFit
+from refimpl.models.lm_data import ONES
+from refimpl.models.lm_formulas import LinearFormulas, RowFormulas
+
+_INFLUENCE = ("hat", "rstandard", "rstudent", "cooks_distance")
+_OVERALL_TEST = ("f_statistic", "f_p_value")
+
+
+class Geometry:
+    """The exact solution in doubles, on the columns that are not aliased, and its norms."""
+
+    def __init__(self, problem: LinearProblem, exact: LinearFit) -> None:
+        self.problem, self.exact = problem, exact
+        n, kept = problem.n_rows, ~exact.aliased
+        self.y = problem.y.astype(np.float64)
+        self.weights = np.ones(n) if problem.weights is None else problem.weights.astype(np.float64)
+        self.offset = np.zeros(n) if problem.offset is None else problem.offset.astype(np.float64)
+        design = problem.design.astype(np.float64)
+        self.design, self.coef, self.rss = design[:, kept], exact.coef[kept], exact.rss
+        self.inverse = TO_DOUBLE.settle(lambda arithmetic: exact.solution(arithmetic).cov_unscaled)
+        self.all_norms = np.sqrt(self.weights @ design**2)
+        self.norms = self.all_norms[kept]
+        self.response_norm = math.sqrt(self.weights @ (np.abs(self.y) + np.abs(self.offset)) ** 2)
+        self.spread = np.sqrt(self.inverse.diagonal())
+        self.inflation = self.norms * self.spread
+        self.normwise_condition = float(
+            np.linalg.norm(self.all_norms) * np.linalg.norm(self.spread)
+        )
+
+    @property
+    def hat(self) -> Array:
+        return np.asarray(self.exact.hat)
+
+    def total_squares(self, centred: bool) -> float:
+        sums, response = self.exact.data.sums, self.exact.data.response
+        total = (
+            sums.centred(response, response, ONES) if centred else sums.entries[response, response]
+        )
+        return TO_DOUBLE.of_exact(Surd(total))
+
+    @cached_property
+    def spans_constant(self) -> bool:
+        return self.problem.intercept or ONES not in self.exact.data.aliasing.kept(
+            [*self.exact.kept, ONES]
+        )
+
+
+class BoundedModel(LinearFormulas):
+    """The formulas on values with allowed errors, under a target's conventions."""
+
+    def __init__(
+        self, geometry: Geometry, standard: Standard, e: float, special_error: float
+    ) -> None:
+        self.geometry, self.normwise, self.conventions = (
+            geometry,
+            standard.normwise,
+            standard.conventions,
+        )
+        self.e, self._special_error = e, special_error
+        g = geometry
+        self.frequencies = (
+            g.problem.weights is not None and self.conventions["weights"] == "frequency"
+        )
+        self.zeros_counted = self.conventions["zero_weights"] == "counted" and not g.weights.all()
+        counted = len(g.y) if self.zeros_counted else g.exact.data.n
+        self.n = g.weights.sum() if self.frequencies else counted
+        self.rank = len(g.coef)
+        centring = self.conventions["r_squared_without_intercept"]
+        self.intercept = g.problem.intercept or (centring != "uncentred" and g.spans_constant)
+        self.centred = self.intercept or centring == "centred"
+        self.robust = self.conventions["standard_errors"] != "classical"
+
+        # Normwise, every column may be perturbed as much as the largest, and errors mix freely.
+        norms = np.full(self.rank, np.linalg.norm(g.all_norms)) if self.normwise else g.norms
+        spread = np.full(self.rank, g.spread.max(initial=0)) if self.normwise else g.spread
+        self.condition = float(norms @ g.spread)
+        self.coupling = spread * self.condition if self.normwise else np.abs(g.inverse) @ norms
+        self.spread, rho = spread, math.sqrt(g.rss)
+        self.scale = g.response_norm + float(norms @ np.abs(g.coef))
+        # Multiplying by an explicit pseudo-inverse keeps the coefficients' digits, not the residuals'.
+        exposed = g.response_norm if self.normwise else rho
+        self.residual_error = e * (self.scale + self.condition * exposed)
+        self.coef = Band(g.coef, e * (spread * self.scale + rho * self.coupling))
+        self.rss = Band(g.rss, 2 * e * self.scale * rho + self.residual_error**2)
+        self.log_two_pi = math.log(2 * math.pi)
+
+    def quantity(self, name: str) -> Band:
+        if name in ("rank", "df_residual"):
+            return Band(getattr(self, name), self.frequencies * self.e * self.n)
+        if name.startswith("se_hc"):
+            return self._sandwich(int(name[-1]))
+        if name in ("fitted", "residuals"):
+            return Band.of(getattr(self.rows, name))
+        if name in _INFLUENCE:
+            band = getattr(self.rows, name)
+            agreed = not self.frequencies and (name == "hat" or not self.zeros_counted)
+            return (
+                band.widened(np.where(self.geometry.weights, 0, np.inf))
+                if agreed
+                else unknown_like(band)
+            )
+        ambiguous = (
+            (name in _OVERALL_TEST and self.robust)
+            or (name in (*_OVERALL_TEST, "adj_r_squared") and self.centred != self.intercept)
+            or (name in ("log_lik", "aic", "bic") and self.zeros_counted)
+        )
+        return unknown_like(0) if ambiguous else Band.of(getattr(self, name))
+
+    @cached_property
+    def rows(self) -> "BoundedRows":
+        return BoundedRows(self)
+
+    @cached_property
+    def cov_unscaled(self) -> Band:  # type: ignore[override]
+        one_side = self.e * np.outer(self.spread, self.coupling)
+        return Band(self.geometry.inverse, one_side + one_side.T)
+
+    @cached_property
+    def tss(self) -> Band:  # type: ignore[override]
+        total = self.geometry.total_squares(self.centred)
+        error = self.e * self.geometry.response_norm
+        return Band(total, 2 * math.sqrt(total) * error + error**2)
+
+    @cached_property
+    def log_weights(self) -> Band:  # type: ignore[override]
+        weights = self.geometry.weights
+        logs = np.log(weights[weights > 0]) * (not self.frequencies)
+        return Band(logs.sum(), self.e * np.abs(logs).sum())
+
+    @cached_property
+    def explained(self) -> Band:
+        """It may as well be summed from the fitted values."""
+        difference: Band = super().explained
+        return difference.widened(2 * np.sqrt(np.abs(difference.value)) * self.residual_error)
+
+    @cached_property
+    def f_statistic(self) -> Band:
+        """Going through 1 - R squared is imprecise, not wrong."""
+        if not self.normwise:
+            return Band.of(super().f_statistic)
+        return Band.of(self.r_squared / self.df_model / ((1 - self.r_squared) / self.df_residual))
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + (self.conventions["aic_parameters"] == "p+1")
+
+    @cached_property
+    def log_lik(self) -> Band:
+        divisors = {"n": self.n, "n-p": self.df_residual, "n-1": self.n - 1}
+        return Band.of(self.log_lik_at(divisors[self.conventions["likelihood_variance"]]))
+
+    @property
+    def test_df(self) -> float:
+        return math.inf if self.conventions["test_distribution"] == "normal" else self.df_residual
+
+    @property
+    def p_value(self) -> Any:
+        return t_two_tails(self.statistic, self.test_df)
+
+    def critical_value(self, level: fmpq) -> Band:
+        value = special.stdtrit(self.test_df, (1 + int(level.p) / int(level.q)) / 2)
+        return Band(value, self._special_error * value)
+
+    @cached_property
+    def vcov(self) -> Band:
+        if not self.robust:
+            return Band.of(super().vcov)
+        kind = int(self.conventions["standard_errors"][-1])
+        return self.rows.sandwich(kind) * (self.n / Band(self.df_residual) if kind == 1 else 1)
+
+    @cached_property
+    def se(self) -> Any:
+        return sqrt(self.vcov.diagonal())
+
+    def _sandwich(self, kind: int) -> Band:
+        return Band.of(self.sandwich_se(kind, self.rows.sandwich(kind).diagonal()))
+
+
+class BoundedRows(RowFormulas):
+    model: BoundedModel
+
+    def __init__(self, model: BoundedModel) -> None:
+        g = model.geometry
+        super().__init__(model, g.design, g.y, g.offset, g.weights)
+        self._root = np.sqrt(g.weights)
+
+    @cached_property
+    def fitted(self) -> Band:
+        model = self.model
+        # A row of weight zero is a prediction, and only the coefficients' errors bound it.
+        predicted = np.abs(self.design) @ model.coef.radius
+        radius = np.where(self._root, model.residual_error / self._root, predicted)
+        rounding = model.e * (np.abs(self.y) + np.abs(self.offset))
+        return Band(self.design @ model.coef.value + self.offset, radius + rounding)
+
+    @cached_property
+    def sensitivity(self) -> Band:
+        model = self.model
+        per_row = np.where(self._root, 1 / self._root, 0.0)
+        radius = model.e * np.outer(per_row, model.coupling + model.spread * model.condition)
+        return Band(self.design @ model.geometry.inverse, radius)
+
+    @cached_property
+    def hat(self) -> Band:
+        model = self.model
+        radius = model.e * max(model.condition, 1)
+        if model.normwise:  # as a quadratic form in the explicit inverse
+            radius += model.e * self.weights * (np.abs(self.design) @ model.geometry.spread) ** 2
+        return Band(model.geometry.hat, radius)
+
+    def meat(self, kind: int) -> Any:
+        if not self.model.frequencies:
+            return super().meat(kind)
+        share = self.hat / np.where(self.weights, self.weights, 1.0)
+        squares = self.residuals**2 * self.weights
+        return squares if kind < 2 else squares / (1 - share) ** (kind - 1)
+
+    def sandwich(self, kind: int) -> Band:
+        meat, model = self.meat(kind), self.model
+        product: Band = self.sensitivity.T @ (self.sensitivity * meat[:, None])
+        # Multiplying out bread, meat and bread cancels heavily, and is what R itself does.
+        unsigned = np.abs(self.design) @ np.abs(model.geometry.inverse)
+        return product.widened(model.e * unsigned.T @ (unsigned * np.abs(meat.value)[:, None]))

@@ -1,0 +1,83 @@
+"""First contact: a few plain problems show whether a target works, and whose definitions it uses."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from refimpl.adapters.target import Target
+from refimpl.contract.conventions import TOPICS, Conventions
+from refimpl.contract.errors import UsageError
+from refimpl.contract.problem import CorrelationProblem, LinearProblem, Problem
+from refimpl.judge.claim import equal
+from refimpl.judge.trial import Trial
+from refimpl.judge.truth import Standard
+
+_A = np.array([1.0, 2, 3, 4, 5, 6, 7, 9])
+_B = np.array([2.0, 7, 1, 8, 2, 8, 1, 5])
+_Y = np.array([2.5, 3, 6.5, 5, 9.5, 8, 14, 11.5])
+_SIMPLE = LinearProblem(_A[:, None], _Y)
+_WEIGHTED = replace(_SIMPLE, weights=np.array([1.0, 3, 2, 1, 4, 2, 1, 5]))
+
+# The first of each model is the plainest.
+_PROBES: dict[str, list[Problem]] = {
+    "lm": [
+        _SIMPLE,
+        LinearProblem(np.column_stack([_A, _B]), _Y),
+        _WEIGHTED,
+        replace(_SIMPLE, weights=np.array([1.0, 3, 0, 1, 4, 2, 1, 5])),
+        replace(_SIMPLE, intercept=False),
+        LinearProblem(np.column_stack([_B > 4, _B <= 4, _A]), _Y, intercept=False),
+        LinearProblem(np.ones((8, 1)), _Y, intercept=False),
+    ],
+    "cor": [CorrelationProblem(_A, _Y), CorrelationProblem(_A, _Y, "spearman")],
+}
+
+
+@dataclass(frozen=True)
+class Habits:
+    conventions: Conventions  # declared or inferred
+    routine_warnings: frozenset[str]
+
+
+def probe(target: Target, model: str) -> Habits:
+    trials = [Trial(target, problem) for problem in _PROBES[model]]
+    for trial in trials[:2]:
+        for complaint in trial.answer.misshapen.values():
+            raise UsageError(complaint)
+
+    topics = [t for t in TOPICS if model in TOPICS[t].models and t not in target.declared]
+    conventions = target.conventions
+    weighted = [trial for trial in trials if "weights" in trial.problem.options()]
+    if "zero_weights" in topics and all(t.refused == t.has_zero_weights for t in weighted):
+        conventions = conventions.updated({"zero_weights": "refused"})
+    while better := _improved(trials, conventions, topics):
+        conventions = better
+    return Habits(conventions, frozenset(trials[0].warnings))
+
+
+def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> Conventions | None:
+    """The one change that makes the most wrong outputs right, and no right one wrong."""
+    _, wrong = _sorted_outputs(trials, current)
+    best, most = None, 0
+    for topic in topics if wrong else ():
+        for choice in TOPICS[topic].choices:
+            candidate = current.updated({topic: choice})
+            now_right, now_wrong = _sorted_outputs(trials, candidate)
+            if now_wrong <= wrong and len(now_right & wrong) > most:
+                best, most = candidate, len(now_right & wrong)
+    return best
+
+
+def _sorted_outputs(
+    trials: list[Trial], conventions: Conventions
+) -> tuple[set[object], set[object]]:
+    right: set[object] = set()
+    wrong: set[object] = set()
+    for trial in trials:
+        for name, value in trial.answer.values.items():
+            share, breach = equal(
+                name, value, trial.truth.expected(name, Standard(conventions))
+            ).assess()
+            if share is not None:
+                (wrong if breach else right).add((trial, name))
+    return right, wrong

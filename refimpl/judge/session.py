@@ -1,0 +1,104 @@
+"""Runs checks against one target. Examples and their fits are made once and shared."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from refimpl.adapters.target import Target
+from refimpl.contract.errors import UsageError, unknown
+from refimpl.contract.problem import Problem
+from refimpl.judge.check import Check
+from refimpl.judge.examples import PROFILES, generate
+from refimpl.judge.probing import Habits, probe
+from refimpl.judge.strategies import Reach
+from refimpl.judge.trial import Trial
+from refimpl.judge.verdict import Status, Verdict, judge
+from refimpl.judge.views import Inquiry
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: Check
+    problem: Problem
+    variant: int
+    verdict: Verdict
+
+
+@dataclass
+class Result:
+    check: Check
+    counts: Counter[Status] = field(default_factory=Counter)
+    failures: list[Failure] = field(default_factory=list)
+    worst_share: float = 0.0  # of an allowance, among the examples that passed
+
+    @property
+    def status(self) -> Status:
+        if not self.examples and self.counts[Status.UNSUPPORTED]:
+            return Status.UNSUPPORTED
+        return min(self.counts, key=lambda status: status.precedence, default=Status.UNSUPPORTED)
+
+    @property
+    def examples(self) -> int:
+        """How many were judged."""
+        return (
+            self.counts.total() - self.counts[Status.INCONCLUSIVE] - self.counts[Status.UNSUPPORTED]
+        )
+
+
+class Session:
+    def __init__(self, target: Target, profile: str = "ci", seed: int = 0) -> None:
+        if profile not in PROFILES:
+            raise UsageError(unknown("profile", profile, PROFILES))
+        if seed < 0:
+            raise UsageError(f"the seed must not be negative, but is {seed}")
+        self.target, self.profile, self.seed = target, profile, seed
+        self._habits: dict[str, Habits] = {}
+        self._problems: dict[str, list[Problem]] = {}
+        self._trials: dict[Problem, Trial] = {}
+
+    def habits(self, model: str) -> Habits:
+        if model not in self._habits:
+            with np.errstate(all="ignore"):
+                self._habits[model] = probe(self.target, model)
+        return self._habits[model]
+
+    def problems(self, model: str) -> list[Problem]:
+        if model not in self._problems:
+            target = self.target
+            reach = Reach(target.models[model], target.max_predictors, target.precision)
+            self._problems[model] = generate(
+                model, reach, PROFILES[self.profile].examples, self.seed
+            )
+        return self._problems[model]
+
+    def trial(self, problem: Problem) -> Trial:
+        return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
+
+    def run(self, check: Check) -> Result:
+        result = Result(check)
+        if check.model not in self.target.models:
+            return result
+        problems = [check.stored()] if check.stored else self.problems(check.model)
+        quota = PROFILES[self.profile].refits if check.refits else len(problems)
+        quota = min(quota, check.max_examples or quota)
+        for index, problem in enumerate(problems):
+            if result.counts.total() >= quota:
+                break
+            if problem not in self._trials:
+                self._trials[problem] = self.trial(problem)
+            verdict = self.judge(check, self._trials[problem], self.seed + index)
+            if verdict:
+                result.counts[verdict.status] += 1
+                result.worst_share = max(result.worst_share, verdict.share)
+                if verdict.status.is_finding:
+                    result.failures.append(Failure(check, problem, self.seed + index, verdict))
+        return result
+
+    def judge(self, check: Check, trial: Trial, variant: int) -> Verdict | None:
+        habits = self.habits(check.model)
+        with np.errstate(all="ignore"):
+            if trial.answer.unsupported or not check.over.contains(trial):
+                return None
+            inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
+            return judge(check, inquiry, habits.conventions)

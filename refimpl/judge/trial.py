@@ -1,0 +1,68 @@
+"""One problem, put to the target once. Its answer then serves many checks."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
+from refimpl.contract.problem import Array, Problem
+from refimpl.judge.cor_truth import CorrelationTruth
+from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.truth import Truth
+
+_TRUTHS: dict[str, Callable[[Any, float], Truth]] = {"lm": LinearTruth, "cor": CorrelationTruth}
+
+
+class Trial:
+    def __init__(
+        self,
+        target: Target,
+        problem: Problem,
+        layout: Layout = row_major,
+        routine: frozenset[str] = frozenset(),
+    ) -> None:
+        """`routine` holds warnings that the target gives even on the plainest data."""
+
+        def in_precision(array: Array) -> Array:
+            return array.astype(target.precision) if array.dtype.kind == "f" else array
+
+        self.problem = problem.map_arrays(in_precision)
+        self.roundoff = ROUNDOFF[target.precision]
+        self.answer = target.ask(self.problem, layout)
+        self.warnings = [warning for warning in self.answer.warnings if warning not in routine]
+
+    @cached_property
+    def truth(self) -> Truth:
+        return _TRUTHS[self.problem.model](self.problem, self.roundoff)
+
+    @cached_property
+    def refused(self) -> bool:
+        """It raised; or it gave no number at all, where that may be deliberate."""
+        if self.answer.error is not None:
+            return True
+        values = self.answer.values
+        main = next(
+            (values[name] for name in ("coef", "fitted", "r") if name in values), np.zeros(0)
+        )
+        return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
+
+    def silent_numbers(self) -> dict[str, Any]:
+        """The main estimates, if they are finite and came with no warning. Input may be invalid."""
+        values = self.answer.values
+        return {
+            name: values[name].tolist()
+            for name in ("coef", "r")
+            if name in values and np.isfinite(values[name]).all() and not self.warnings
+        }
+
+    @property
+    def excused(self) -> bool:
+        """A wrong number here is not held against the target."""
+        return self.truth.fragile or bool(self.warnings and not self.truth.ordinary)
+
+    @property
+    def has_zero_weights(self) -> bool:
+        weights = self.problem.arrays().get("weights")
+        return weights is not None and not weights.all()

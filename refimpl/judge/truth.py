@@ -1,0 +1,117 @@
+"""What is true of one problem: its exact answer, how hard it is, and what error is allowed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from refimpl.contract.conventions import Conventions
+from refimpl.contract.problem import Array, Problem
+from refimpl.judge.band import Band
+from refimpl.models.fit import Fit
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The definitions to judge by, and whether to grant the wider, normwise allowance."""
+
+    conventions: Conventions = field(default_factory=Conventions)
+    normwise: bool = False
+
+
+class Truth(ABC):
+    exact: Fit
+    # The condition number once the columns are scaled.
+    condition: float
+    singular: bool = False
+
+    def __init__(self, problem: Problem, roundoff: float, size: int) -> None:
+        self.problem, self.roundoff = problem, roundoff
+        # The backward error granted to a stable method: e in docs/tolerances.md.
+        self.backward_error = max(256, 8 * size) * roundoff
+        self._smallest = 2.0**-1012 if roundoff < 2.0**-24 else 2.0**-116
+        self._allowed: dict[tuple[str, Standard], Band] = {}
+
+    def in_this_precision(self, limit: float) -> float:
+        """Translate a limit on a condition number from doubles to the target's precision."""
+        return float(limit ** (np.log2(self.roundoff) / -53))
+
+    @property
+    def first_order(self) -> bool:
+        """Whether the error bounds, which neglect second-order terms, can be trusted."""
+        return self.backward_error * self.condition < 0.1
+
+    @property
+    def fragile(self) -> bool:
+        """A sound library may treat the problem as singular, so no answer is held against it."""
+        return not self.first_order
+
+    @property
+    @abstractmethod
+    def degenerate(self) -> bool:
+        """Singular, or a perfect fit: some quantities are undefined."""
+
+    @property
+    @abstractmethod
+    def ordinary(self) -> bool:
+        """Nothing about the problem could excuse a refusal, or a wrong number with a warning."""
+
+    @property
+    @abstractmethod
+    def benign(self) -> bool:
+        """So well conditioned that an error is one of formula, not of rounding."""
+
+    @abstractmethod
+    def _bound(self, name: str, standard: Standard) -> Band: ...
+
+    def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
+        return False
+
+    def allowed(self, name: str, standard: Standard) -> Band:
+        """A quantity's allowed error, around a value evaluated in floating point."""
+        if (name, standard) not in self._allowed:
+            band = self._bound(name, standard)
+            extra = self.backward_error * np.abs(band.value) * (band.radius > 0)
+            if name.endswith("p_value"):
+                # A tail is an exponential, and may be flushed to zero near the end of the range.
+                size = band.value + self._smallest
+                extra = self._smallest + self.special_function_error(standard) * size * (
+                    1 - np.log(size)
+                )
+            self._allowed[name, standard] = band.widened(extra)
+        return self._allowed[name, standard]
+
+    def special_function_error(self, standard: Standard) -> float:
+        """Half the digits in a tail or a quantile is imprecise, not wrong."""
+        return 4 * self.backward_error + standard.normwise * float(np.sqrt(self.roundoff))
+
+    def redefined(self, name: str, standard: Standard) -> bool:
+        """Whether the conventions make this quantity differ from R's, on this problem."""
+        if not standard.conventions.departures:
+            return False
+        theirs, of_r = (
+            self.allowed(name, standard),
+            self.allowed(name, Standard(normwise=standard.normwise)),
+        )
+        return not np.array_equal(theirs.value, of_r.value, equal_nan=True)
+
+    def expected(self, name: str, standard: Standard) -> Band:
+        """The allowed error around the exact value."""
+        band = self.allowed(name, standard)
+        if self.redefined(name, standard):
+            return band
+        exact = getattr(self.exact, name)
+        return Band(exact, np.where(np.isfinite(exact), band.radius, np.inf))
+
+
+def unknown_like(number: Any) -> Band:
+    """For a quantity that a convention leaves without one agreed definition."""
+    return Band(np.full(Band.of(number).value.shape, np.nan), np.inf)
+
+
+def moderate(problem: Problem, limit: float) -> bool:
+    """No column is so large or so small that products of sums of squares leave the range."""
+    sizes = [np.abs(column).max() for column in problem.table().values()]
+    return all(size == 0 or 1 / limit < size < limit for size in sizes)

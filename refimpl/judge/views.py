@@ -1,0 +1,216 @@
+"""What a property sees: a fit and its data, as numbers that carry their allowed errors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from refimpl.adapters.target import Layout, Target, row_major
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Array, LinearProblem, Problem
+from refimpl.exact.arithmetic import Number, sqrt
+from refimpl.judge.band import Band
+from refimpl.judge.claim import Claim, equal
+from refimpl.judge.trial import Trial
+from refimpl.judge.truth import Standard
+
+Choice = TypeVar("Choice")
+
+
+class NotOffered(Exception):
+    """The target lacks an output or an option that the property needs."""
+
+
+class NotApplicable(Exception):
+    """The property says nothing about this example."""
+
+
+class Refused(Exception):
+    def __init__(self, trial: Trial, message: str) -> None:
+        self.trial, self.message = trial, message
+
+
+class Inquiry:
+    """One check on one example. It may be judged by several standards, but fits each problem once."""
+
+    def __init__(self, target: Target, trial: Trial, variant: int, routine: frozenset[str]) -> None:
+        self.target, self.base, self.variant, self._routine = target, trial, variant, routine
+        self._trials: dict[Any, Trial] = {}
+        self.start(Standard())
+
+    def start(self, standard: Standard) -> None:
+        self.standard = standard
+        self.reads: list[tuple[Trial, str]] = []
+
+    def trial(self, problem: Problem, layout: Layout = row_major) -> Trial:
+        key = (
+            layout,
+            *(
+                (v.dtype, v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v
+                for v in vars(problem).values()
+            ),
+        )
+        if key not in self._trials:
+            self._trials[key] = Trial(self.target, problem, layout, self._routine)
+        return self._trials[key]
+
+    def lift(self, array: Array) -> Number:
+        return Band(array)
+
+    def lower(self, number: Number) -> Any:
+        """Rounding derived data is harmless: it is a far smaller error than a fit is allowed."""
+        return number.value if isinstance(number, Band) else number
+
+    def output(self, trial: Trial, name: str) -> Number:
+        value = trial.answer.values[name]
+        radius = trial.truth.allowed(name, self.standard).radius
+        return Band(value, np.where(np.isfinite(value), radius, np.inf))
+
+
+class Data:
+    """The problem. Absent weights are ones, and an absent offset is zeros."""
+
+    def __init__(self, inquiry: Inquiry, trial: Trial) -> None:
+        self._inquiry, self.truth = inquiry, trial.truth
+        self.raw: Any = trial.problem
+        self.rows = trial.problem.n_rows
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.raw, name)
+        if value is None:
+            value = np.full(self.rows, {"weights": 1.0, "offset": 0.0}[name])
+        self.__dict__[name] = self._inquiry.lift(value) if isinstance(value, np.ndarray) else value
+        return self.__dict__[name]
+
+    @property
+    def definitions(self) -> Any:
+        """How the target counts: `n`, `rank`, `df_residual`, `df_model`, `parameters`, `centred`."""
+        return self.truth.model(self._inquiry.standard)  # type: ignore[attr-defined]
+
+    @cached_property
+    def response(self) -> Number:
+        """y less the offset."""
+        return self.y - self.offset
+
+    @property
+    def weighted_rows(self) -> Any:
+        return np.flatnonzero(np.ones(self.rows) if self.raw.weights is None else self.raw.weights)
+
+    def follows(self, topic: str, choice: str) -> bool:
+        return self._inquiry.standard.conventions[topic] == choice
+
+    def number(self, value: Any) -> Number:
+        return self._inquiry.lift(np.asarray(value, dtype=np.float64))
+
+    def total(self, values: Number) -> Number:
+        """The weighted sum over the rows."""
+        return self.weights @ values if isinstance(self.raw, LinearProblem) else values.sum(axis=0)
+
+    def mean(self, values: Number) -> Number:
+        return self.total(values) / self.total(self.number(np.ones(self.rows)))
+
+    def covariation(self, first: Number, second: Number) -> Number:
+        """The weighted sum of products about the means."""
+        return self.total((first - self.mean(first)) * (second - self.mean(second)))
+
+    def correlation(self, first: Number, second: Number) -> Number:
+        spreads = sqrt(self.covariation(first, first)) * sqrt(self.covariation(second, second))
+        return self.covariation(first, second) / spreads
+
+    def with_column(self, column: Number) -> Array:
+        return np.column_stack([self._inquiry.lower(self.X), self._inquiry.lower(column)])
+
+    def pick(self, choices: Sequence[Choice]) -> Choice:
+        """A choice that varies between examples, and stays put while one is shrunk."""
+        return choices[self._inquiry.variant % len(choices)]
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self._inquiry.variant)
+
+
+class Fit:
+    """The target's answer. Each quantity of the glossary is an attribute."""
+
+    def __init__(self, inquiry: Inquiry, trial: Trial) -> None:
+        if trial.answer.unsupported:
+            raise NotOffered
+        if trial.refused:
+            raise Refused(trial, trial.answer.error or "every value is NaN")
+        self._inquiry, self.trial = inquiry, trial
+        self.problem = Data(inquiry, trial)
+
+    def __getattr__(self, name: str) -> Number:
+        if name not in GLOSSARY[self.trial.problem.model]:
+            raise AttributeError(name)
+        if name == "residuals" and not self.offers(name):
+            return self.problem.y - self.fitted
+        if name == "fitted" and not self.offers(name):
+            return self.problem.y - self.residuals if self.offers("residuals") else self.predicted()
+        self.raw(name)
+        return self._inquiry.output(self.trial, name)
+
+    def offers(self, name: str) -> bool:
+        return name in self.trial.answer.values or name in self.trial.answer.misshapen
+
+    def raw(self, name: str) -> Array:
+        """An output as the target gave it."""
+        answer = self.trial.answer
+        if name in answer.misshapen:
+            raise Refused(self.trial, answer.misshapen[name])
+        if name not in answer.values:
+            raise NotOffered
+        self._inquiry.reads.append((self.trial, name))
+        return answer.values[name]
+
+    def predicted(self) -> Number:
+        """X b + offset, which is as well determined as the fitted values even where b is not."""
+        problem, coef = self.problem, self.coef
+        if not isinstance(coef, Band):
+            return problem.design @ coef + problem.offset
+        value = problem.design.value @ np.nan_to_num(coef.value) + problem.offset.value
+        return Band(value, self.trial.truth.allowed("fitted", self._inquiry.standard).radius)
+
+    def exactness(self, name: str) -> Iterator[Claim]:
+        """An output equals the exact value. Under aliasing, any least-squares solution will do."""
+        truth, standard = self.trial.truth, self._inquiry.standard
+        yield equal(name, self._stated(name), truth.expected(name, standard))
+        if name == "coef":
+            yield equal("X coef", Band(self.predicted().value), truth.expected("fitted", standard))
+
+    def agreement(self, name: str, stored: Array) -> Claim:
+        """An output equals a stored one, which has a rounding error of its own."""
+        truth, standard = self.trial.truth, self._inquiry.standard
+        comparable = np.isfinite(stored) & (not truth.redefined(name, standard))
+        radius = np.where(comparable, 2 * truth.allowed(name, standard).radius, np.inf)
+        return equal(name, self._stated(name), Band(stored, radius))
+
+    def accounts_for(self, name: str, value: Any) -> bool:
+        """Whether a value from elsewhere is this fit's own, to within the allowed error."""
+        own = getattr(self, name)
+        return equal(name, np.asarray(value), own.widened(own.radius)).assess()[1] is None
+
+    def _stated(self, name: str) -> Band:
+        """Declining to give a number for a singular problem is a right answer."""
+        value = self.raw(name)
+        return Band(value, np.where(np.isnan(value) & self.trial.truth.singular, np.inf, 0.0))
+
+    def refit(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> "Fit":
+        """The target's fit of this problem with some arguments changed, then some rows taken."""
+        return Fit(self._inquiry, self.attempt(layout, rows, **changes))
+
+    def attempt(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> Trial:
+        """The same, for a problem that may be invalid or refused."""
+        lowered = {name: self._inquiry.lower(value) for name, value in changes.items()}
+        return self._inquiry.trial(replace(self.trial.problem, **lowered).take(rows), layout)
+
+    def shared(self, other: "Fit", names: str = "") -> Iterator[tuple[str, Number, Number]]:
+        """Each of the named quantities, or of all, that both fits offer: (name, other's, this one's)."""
+        for name in names.split() or GLOSSARY[self.trial.problem.model]:
+            if self.offers(name) and other.offers(name):
+                own = getattr(self, name)
+                yield name, getattr(other, name), own
+
+    def unchanged_in(self, other: "Fit", names: str = "") -> Iterator[Claim]:
+        return (equal(*three) for three in self.shared(other, names))
