@@ -1,6 +1,7 @@
 """How a library treats its inputs. These hold for every model."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,21 @@ def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     yield holds(not changed, f"the call changed {' and '.join(changed)}")
 
 
-@every_model("second-call-agrees", over=SHORT)
+@every_model("second-call-agrees", over=SHORT, cause="state kept between calls")
 def second_call_agrees(fit: Fit, problem: Data) -> Claims:
-    """The same problem gives the same answer again, after another of its shape."""
-    fit.attempt(y=problem.y[::-1])
+    """The same problem gives the same answer again, after one that differs in a single argument."""
+    name, array = problem.pick(list(problem.raw.arrays().items()))
+    changes: dict[str, Any] = {name: array[::-1]}
+    fit.attempt(**changes)
     yield from fit.unchanged_in(fit.refit())
+
+
+@every_model("earlier-results-are-left-unchanged", over=SHORT, max_examples=3)
+def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
+    """Fitting does not write to the arrays that the previous call returned."""
+    fit.attempt()
+    changed = fit.attempt(y=problem.y * 2).answer.changed_results
+    yield holds(not changed, f"fitting 2 y changed the {' and '.join(changed)} returned for y")
 
 
 def every_other_element(array: Array) -> Array:
@@ -67,14 +78,16 @@ def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
 def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
     """Whole numbers give the same answer as integers and as floats, even if their squares overflow."""
     dtype, size = problem.pick(((np.int64, 50), (np.int32, 100_000), (np.int64, 2**33)))
-    whole = {
+    whole: dict[str, Any] = {
         name: np.ceil(
             array / (np.abs(array).max(axis=0) + 1e-30) * (5 if name == "weights" else size)
         )
         for name, array in problem.raw.arrays().items()
     }
     floats = fit.refit(**whole)
-    integers = {name: array.astype(dtype) for name, array in floats.trial.problem.arrays().items()}
+    integers: dict[str, Any] = {
+        name: array.astype(dtype) for name, array in floats.trial.problem.arrays().items()
+    }
     yield from floats.unchanged_in(fit.refit(**integers))
 
 
@@ -83,7 +96,8 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
     row = problem.pick(range(problem.rows))
     spoiled = np.array(problem.raw.arrays().get(name, np.ones(problem.rows)))
     spoiled[(row, -1)[: spoiled.ndim]] = value
-    trial = fit.attempt(**{name: spoiled})
+    changes: dict[str, Any] = {name: spoiled}
+    trial = fit.attempt(**changes)
     if trial.answer.unsupported:
         return
     given = trial.silent_numbers()

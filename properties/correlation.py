@@ -20,6 +20,7 @@ from refimpl.models.cor import ranks
 
 VARYING = problems(full_rank=True, max_rows=2000)
 PEARSON = problems(full_rank=True, max_rows=2000, method="pearson")
+ORDINARY = problems(ordinary=True, max_rows=200)
 SPEARMAN = problems(full_rank=True, max_rows=2000, method="spearman")
 
 
@@ -109,8 +110,19 @@ def spearman_ignores_monotone_changes(fit: Fit, problem: Data) -> Claims:
     yield from fit.unchanged_in(fit.refit(x=ranks(problem.raw.x) ** 3))
 
 
-@relation("cor.constant-has-no-correlation", over=problems(ordinary=True, max_rows=200))
+def is_undefined_for(constant: float, fit: Fit, problem: Data) -> Claims:
+    given = fit.attempt(x=np.full(problem.rows, constant)).silent_numbers()
+    yield holds(not given, f"with every x = {constant}, it silently gave {given}")
+
+
+@relation("cor.constant-has-no-correlation", over=ORDINARY)
 def constant_has_no_correlation(fit: Fit, problem: Data) -> Claims:
     """The correlation with a constant is undefined: NaN, a refusal or a warning."""
-    trial = fit.attempt(x=np.full(problem.rows, problem.pick((3.0, 0.0, -250.0))))
-    yield holds(not trial.silent_numbers(), f"with x constant, it gave {trial.silent_numbers()}")
+    return is_undefined_for(problem.pick((3.0, 0.0, -250.0)), fit, problem)
+
+
+@relation("cor.rounded-mean-makes-no-correlation", over=ORDINARY)
+def rounded_mean_makes_no_correlation(fit: Fit, problem: Data) -> Claims:
+    """A constant whose mean rounds, such as 0.1, has no correlation either."""
+    assume(not problem.normwise)  # a change in its last digit would give it one
+    return is_undefined_for(problem.pick((0.1, 0.7, 2.3)), fit, problem)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from refimpl.contract.glossary import GLOSSARY
+from refimpl.judge.check import oracle_id
 from refimpl.judge.vocabulary import Claims, Data, Fit, oracle
 
 
@@ -13,4 +14,4 @@ def is_exact(name: str, fit: Fit, _: Data) -> Claims:
 for model, quantities in GLOSSARY.items():
     for name, quantity in quantities.items():
         statement = f"{name} ({quantity.meaning}) equals the exact value."
-        oracle(f"{model}.exact-{name.replace('_', '-')}", statement)(partial(is_exact, name))
+        oracle(oracle_id(model, name), statement)(partial(is_exact, name))

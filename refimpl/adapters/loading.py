@@ -88,7 +88,8 @@ def _import(location: str, builtin_allowed: bool) -> ModuleType:
     if not is_file:
         return importlib.import_module(location)
     spec = importlib.util.spec_from_file_location(f"refimpl_target_{path.stem}", path)
-    assert spec and spec.loader
+    if spec is None or spec.loader is None:
+        raise ImportError(location)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

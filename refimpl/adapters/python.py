@@ -9,7 +9,7 @@ import numpy as np
 
 from refimpl.adapters.target import Answer, Layout, Target
 from refimpl.contract.errors import UsageError, unknown
-from refimpl.contract.problem import PROBLEMS, Problem
+from refimpl.contract.problem import PROBLEMS, Array, Problem
 
 Function = Callable[..., Any]
 
@@ -28,6 +28,7 @@ class PythonTarget(Target):
         self, name: str, functions: Mapping[str, Function], traits: Mapping[str, Any]
     ) -> None:
         self._functions = functions
+        self._previous: tuple[Mapping[str, Array], Mapping[str, Any]] = {}, {}
         self._parameters = {
             model: _optional_parameters(name, model, f) for model, f in functions.items()
         }
@@ -64,14 +65,24 @@ class PythonTarget(Target):
             for w in caught
             if not issubclass(w.category, _HOUSEKEEPING)
         )
-        changed = (
-            name
-            for name, array in problem.arrays().items()
-            if not np.array_equal(array, given[name], equal_nan=True)
-        )
+        overwritten, self._previous = _changed(*self._previous), (values, dict(returned))
         return Answer(
-            values, tuple(dict.fromkeys(said)), misshapen=misshapen, changed_inputs=tuple(changed)
+            values,
+            tuple(dict.fromkeys(said)),
+            misshapen=misshapen,
+            changed_inputs=_changed(problem.arrays(), given),
+            changed_results=overwritten,
         )
+
+
+def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, copy in copies.items()
+        if isinstance(originals[name], np.ndarray)
+        and originals[name].size == copy.size
+        and originals[name].astype(copy.dtype).tobytes() != copy.tobytes()
+    )
 
 
 def _optional_parameters(

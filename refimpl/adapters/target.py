@@ -33,6 +33,7 @@ class Answer:
     # Outputs of the wrong shape. They are left out of `values`.
     misshapen: Mapping[str, str] = field(default_factory=dict)
     changed_inputs: tuple[str, ...] = ()
+    changed_results: tuple[str, ...] = ()  # of the previous call
 
 
 class Target(ABC):

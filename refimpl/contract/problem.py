@@ -52,6 +52,11 @@ class Problem(ABC):
             if isinstance(values[name], np.ndarray) or values[name] != default
         }
 
+    def is_valid(self) -> bool:
+        weights = self.arrays().get("weights", np.ones(1))
+        finite = all(np.isfinite(array).all() for array in self.arrays().values())
+        return bool(finite and weights.min() >= 0 and weights.any())
+
     def map_arrays(self, function: Callable[[Array], Array]) -> Self:
         return replace(self, **{name: function(array) for name, array in self.arrays().items()})
 

@@ -71,6 +71,13 @@ class Arithmetic:
         return entries(scale * (scale * arb_mat(matrix) * scale).inv(nonstop=True) * scale)
 
 
+class Scratch(dict[Any, Any]):
+    """A cache of balls. They cannot be pickled, so a copy starts empty."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scratch, ()
+
+
 def entries(matrix: fmpq_mat | arb_mat) -> Number:
     """A flint matrix as an object array."""
     shape = matrix.nrows(), matrix.ncols()

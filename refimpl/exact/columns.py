@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
+from refimpl.exact.threads import in_parallel, row_ranges
 
 Doubles = NDArray[np.float64]
 Rows = slice | NDArray[np.intp]
@@ -22,7 +22,7 @@ Recipe = tuple[tuple[int, fmpq], ...]
 ONE = fmpq(1)
 MAX_COLUMN_BITS = 16_384
 _PART_BITS = 42
-_COPY_ROWS = 4096
+_COPY_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,21 @@ class Columns:
             sources += [piece for piece, _ in pieces]
             owners += [label] * len(pieces)
         parts = np.empty((len(sources), len(sources[0])))
-        # A few rows at a time, so that transposing a row-major matrix stays in cache.
-        for start in range(0, parts.shape[1], _COPY_ROWS):
-            block = parts[:, start : start + _COPY_ROWS]
-            for destination, source in zip(block, sources, strict=True):
-                destination[:] = source[start : start + _COPY_ROWS]
-            if not np.isfinite(block).all():
-                row, part = np.argwhere(~np.isfinite(block.T))[0]
-                raise _not_finite(owners[part], start + row, block[part, row])
+
+        def copy(share: slice) -> bool:
+            # A few rows at a time, so that transposing a row-major matrix stays in cache.
+            for rows in row_ranges(share.start, share.stop, _COPY_ROWS):
+                for part, source in zip(parts, sources, strict=True):
+                    part[rows] = source[rows]
+                if not np.isfinite(parts[:, rows]).all():
+                    return False
+            return True
+
+        shares = row_ranges(0, parts.shape[1], 16 * _COPY_ROWS)
+        if not all(in_parallel(copy, shares) if len(shares) > 1 else map(copy, shares)):
+            for owner, source in zip(owners, sources, strict=True):
+                for row in np.flatnonzero(~np.isfinite(source)):
+                    raise _not_finite(owner, int(row), source[row])
         return cls(parts, tuple(recipes))
 
     @property
@@ -128,19 +135,23 @@ def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
     ]
 
 
+def exact_ratio(number: Any) -> tuple[int, int]:
+    top, bottom = (
+        (number, 1) if isinstance(number, Integral | np.bool_) else number.as_integer_ratio()
+    )
+    return int(top), int(bottom)
+
+
 def _ratio(label: str, row: int, entry: Any) -> tuple[int, int]:
-    if isinstance(entry, Integral | np.bool_) and not isinstance(entry, np.timedelta64):
-        return int(entry), 1
-    if not isinstance(entry, Real | Decimal) or not hasattr(entry, "as_integer_ratio"):
+    if not isinstance(entry, Real | Decimal | np.bool_) or isinstance(entry, np.timedelta64):
         shown = entry.item() if isinstance(entry, np.generic) else entry
         raise InputError(f"{label} holds {shown!r} at index {row}, which is not a real number")
-    if isinstance(entry, Decimal):
+    if isinstance(entry, Decimal) and not entry.is_zero():
         _check_size(label, 3 * abs(entry.adjusted()))
     try:
-        top, bottom = entry.as_integer_ratio()
+        return exact_ratio(entry)
     except (ValueError, OverflowError):
         raise _not_finite(label, row, entry) from None
-    return int(top), int(bottom)
 
 
 def _check_size(label: str, bits: int) -> None:
@@ -151,6 +162,6 @@ def _check_size(label: str, bits: int) -> None:
         )
 
 
-def _not_finite(label: str, row: int, entry: float | Decimal | Fraction) -> InputError:
+def _not_finite(label: str, row: int, entry: object) -> InputError:
     what = "an infinite value" if "inf" in str(entry).lower() else "NaN"
     return InputError(f"{label} holds {what} at index {row}; every value must be finite")

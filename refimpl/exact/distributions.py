@@ -19,13 +19,13 @@ def f_tail(f: Number, df1: int, df2: int) -> Number:
 
 
 @singledispatch
-def t_two_tails(t: Number, df: int) -> Number:
+def t_two_tails(t: Number, df: float) -> Number:
     """P(|T| > |t|). R: `2 * pt(-abs(t), df)`."""
-    return f_tail(t * t, 1, df)
+    return f_tail(t * t, 1, int(df))
 
 
 @singledispatch
-def t_tail(t: Number, df: int) -> Number:
+def t_tail(t: Number, df: float) -> Number:
     """P(T > t) for a scalar t. R: `pt(t, df, lower.tail = FALSE)`."""
     half = t_two_tails(t, df) / 2
     size = t.value if isinstance(t, Surd) else t
@@ -96,24 +96,24 @@ def _beta_tail(odds: arb, a: float, b: float) -> arb:
     if not (odds > 0 and odds.is_finite()):
         return arb.nan()
     # Summed at the midpoint, so that the subtraction does not magnify the radius of the odds.
-    point = odds.mid()
-    kernel = _kernel(odds, a, b)
+    point, drift = odds.mid(), odds.rad() / odds
+    if not drift * (a + b) < 0.25:  # then the kernel varies by less than a factor of 2
+        return arb.nan()
     log_x, log_rest = -float(point.log1p()), -float((1 / point).log1p())
-    bits = ctx.prec + _GUARD_BITS
-    cancelled = 0
+    bits, cancelled = ctx.prec, 0
     if log_x < math.log(a / (a + b)):
-        cancelled = math.ceil(
-            (_log_beta(a, b) - a * log_x - b * log_rest + math.log(a)) / math.log(2)
-        )
-    direct = _terms_needed(a, b, log_x, ctx.prec)
-    complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 200 else _MAX_TERMS
-    if direct <= complement * (1 + cancelled / bits):
-        with precision(bits):
-            tail = _kernel(point, a, b) * _series(a, b, 1 / (1 + point), direct)
-    else:
-        with precision(bits + max(cancelled, 0)):
-            tail = 1 - _kernel(point, a, b) * _series(b, a, point / (1 + point), complement)
-    return tail + arb(0, (kernel * odds.rad() / odds).abs_upper())
+        log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
+        cancelled = max(0, math.ceil(-log_tail / math.log(2)))
+    direct = _terms_needed(a, b, log_x, bits)
+    complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 100 else _MAX_TERMS
+    subtract = complement * (1 + cancelled / bits) < direct
+    with precision(bits + _GUARD_BITS + cancelled * subtract):
+        kernel = _kernel(point, a, b)
+        if subtract:
+            tail = 1 - kernel * _series(b, a, point / (1 + point), complement)
+        else:
+            tail = kernel * _series(a, b, 1 / (1 + point), direct)
+    return tail + arb(0, (2 * kernel * drift).abs_upper())
 
 
 def _kernel(odds: arb, a: float, b: float) -> arb:
@@ -128,8 +128,11 @@ def _series(a: float, b: float, x: arb, terms: int) -> arb:
 
 def _terms_needed(a: float, b: float, log_x: float, bits: int) -> int:
     """A length of `_series` that leaves off less than 2^-bits; it affects only the radius."""
+    if b <= 1 and log_x < -1e-9:  # each term is at most x times the last
+        geometric = (bits * math.log(2) - math.log(-math.expm1(log_x))) / -log_x
+        return min(_MAX_TERMS, 2 + math.ceil(max(geometric, -2 / log_x)))
     log_first = math.lgamma(a + b) - math.lgamma(a + 1)
-    terms = 8
+    terms = 16
     while terms < _MAX_TERMS:
         log_term = (
             math.lgamma(a + b + terms) - math.lgamma(a + 1 + terms) - log_first + terms * log_x

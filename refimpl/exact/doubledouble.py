@@ -8,6 +8,7 @@ on to flint. Callers silence NumPy's floating-point warnings.
 from __future__ import annotations
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -82,15 +83,14 @@ class DoubleDouble:
         return self + -DoubleDouble.of(other)
 
     def __rsub__(self, other: Number) -> DoubleDouble:
-        return -self + other
+        return DoubleDouble.of(other) - self
 
     def __mul__(self, other: Number) -> DoubleDouble:
         other = DoubleDouble.of(other)
         high, low = _two_product(self.high, other.high)
         low += self.high * other.low + self.low * other.high
-        size = np.abs(other.high)
-        radius = np.abs(self.high) * (other.radius + _ROUNDOFF * size)
-        radius += self.radius * (size + other.radius) + _UNDERFLOW
+        radius = _ROUNDOFF * np.abs(high) + np.abs(self.high) * other.radius + _UNDERFLOW
+        radius += self.radius * (np.abs(other.high) + other.radius)
         return _normalised(high, low, radius)
 
     def __truediv__(self, other: Number) -> DoubleDouble:
@@ -109,7 +109,7 @@ class DoubleDouble:
     __radd__, __rmul__ = __add__, __mul__
 
     def __pow__(self, exponent: int) -> DoubleDouble:
-        return self if exponent == 1 else self * self ** (exponent - 1)
+        return reduce(DoubleDouble.__mul__, [self] * exponent)
 
     def sum(self, axis: int = 0) -> DoubleDouble:
         terms = DoubleDouble(*(np.moveaxis(field, axis, 0) for field in _fields(self)))
@@ -124,7 +124,7 @@ class DoubleDouble:
         """Through BLAS: the leading slices of both sides multiply exactly, the rest is tiny."""
         other = DoubleDouble.of(other)
         if other.high.ndim == 1:
-            return (self @ other[:, None])[:, 0]
+            return self.__matmul__(other[:, None])[:, 0]
         inner = len(other.high)
         bits = (52 - (2 * inner).bit_length()) // 2
         # Powers of two: first to balance the inner dimension, then to bring entries below 1.

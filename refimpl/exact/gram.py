@@ -5,17 +5,22 @@ Each double is cut into integer limbs of 21 bits. A product of two limbs has 42 
 whatever order it adds. The blocks are then added as integers.
 """
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
 from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.threads import in_parallel, row_ranges
 
 LIMB_BITS = 21
 BLOCK_ROWS = 2048
 _BASE = float(1 << LIMB_BITS)
 _SMALLEST_EXPONENT = -1074
 _ROWS_PER_SUM = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
+_SHARES = 12  # pieces into which a pass is cut for the threads
 
 Integers = NDArray[np.int64]
 
@@ -92,17 +97,13 @@ class _Grid:
 
 def _product_of_parts(parts: Doubles, weights: Doubles | None) -> fmpq_mat:
     total = fmpq_mat(len(parts), len(parts))
-    pending = [
-        (parts[:, rows], None if weights is None else weights[rows])
-        for rows in _slices(parts.shape[1], _ROWS_PER_SUM)
-    ]
-    while pending:
-        parts, weights = pending.pop()
-        with np.errstate(all="ignore"):  # only rows that are set aside can overflow
-            product, left_out = _one_pass(parts, weights)
-        total += product
-        if len(left_out):
-            pending.append((parts[:, left_out], None if weights is None else weights[left_out]))
+    for rows in row_ranges(0, parts.shape[1], _ROWS_PER_SUM):
+        rest, weights_of_rest = parts[:, rows], None if weights is None else weights[rows]
+        while rest.size:
+            product, left_out = _one_pass(rest, weights_of_rest)
+            total += product
+            rest = rest.take(left_out, axis=1)
+            weights_of_rest = None if weights_of_rest is None else weights_of_rest[left_out]
     return total
 
 
@@ -110,27 +111,31 @@ def _one_pass(parts: Doubles, weights: Doubles | None) -> tuple[fmpq_mat, NDArra
     """The cross-product of the rows that fit one grid, and the rows that do not."""
     grid = _Grid(parts)
     weight_grid = None if weights is None else _Grid(weights[None])
-    sums: Integers = np.zeros((), np.int64)
-    left_out = []
-    for rows in _slices(parts.shape[1], BLOCK_ROWS):
-        limbs, misfits = grid.cut(parts[:, rows])
-        if weight_grid and weights is not None:
+    misfits = np.empty(parts.shape[1], dtype=bool)
+
+    def of_block(rows: slice) -> Integers:
+        limbs, misfits[rows] = grid.cut(parts[:, rows])
+        if weights is not None and weight_grid:
             weight_limbs, weight_misfits = weight_grid.cut(weights[None, rows])
-            misfits |= weight_misfits
-        skipped = np.flatnonzero(misfits)
-        left_out.append(rows.start + skipped)
+            misfits[rows] |= weight_misfits
+        skipped = np.flatnonzero(misfits[rows])
         limbs[:, skipped] = 0
         weighted = limbs
         if weight_grid:
             weight_limbs[:, skipped] = 0
             weighted = _multiply(grid, limbs, weight_limbs)
-        sums = sums + (weighted @ limbs.T).astype(np.int64)
+        return (weighted @ limbs.T).astype(np.int64)
 
+    def of_blocks(rows: slice) -> Integers:
+        return reduce(iadd, map(of_block, row_ranges(rows.start, rows.stop, BLOCK_ROWS)))
+
+    share = BLOCK_ROWS * max(2, -(-len(misfits) // (_SHARES * BLOCK_ROWS)))
+    sums = reduce(iadd, in_parallel(of_blocks, row_ranges(0, len(misfits), share)))
     weighted_levels = _product_levels(grid, weight_grid) if weight_grid else grid.levels
     left, left_unit = _place_values(weighted_levels, grid.order)
     right, right_unit = _place_values(grid.levels, grid.order) if weight_grid else (left, left_unit)
     integers = left.transpose() * fmpz_mat(sums.tolist()) * right
-    return fmpq_mat(integers) * (left_unit * right_unit), np.concatenate(left_out)
+    return fmpq_mat(integers) * (left_unit * right_unit), np.flatnonzero(misfits)
 
 
 def _multiply(grid: _Grid, limbs: Doubles, weight_limbs: Doubles) -> Doubles:
@@ -169,7 +174,3 @@ def _place_values(levels: list[Integers], order: NDArray[np.intp]) -> tuple[fmpz
     for limb, (owner, exponent) in enumerate(zip(owners, exponents, strict=True)):
         places[limb, owner] = 1 << (exponent - lowest)
     return places, fmpq(2) ** lowest
-
-
-def _slices(length: int, step: int) -> list[slice]:
-    return [slice(start, start + step) for start in range(0, length, step)]

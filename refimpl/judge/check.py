@@ -76,6 +76,10 @@ class Check:
         return self.id.partition(".")[0]
 
 
+def oracle_id(model: str, quantity: str) -> str:
+    return f"{model}.exact-{quantity.replace('_', '-')}"
+
+
 DECLARED: dict[str, Check] = {}
 
 
@@ -87,7 +91,8 @@ def _declarer(kind: Kind, refits: bool) -> Callable[..., Callable[[Body], Body]]
             text = statement or " ".join(
                 inspect.cleandoc(body.__doc__ or id).split("\n\n")[0].split()
             )
-            DECLARED[id] = Check(id, kind, text, body, **{"refits": refits} | traits)
+            traits.setdefault("refits", refits)
+            DECLARED[id] = Check(id, kind, text, body, **traits)
             return body
 
         return declare

@@ -83,4 +83,4 @@ def _size_over_spread(values: Array) -> float:
 
 @cache
 def _rank_products(n: int) -> Array:
-    return np.array(list(itertools.permutations(range(n)))) @ np.arange(n)
+    return np.asarray(np.dot(list(itertools.permutations(range(n))), range(n)))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -19,6 +20,7 @@ class Profile:
 PROFILES = {"quick": Profile(60, 8), "ci": Profile(240, 24), "deep": Profile(2400, 300)}
 
 
+@lru_cache(maxsize=4)
 def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
     """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
     placed = []

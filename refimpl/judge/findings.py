@@ -3,21 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.contract.problem import Problem
 from refimpl.judge.catalog import catalog
-from refimpl.judge.check import Check, Kind
-from refimpl.judge.claim import Discrepancy
+from refimpl.judge.check import Check, Kind, oracle_id
 from refimpl.judge.session import Failure, Result, Session
 from refimpl.judge.shrink import shrink
-from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Cause, Mechanism, Status, Verdict
+from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
 
-_NUMERICAL = (Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE)
+_NUMERICAL = {Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE}
 # Shrinking must not trade a glaring error for one that is barely outside its allowance.
 _CLEAR_EXCESS = 1000
 _WELL_CONDITIONED = 1000
@@ -26,19 +23,23 @@ _ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class Counterexample:
-    trial: Trial
-    discrepancy: Discrepancy
-    against: str  # what the expected value is: "exact", "expected" or "stored"
+class Finding:
+    checks: tuple[Check, ...]  # the first is the one to name
+    example: Failure  # shrunk
     original_rows: int
 
+    @property
+    def status(self) -> Status:
+        return self.example.breach.status
 
-@dataclass(frozen=True)
-class Finding:
-    status: Status
-    cause: Cause
-    checks: tuple[Check, ...]  # the first is the one to name
-    example: Counterexample
+    @property
+    def cause(self) -> Cause:
+        return self.example.breach.cause
+
+    @property
+    def problem(self) -> Problem:
+        """What the target was given when it went wrong."""
+        return self.example.breach.culprit.problem
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Group:
     benign: bool
     failures: list[Failure]
 
-    @cached_property
+    @property
     def order(self) -> tuple[int, ...]:
         quantities = list(GLOSSARY[self.model])
         position = quantities.index(self.cause.subject) if self.cause.subject in quantities else 0
@@ -62,29 +63,34 @@ class Group:
             position,
         )
 
+    @property
+    def extent(self) -> int:
+        return len({failure.breach.culprit for failure in self.failures})
+
     def explains(self, other: "Group") -> bool:
-        """Lost digits surface in different quantities on different problems, but are one fault."""
         if self.model != other.model or self.cause == other.cause:
             return self.model == other.model
-        if not {self.cause.mechanism, other.cause.mechanism} <= set(_NUMERICAL):
+        if not {self.cause.mechanism, other.cause.mechanism} <= _NUMERICAL:
             return False
         if other.cause.mechanism is Mechanism.DROPPED_COLUMN:
             return self.cause.mechanism is Mechanism.DROPPED_COLUMN
         mine, theirs = self.cause.subject, other.cause.subject
-        related = mine in ancestors(self.model, theirs) or theirs in ancestors(self.model, mine)
+        upstream = mine in ancestors(self.model, theirs)
+        related = upstream or theirs in ancestors(self.model, mine)
+        # Lost digits surface in different quantities on different problems.
         both_rounding = not (self.benign or other.benign) and self.status is other.status
-        return mine == theirs or (related and both_rounding)
+        # A wrong formula is now and then right by chance, and shows further down instead.
+        stray = upstream and 5 * other.extent <= self.extent
+        return mine == theirs or stray or (related and both_rounding)
 
 
 def group(results: Iterable[Result]) -> list[Group]:
     by_key: dict[tuple[Status, str, Cause, bool], list[Failure]] = defaultdict(list)
     with np.errstate(all="ignore"):
         for failure in (failure for result in results for failure in result.failures):
-            verdict = failure.verdict
-            assert verdict.cause and verdict.culprit
-            by_key[
-                verdict.status, failure.check.model, verdict.cause, verdict.culprit.truth.benign
-            ].append(failure)
+            breach = failure.breach
+            key = breach.status, failure.check.model, breach.cause, breach.culprit.truth.benign
+            by_key[key].append(failure)
         groups = [Group(*key, sorted(failures, key=_clarity)) for key, failures in by_key.items()]
     merged: list[Group] = []
     for candidate in sorted(groups, key=lambda group: group.order):
@@ -96,13 +102,11 @@ def group(results: Iterable[Result]) -> list[Group]:
 
 
 def _clarity(failure: Failure) -> tuple[object, ...]:
-    verdict = failure.verdict
-    assert verdict.culprit and verdict.discrepancy
-    truth = verdict.culprit.truth
+    truth = failure.breach.culprit.truth
     return (
         list(Kind).index(failure.check.kind),
         truth.degenerate,
-        verdict.discrepancy.excess < _CLEAR_EXCESS,
+        failure.breach.discrepancy.excess < _CLEAR_EXCESS,
         truth.condition > _WELL_CONDITIONED,
         len(truth.problem.names),
         truth.problem.n_rows,
@@ -110,67 +114,51 @@ def _clarity(failure: Failure) -> tuple[object, ...]:
 
 
 def finding(session: Session, group: Group) -> Finding:
-    checks = list({failure.check.id: failure.check for failure in group.failures}.values())
-    direct = catalog().get(_oracle_id(group.model, group.cause.subject))
-    if direct in checks:
-        checks.insert(0, checks.pop(checks.index(direct)))
-    examples = []
-    starts = {
-        failure.verdict.culprit: failure
-        for failure in reversed(group.failures)
-        if failure.verdict.cause == group.cause
-    }
-    for failure in sorted(starts.values(), key=group.failures.index)[:_ATTEMPTS]:
+    direct = catalog().get(oracle_id(group.model, group.cause.subject))
+    by_id = {failure.check.id: failure.check for failure in group.failures}
+    checks = tuple(sorted(by_id.values(), key=lambda check: check is not direct))
+    starts: dict[object, Failure] = {}
+    for failure in group.failures:
+        if (failure.breach.status, failure.breach.cause) == (group.status, group.cause):
+            starts.setdefault(failure.breach.culprit, failure)
+    candidates = []
+    for failure in list(starts.values())[:_ATTEMPTS]:
+        # One fit beside its exact value is easier to act on than two fits that disagree.
+        start = (
+            direct and _again(session, failure, direct, failure.breach.culprit.problem)
+        ) or failure
         with np.errstate(all="ignore"):
-            examples.append(_shrunk(session, failure, direct))
-        rows = examples[-1].trial.problem.n_rows
-        if not _FEW_ROWS < rows < 100:
+            candidates.append(Finding(checks, _shrunk(session, start), start.problem.n_rows))
+        if not _FEW_ROWS < candidates[-1].problem.n_rows < 100:
             break
-    return Finding(
-        group.status,
-        group.cause,
-        tuple(checks),
-        min(examples, key=lambda e: e.trial.problem.n_rows),
+    return min(candidates, key=lambda candidate: candidate.problem.n_rows)
+
+
+def _again(session: Session, failure: Failure, check: Check, problem: Problem) -> Failure | None:
+    """The same failure, if a check shows it on a problem."""
+    old, new = failure.breach, session.judge(check, session.trial(problem), failure.variant)
+    same = isinstance(new, Breach) and (new.status, new.cause) == (old.status, old.cause)
+    return (
+        Failure(check, problem, failure.variant, new) if same and isinstance(new, Breach) else None
     )
 
 
-def _oracle_id(model: str, quantity: str) -> str:
-    return f"{model}.exact-{quantity.replace('_', '-')}"
-
-
-def _shrunk(session: Session, failure: Failure, direct: Check | None) -> Counterexample:
-    check, trial, verdict = failure.check, session.trial(failure.problem), failure.verdict
-    assert verdict.culprit
-    # One fit beside its exact value is easier to act on than two fits that disagree.
-    if direct and _same(verdict, on_its_own := session.judge(direct, verdict.culprit, 0)):
-        assert on_its_own
-        check, trial, verdict = direct, verdict.culprit, on_its_own
-    original, first = trial.truth, verdict
-    assert first.discrepancy
-    clear = min(_CLEAR_EXCESS, first.discrepancy.excess / 2)
+def _shrunk(session: Session, start: Failure) -> Failure:
+    smallest, original = start, start.breach.culprit.truth
+    clear = min(_CLEAR_EXCESS, start.breach.discrepancy.excess / 2)
 
     def still_fails(problem: Problem) -> bool:
-        nonlocal verdict
-        weights = problem.arrays().get("weights")
-        if weights is not None and (weights.min() < 0 or not weights.any()):
+        nonlocal smallest
+        failure = _again(session, start, start.check, problem) if problem.is_valid() else None
+        if failure is None or failure.breach.discrepancy.excess < clear:
             return False
-        candidate = session.trial(problem)
-        new = session.judge(check, candidate, failure.variant)
-        if not (_same(first, new) and new and new.discrepancy and new.discrepancy.excess >= clear):
-            return False
-        truth = candidate.truth
+        truth = failure.breach.culprit.truth
         harder = truth.condition > 3 * max(original.condition, _WELL_CONDITIONED)
         if harder or truth.degenerate > original.degenerate or truth.benign < original.benign:
             return False
-        verdict = new
+        smallest = failure
         return True
 
-    if not check.stored:
-        shrink(trial.problem, still_fails)
-    assert verdict.culprit and verdict.discrepancy
-    against = {Kind.ORACLE: "exact", Kind.GOLDEN: "stored"}.get(check.kind, "expected")
-    return Counterexample(verdict.culprit, verdict.discrepancy, against, trial.problem.n_rows)
-
-
-def _same(first: Verdict, second: Verdict | None) -> bool:
-    return second is not None and (first.status, first.cause) == (second.status, second.cause)
+    if not start.check.stored:
+        shrink(start.problem, still_fails)
+    return smallest

@@ -121,29 +121,35 @@ class BoundedModel(LinearFormulas):
                 else unknown_like(band)
             )
         ambiguous = (
-            (name in _OVERALL_TEST and self.robust)
+            (
+                name not in ("coef", "rss", "r_squared")
+                and self.frequencies
+                and self.df_residual <= 0
+            )
+            or (name in _OVERALL_TEST and self.robust)
             or (name in (*_OVERALL_TEST, "adj_r_squared") and self.centred != self.intercept)
             or (name in ("log_lik", "aic", "bic") and self.zeros_counted)
         )
-        return unknown_like(0) if ambiguous else Band.of(getattr(self, name))
+        band = Band.of(getattr(self, name))
+        return unknown_like(band) if ambiguous else band
 
     @cached_property
     def rows(self) -> "BoundedRows":
         return BoundedRows(self)
 
     @cached_property
-    def cov_unscaled(self) -> Band:  # type: ignore[override]
+    def cov_unscaled(self) -> Band:
         one_side = self.e * np.outer(self.spread, self.coupling)
         return Band(self.geometry.inverse, one_side + one_side.T)
 
     @cached_property
-    def tss(self) -> Band:  # type: ignore[override]
+    def tss(self) -> Band:
         total = self.geometry.total_squares(self.centred)
         error = self.e * self.geometry.response_norm
         return Band(total, 2 * math.sqrt(total) * error + error**2)
 
     @cached_property
-    def log_weights(self) -> Band:  # type: ignore[override]
+    def log_weights(self) -> Band:
         weights = self.geometry.weights
         logs = np.log(weights[weights > 0]) * (not self.frequencies)
         return Band(logs.sum(), self.e * np.abs(logs).sum())
@@ -194,7 +200,13 @@ class BoundedModel(LinearFormulas):
         return sqrt(self.vcov.diagonal())
 
     def _sandwich(self, kind: int) -> Band:
-        return Band.of(self.sandwich_se(kind, self.rows.sandwich(kind).diagonal()))
+        band = Band.of(self.sandwich_se(kind, self.rows.sandwich(kind).diagonal()))
+        # The corrections for leverage and for n - p presume whole copies of rows.
+        return (
+            unknown_like(band)
+            if kind and self.frequencies and (self.geometry.weights % 1).any()
+            else band
+        )
 
 
 class BoundedRows(RowFormulas):

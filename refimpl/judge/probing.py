@@ -1,5 +1,6 @@
 """First contact: a few plain problems show whether a target works, and whose definitions it uses."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,27 +58,31 @@ def probe(target: Target, model: str) -> Habits:
 
 def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> Conventions | None:
     """The one change that makes the most wrong outputs right, and no right one wrong."""
-    _, wrong = _sorted_outputs(trials, current)
+    before = _agreement(trials, current)
     best, most = None, 0
-    for topic in topics if wrong else ():
+    for topic in topics if any(right is False for right, _ in before) else ():
         for choice in TOPICS[topic].choices:
             candidate = current.updated({topic: choice})
-            now_right, now_wrong = _sorted_outputs(trials, candidate)
-            if now_wrong <= wrong and len(now_right & wrong) > most:
-                best, most = candidate, len(now_right & wrong)
+            changes = Counter(
+                (was_right, is_right)
+                for (was_right, old), (is_right, new) in zip(
+                    before, _agreement(trials, candidate), strict=True
+                )
+                if old != new
+            )
+            # A plain fault can coincide with a convention on one probe, but not on most.
+            gain = changes[False, True] - changes[False, False]
+            if gain > most and not changes[True, False]:
+                best, most = candidate, gain
     return best
 
 
-def _sorted_outputs(
-    trials: list[Trial], conventions: Conventions
-) -> tuple[set[object], set[object]]:
-    right: set[object] = set()
-    wrong: set[object] = set()
+def _agreement(trials: list[Trial], conventions: Conventions) -> list[tuple[bool | None, bytes]]:
+    """For each output, whether it is right (None if it cannot be judged), and what is expected."""
+    outputs = []
     for trial in trials:
         for name, value in trial.answer.values.items():
-            share, breach = equal(
-                name, value, trial.truth.expected(name, Standard(conventions))
-            ).assess()
-            if share is not None:
-                (wrong if breach else right).add((trial, name))
-    return right, wrong
+            expected = trial.truth.expected(name, Standard(conventions))
+            share, discrepancy = equal(name, value, expected).assess()
+            outputs.append((None if share is None else not discrepancy, expected.value.tobytes()))
+    return outputs

@@ -10,10 +10,11 @@ from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import Problem
 from refimpl.judge.check import Check
 from refimpl.judge.examples import PROFILES, generate
+from refimpl.judge.grading import judge
 from refimpl.judge.probing import Habits, probe
 from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Status, Verdict, judge
+from refimpl.judge.verdict import Breach, Status, Verdict
 from refimpl.judge.views import Inquiry
 
 
@@ -22,7 +23,7 @@ class Failure:
     check: Check
     problem: Problem
     variant: int
-    verdict: Verdict
+    breach: Breach
 
 
 @dataclass
@@ -54,7 +55,6 @@ class Session:
             raise UsageError(f"the seed must not be negative, but is {seed}")
         self.target, self.profile, self.seed = target, profile, seed
         self._habits: dict[str, Habits] = {}
-        self._problems: dict[str, list[Problem]] = {}
         self._trials: dict[Problem, Trial] = {}
 
     def habits(self, model: str) -> Habits:
@@ -64,13 +64,9 @@ class Session:
         return self._habits[model]
 
     def problems(self, model: str) -> list[Problem]:
-        if model not in self._problems:
-            target = self.target
-            reach = Reach(target.models[model], target.max_predictors, target.precision)
-            self._problems[model] = generate(
-                model, reach, PROFILES[self.profile].examples, self.seed
-            )
-        return self._problems[model]
+        target = self.target
+        reach = Reach(target.models[model], target.max_predictors, target.precision)
+        return generate(model, reach, PROFILES[self.profile].examples, self.seed)
 
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
@@ -90,9 +86,10 @@ class Session:
             verdict = self.judge(check, self._trials[problem], self.seed + index)
             if verdict:
                 result.counts[verdict.status] += 1
+            if isinstance(verdict, Breach):
+                result.failures.append(Failure(check, problem, self.seed + index, verdict))
+            elif verdict:
                 result.worst_share = max(result.worst_share, verdict.share)
-                if verdict.status.is_finding:
-                    result.failures.append(Failure(check, problem, self.seed + index, verdict))
         return result
 
     def judge(self, check: Check, trial: Trial, variant: int) -> Verdict | None:

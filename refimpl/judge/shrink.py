@@ -139,7 +139,7 @@ def _sorted(problem: Problem) -> Iterator[Problem]:
 
 
 def _rounded(values: Array, digits: int) -> Array:
-    return np.array([float(f"{value:.{digits}g}") for value in values]) + 0.0
+    return np.array([float(f"{value:.{digits}g}") + 0.0 for value in values])
 
 
 def _length(column: Array) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,12 @@ from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Truth
 
 _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {"lm": LinearTruth, "cor": CorrelationTruth}
+# Targets that are judged in one process meet the same problems, and share their exact answers.
+_KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
+
+
+def truth_of(problem: Problem, roundoff: float) -> Truth:
+    return _TRUTHS[problem.model](problem, roundoff)
 
 
 class Trial:
@@ -29,13 +36,17 @@ class Trial:
             return array.astype(target.precision) if array.dtype.kind == "f" else array
 
         self.problem = problem.map_arrays(in_precision)
+        self._source = problem
         self.roundoff = ROUNDOFF[target.precision]
         self.answer = target.ask(self.problem, layout)
         self.warnings = [warning for warning in self.answer.warnings if warning not in routine]
 
     @cached_property
     def truth(self) -> Truth:
-        return _TRUTHS[self.problem.model](self.problem, self.roundoff)
+        known = _KNOWN.setdefault(self._source, {})
+        if self.roundoff not in known:
+            known[self.roundoff] = truth_of(self.problem, self.roundoff)
+        return known[self.roundoff]
 
     @cached_property
     def refused(self) -> bool:

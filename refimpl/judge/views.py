@@ -98,6 +98,11 @@ class Data:
     def weighted_rows(self) -> Any:
         return np.flatnonzero(np.ones(self.rows) if self.raw.weights is None else self.raw.weights)
 
+    @property
+    def normwise(self) -> bool:
+        """A claim that is dropped under the wider allowance is at worst imprecise."""
+        return self._inquiry.standard.normwise
+
     def follows(self, topic: str, choice: str) -> bool:
         return self._inquiry.standard.conventions[topic] == choice
 

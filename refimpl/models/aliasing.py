@@ -70,7 +70,7 @@ class Aliasing:
         coef, rss = self.sums.regress(column, earlier)
         squares = self.sums.entries.diagonal()
         if self.tol is not None:
-            return bool(rss < fmpq(*float(self.tol).as_integer_ratio()) ** 2 * squares[column])
+            return bool(rss < fmpq(*self.tol.as_integer_ratio()) ** 2 * squares[column])
         terms = [(column, fmpq(1)), *zip(earlier, coef, strict=True)]
         rounded = [(j, by) for j, by in terms if by and self.may_be_rounded[j]]
         with precision(64):

@@ -1,5 +1,6 @@
 """Correlation and its t test, exactly. R: `cor` and `cor.test`."""
 
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, unknown
 from refimpl.contract.problem import ALTERNATIVES, METHODS
-from refimpl.exact.arithmetic import Arithmetic, Number, sqrt
-from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.arithmetic import Arithmetic, Number, each, sqrt
+from refimpl.exact.columns import Columns, Doubles, exact_ratio
 from refimpl.exact.distributions import t_tail, t_two_tails
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
@@ -45,6 +46,8 @@ def cor(x: Any, y: Any, method: str = "pearson", alternative: str = "two.sided")
 
 def ranks(values: NDArray[Any]) -> Doubles:
     """R: `rank(values)`."""
+    if values.dtype == object:  # NumPy's scalars compare inexactly with Python's numbers
+        values = each(lambda value: Fraction(*exact_ratio(value)), values)
     _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[group])
 

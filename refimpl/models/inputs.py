@@ -56,7 +56,7 @@ def predictors(X: Any, n_rows: int) -> list[Predictor]:
 
 
 def _array(label: str, values: Any) -> NDArray[Any]:
-    if np.ma.is_masked(values):  # type: ignore[no-untyped-call]
+    if np.ma.is_masked(values):
         raise InputError(f"{label} has masked entries; remove those rows first")
     if hasattr(values, "__array__"):
         return np.asarray(values)

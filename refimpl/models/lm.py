@@ -1,7 +1,7 @@
 """The linear model, exactly. R: `lm` and `summary.lm`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY, Shape
-from refimpl.exact.arithmetic import Arithmetic, Number
-from refimpl.exact.rounding import Rounding
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each, precision
+from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
 from refimpl.models.fit import Fit, filled
@@ -80,11 +80,11 @@ class Solution(LinearFormulas):
                 self.coef = arithmetic.array(np.array(coef, dtype=object))
 
     @cached_property
-    def cov_unscaled(self) -> Number:  # type: ignore[override]
+    def cov_unscaled(self) -> Number:
         return self._data.sums.inverse(self._kept, self._arithmetic)
 
     @cached_property
-    def log_weights(self) -> Number:  # type: ignore[override]
+    def log_weights(self) -> Number:
         return self._data.log_weights(self._arithmetic)
 
 
@@ -98,7 +98,7 @@ class LinearFit(Fit):
         self.names = [data.names[j] for j in columns]
         self.kept = data.aliasing.kept(columns)
         self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
-        self._solutions: dict[Arithmetic, Solution] = {}
+        self._solutions: dict[Arithmetic, Solution] = Scratch()
         self.rows = RowWise(self._row_formulas, len(self.kept))
 
     def __repr__(self) -> str:
@@ -133,21 +133,46 @@ class LinearFit(Fit):
         spread[np.ix_(kept, kept) if shape is Shape.MATRIX else kept] = values
         return spread
 
+    @cached_property
+    def perfect(self) -> bool:
+        """Whether every residual of positive weight is exactly zero."""
+        with precision(TO_DOUBLE.ladder[0].bits):
+            rss = self.solution(TO_DOUBLE.ladder[0]).rss
+        return isinstance(rss, Surd) and rss == 0
+
+    @cached_property
+    def _has_unit_leverage(self) -> bool:
+        suspects = np.flatnonzero(self.hat == 1)
+        if not len(suspects) or self.df_residual == 0:
+            return bool(len(suspects))
+        return bool((self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1).any())
+
     def _per_row(self, name: str, rounding: Rounding) -> NDArray[Any]:
         if name not in _AT_WEIGHT_ZERO:
             return self.rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
         rows = self.data.weighted_rows
         values = filled((self.data.n_rows,), rounding, _AT_WEIGHT_ZERO[name])
-        values[rows] = self.rows.each(attrgetter(name), rows, rounding)
-        if name == "rstudent":  # as in R, undefined where the other rows fit perfectly
-            infinite = rounding.of(Surd(math.inf))
-            values[(values == infinite) | (values == -infinite)] = rounding.of(Surd(math.nan))
+        # Known to be 0 / 0 in every row, which only the slowest arithmetic would confirm.
+        if (name != "hat" and self.perfect) or (name == "rstudent" and self.df_residual == 1):
+            values[rows] = filled((), rounding)[()]
+        else:
+            values[rows] = self.rows.each(
+                lambda block: _finite(getattr(block, name)), rows, rounding
+            )
         return values
 
+    def sandwich(
+        self, kind: int, formula: Callable[[RowFormulas], Number], arithmetic: Arithmetic
+    ) -> Number:
+        """The sum of a formula over the rows, unless the sandwich of this kind is degenerate."""
+        undefined = kind > 1 and arithmetic != TO_DOUBLE.ladder[0] and self._has_unit_leverage
+        if undefined or self.perfect:
+            factor = Surd.of(math.nan if kind > 1 and self._has_unit_leverage else 0)
+            return self.rows.total(formula, self.data.weighted_rows[:0], arithmetic) + factor
+        return self.rows.total(formula, self.data.weighted_rows, arithmetic)
+
     def _sandwich_se(self, kind: int, arithmetic: Arithmetic) -> Number:
-        total = self.rows.total(
-            lambda block: block.sandwich_diagonal(kind), self.data.weighted_rows, arithmetic
-        )
+        total = self.sandwich(kind, lambda block: block.sandwich_diagonal(kind), arithmetic)
         return self.solution(arithmetic).sandwich_se(kind, total)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
@@ -160,3 +185,12 @@ class LinearFit(Fit):
             offset=0 if data.offset is None else lift(columns.select([data.offset]))[:, 0],
             weights=1 if data.weights is None else lift(data.weights.take(rows))[:, 0],
         )
+
+
+def _finite(values: Number) -> Number:
+    """As in R, a studentized residual is undefined where the other rows fit perfectly."""
+    if not isinstance(values, np.ndarray):
+        return values
+    return each(
+        lambda v: Surd(math.nan) if isinstance(v, Surd) and not v.is_finite() else v, values
+    )

@@ -52,7 +52,9 @@ class LinearData:
         self.n = self.n_rows if self.weights is None else len(self.weighted_rows)
         self.sums = CrossProducts(self.columns, self.weights)
         rounded = [False, *(predictor.may_be_rounded for predictor in predictors)]
-        self.aliasing = Aliasing(self.columns, self.sums, self.weights, rounded, tol)
+        self.aliasing = Aliasing(
+            self.columns, self.sums, self.weights, rounded, None if tol is None else float(tol)
+        )
 
     @cached_property
     def weighted_rows(self) -> NDArray[np.intp]:

@@ -6,10 +6,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.threads import serial_blas
 
 Block = TypeVar("Block")
 Lift = Callable[[Columns], Number]
@@ -25,7 +26,7 @@ class RowWise(Generic[Block]):
         """`build` sets up the formulas for some rows, lifting their data with the given function."""
         self._build = build
         self._block_rows = max(512, _BLOCK_CELLS // (width + 1))
-        self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = {}
+        self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = Scratch()
 
     def each(
         self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding
@@ -62,7 +63,7 @@ class RowWise(Generic[Block]):
         return values
 
     def _quickly(self, formula: Callable[[Block], Number], rows: Indices) -> DoubleDouble:
-        with precision(TO_DOUBLE.ladder[1].bits):
+        with precision(TO_DOUBLE.ladder[1].bits), serial_blas():
             return DoubleDouble.of(formula(self._block(None, rows)))
 
     def _block(self, arithmetic: Arithmetic | None, rows: Indices) -> Block:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat
 
-from refimpl.exact.arithmetic import Arithmetic, Number, entries, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import cross_product
 
@@ -14,7 +14,7 @@ class CrossProducts:
 
     def __init__(self, columns: Columns, weights: Columns | None = None) -> None:
         self.entries = entries(cross_product(columns, weights))
-        self._inverses: dict[Arithmetic, tuple[tuple[int, ...], Number]] = {}
+        self._inverses: dict[Arithmetic, tuple[tuple[int, ...], Number]] = Scratch()
 
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
         chosen = self.entries[list(rows)][:, list(columns)]

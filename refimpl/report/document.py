@@ -44,8 +44,8 @@ def _check(result: Result, findings: list[Finding]) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    example = finding.example
-    discrepancy, problem = example.discrepancy, example.trial.problem
+    breach, problem = finding.example.breach, finding.problem
+    discrepancy = breach.discrepancy
     return {
         "status": finding.status.value,
         "cause": {"mechanism": finding.cause.mechanism.value, "subject": finding.cause.subject},
@@ -56,10 +56,10 @@ def _finding(finding: Finding) -> dict[str, Any]:
             "model": problem.model,
             "rows": problem.n_rows,
             "args": encode_problem(problem),
-            "what": text.entry_label(example),
+            "what": text.entry_label(breach),
             "got": encode(discrepancy.got),
             "expected": encode(discrepancy.expected),
             "allowed": encode(discrepancy.allowed),
-            "warnings": example.trial.warnings,
+            "warnings": breach.culprit.warnings,
         },
     }

@@ -9,10 +9,11 @@ import numpy as np
 from refimpl.contract.conventions import TOPICS
 from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.contract.problem import Problem
-from refimpl.judge.findings import Counterexample, Finding
+from refimpl.judge.check import Kind
+from refimpl.judge.findings import Finding
 from refimpl.judge.run import Run
 from refimpl.judge.session import Session
-from refimpl.judge.verdict import Mechanism, Status
+from refimpl.judge.verdict import Breach, Mechanism, Status
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
@@ -28,7 +29,7 @@ def number(value: float) -> str:
         return "NaN" if np.isnan(value) else f"{value:.0f}"
     plain = np.format_float_positional(value, trim="-")
     scientific = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
-    return plain if len(plain) <= len(scientific) + 2 else scientific
+    return plain if len(plain) <= len(scientific) + 2 and abs(value) < 1e16 else scientific
 
 
 def printable(text: str) -> str:
@@ -39,7 +40,7 @@ def printable(text: str) -> str:
 def headline(finding: Finding) -> str:
     others = len(finding.checks) - 1
     also = f"   and {others} more check{'s' * (others > 1)}, same cause" if others else ""
-    rows, before = finding.example.trial.problem.n_rows, finding.example.original_rows
+    rows, before = finding.problem.n_rows, finding.original_rows
     shrunk = f", shrunk from {before:,}" if before > rows else ""
     return f"{finding.checks[0].id}{also}   {rows:,} row{'s' * (rows > 1)}{shrunk}"
 
@@ -56,14 +57,14 @@ def explanation(finding: Finding) -> str:
         return "A predictor was silently dropped: the answer is the best fit on fewer columns than X has."
     if cause.mechanism is Mechanism.REFUSAL:
         return "No usable answer to a valid problem."
-    if finding.status is Status.IMPRECISE:
+    if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
         return f"{cause.subject} is right in the normwise sense, but loses digits that QR keeps."
     return finding.checks[0].statement
 
 
-def entry_label(example: Counterexample) -> str:
+def entry_label(breach: Breach) -> str:
     """Such as coef[x2] or hat[row 3]."""
-    problem, discrepancy = example.trial.problem, example.discrepancy
+    problem, discrepancy = breach.culprit.problem, breach.discrepancy
     quantity = GLOSSARY[problem.model].get(discrepancy.label)
     parts = [str(k + 1) for k in discrepancy.index]
     if quantity and quantity.shape is Shape.ROWS and parts:
@@ -95,13 +96,18 @@ def data_table(problem: Problem) -> Iterator[str]:
 
 
 def evidence(finding: Finding) -> Iterator[str]:
-    example = finding.example
-    discrepancy, trial = example.discrepancy, example.trial
+    breach = finding.example.breach
+    discrepancy, trial = breach.discrepancy, breach.culprit
     if discrepancy.got is None or discrepancy.expected is None:
         yield from textwrap.wrap(discrepancy.label, _WIDTH, max_lines=8)
         return
-    label = entry_label(example)
-    against = "at most" if discrepancy.relation == "<=" else example.against
+    label = entry_label(breach)
+    sources = {Kind.ORACLE: "exact", Kind.GOLDEN: "stored"}
+    against = (
+        "at most"
+        if discrepancy.relation == "<="
+        else sources.get(finding.example.check.kind, "expected")
+    )
     yield f"{label}   got       {number(discrepancy.got)}"
     yield f"{'':{len(label)}}   {against:<9} {number(discrepancy.expected)}"
     truth = trial.truth
@@ -136,10 +142,7 @@ def rerun_command(finding: Finding, session: Session) -> str:
 def body(finding: Finding, session: Session | None = None) -> str:
     """Everything below the headline. With a session, it ends with the command that repeats it."""
     lines = textwrap.wrap(explanation(finding), _WIDTH)
-    lines += [
-        f"    {line}"
-        for line in (*data_table(finding.example.trial.problem), "", *evidence(finding))
-    ]
+    lines += [f"    {line}" for line in (*data_table(finding.problem), "", *evidence(finding))]
     if line := declaration(finding):
         lines.append(f"Declare it in the adapter, and it is enforced:  {line}")
         lines += [f"or on the command line:  --convention {finding.cause.subject}"] * bool(session)
@@ -150,4 +153,5 @@ def body(finding: Finding, session: Session | None = None) -> str:
 
 def tally(run: Run) -> str:
     counts = ", ".join(f"{run.counts[status]} {status}" for status in Status if run.counts[status])
-    return f"{len(run.results)} checks: {counts}. {run.examples:,} check-examples judged in {run.seconds:.1f} s."
+    effort = f"{run.examples:,} check-examples judged in {run.seconds:.1f} s"
+    return f"{len(run.results)} checks: {counts}. {effort}."

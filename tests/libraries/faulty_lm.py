@@ -781,14 +781,6 @@ class SaturatedFitHasZeroVariance(PivotedQr):
         return super().variance if self.df_residual else np.float64(0)
 
 
-class ConstantResponseFullyExplained(PivotedQr):
-    """R squared is 1 for a constant y."""
-
-    @step
-    def r_squared(self):
-        return super().r_squared if self.tss else 1.0
-
-
 class UndefinedFTestIsSignificant(PivotedQr):
     """The p-value of an undefined F is zero."""
 

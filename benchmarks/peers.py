@@ -1,0 +1,26 @@
+"""What users would otherwise run."""
+
+import mpmath
+import statsmodels.api as sm
+
+
+def statsmodels_lm(design, y, weights=None):
+    fit = (sm.OLS(y, design) if weights is None else sm.WLS(y, design, weights)).fit()
+    return fit, fit.params, fit.bse, fit.pvalues, fit.rsquared
+
+
+def mpmath_lm(design, y):
+    """coef, se, p-values and R squared from mpmath's matrices at 50 digits."""
+    mp = mpmath.mp.clone()
+    mp.dps = 50
+    A, z = mp.matrix(design.tolist()), mp.matrix(y.tolist())
+    inverse = (A.T * A) ** -1
+    coef = inverse * (A.T * z)
+    rss, df = mp.norm(z - A * coef) ** 2, A.rows - A.cols
+    se = [mp.sqrt(inverse[j, j] * rss / df) for j in range(A.cols)]
+    p_values = [
+        mp.betainc(df / 2, 0.5, 0, df / (df + (b / s) ** 2), regularized=True)
+        for b, s in zip(coef, se, strict=True)
+    ]
+    mean = mp.fsum(z) / A.rows
+    return list(coef), se, p_values, 1 - rss / mp.fsum((value - mean) ** 2 for value in z)

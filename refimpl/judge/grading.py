@@ -1,0 +1,118 @@
+"""Judges one check on one example, and traces a failure to its cause."""
+
+import re
+from dataclasses import replace
+
+from refimpl.contract.conventions import TOPICS, Conventions
+from refimpl.contract.glossary import GLOSSARY, ancestors
+from refimpl.judge.check import Check, Kind
+from refimpl.judge.claim import Discrepancy
+from refimpl.judge.truth import Standard
+from refimpl.judge.verdict import Acquittal, Breach, Cause, Mechanism, Status, Verdict
+from refimpl.judge.views import Fit, Inquiry, NotApplicable, NotOffered, Refused
+
+
+def judge(check: Check, inquiry: Inquiry, assumed: Conventions) -> Verdict | None:
+    """`assumed` holds the conventions declared and inferred. None: the check does not apply."""
+    declared = inquiry.target.conventions
+    verdict = _grade(check, inquiry, assumed)
+    if assumed == declared or verdict is None:
+        return verdict
+    if isinstance(verdict, Breach):
+        # Nobody is accused for following R on an example, whatever they do elsewhere.
+        by_declared = _try(check, inquiry, Standard(declared))
+        return by_declared if by_declared and by_declared.status is Status.PASS else verdict
+    for topic, choice in sorted(assumed.departures - declared.departures) * verdict.conventional:
+        without = _grade(check, inquiry, assumed.updated({topic: TOPICS[topic].default}))
+        if isinstance(without, Breach) and without.status is not Status.IMPRECISE:
+            cause = Cause(Mechanism.CONVENTION, f"{topic}={choice}")
+            return replace(without, status=Status.CONVENTION, cause=cause)
+    return verdict
+
+
+def _grade(check: Check, inquiry: Inquiry, conventions: Conventions) -> Verdict | None:
+    verdict = _try(check, inquiry, Standard(conventions))
+    if not isinstance(verdict, Breach) or verdict.status is not Status.FAIL:
+        return verdict
+    trials = {trial for trial, _ in inquiry.reads}
+    if any(trial.excused for trial in trials):
+        warned = check.may_refuse and any(t.warnings and t.truth.degenerate for t in trials)
+        return Acquittal(Status.PASS if warned else Status.INCONCLUSIVE)
+    verdict = _traced(check, inquiry, verdict)
+    if verdict.cause.mechanism is Mechanism.DROPPED_COLUMN:
+        return verdict
+    normwise = _try(check, inquiry, Standard(conventions, normwise=True))
+    if isinstance(normwise, Breach) and normwise.status is Status.FAIL:
+        return _traced(check, inquiry, normwise)
+    return replace(verdict, status=Status.IMPRECISE)
+
+
+def _try(check: Check, inquiry: Inquiry, standard: Standard) -> Verdict | None:
+    inquiry.start(standard)
+    shares = []
+    try:
+        fit = Fit(inquiry, inquiry.base)
+        for claim in check.body(fit, fit.problem):
+            share, discrepancy = claim.assess()
+            if discrepancy:
+                return _breach(check, inquiry, discrepancy)
+            shares.append(share)
+    except NotApplicable:
+        return None
+    except NotOffered:
+        pass
+    except Refused as refusal:
+        return _of_refusal(check, refusal, standard)
+    if not shares:
+        return Acquittal(Status.UNSUPPORTED)
+    conventional = any(trial.truth.redefined(name, standard) for trial, name in inquiry.reads)
+    judged = [share for share in shares if share is not None]
+    if judged and all(trial.truth.first_order for trial, _ in inquiry.reads):
+        return Acquittal(Status.PASS, max(judged), conventional)
+    return Acquittal(Status.INCONCLUSIVE, 0.0, conventional)
+
+
+def _breach(check: Check, inquiry: Inquiry, discrepancy: Discrepancy) -> Breach:
+    """Blamed on the check itself, until it is traced to a wrong quantity."""
+    refits = [trial for trial, _ in inquiry.reads if trial is not inquiry.base]
+    shown = (
+        refits[-1]
+        if refits and check.kind is Kind.CONDUCT and discrepancy.allowed is not None
+        else inquiry.base
+    )
+    return Breach(
+        Status.FAIL, Cause(Mechanism.CONDUCT, check.cause or check.id), discrepancy, shown
+    )
+
+
+def _of_refusal(check: Check, refusal: Refused, standard: Standard) -> Verdict | None:
+    trial = refusal.trial
+    if trial.has_zero_weights and standard.conventions["zero_weights"] == "refused":
+        return Acquittal(Status.UNSUPPORTED, conventional=True)
+    if trial.refused and trial.truth.degenerate:
+        return Acquittal(Status.PASS) if check.may_refuse else None
+    if trial.refused and not trial.truth.ordinary:
+        return Acquittal(Status.INCONCLUSIVE)
+    wording = re.sub(r"\d[\d.e+-]*", "#", refusal.message.partition("\n")[0])
+    return Breach(
+        Status.ERROR, Cause(Mechanism.REFUSAL, wording), Discrepancy(refusal.message), trial
+    )
+
+
+def _traced(check: Check, inquiry: Inquiry, breach: Breach) -> Breach:
+    """Blame the earliest wrong quantity among those that the check rests on."""
+    reads = list(inquiry.reads)
+    for trial in dict.fromkeys(trial for trial, _ in reads):
+        if check.kind is Kind.CONDUCT and trial is not inquiry.base:
+            continue
+        model, fit, values = trial.problem.model, Fit(inquiry, trial), trial.answer.values
+        read = {name for source, name in reads if source is trial}
+        suspects = read.union(*(ancestors(model, name) for name in read)) & values.keys()
+        for name in filter(suspects.__contains__, GLOSSARY[model]):
+            if any(claim.assess()[1] for claim in fit.exactness(name)):
+                dropped = name in ("coef", "rank", "fitted") and trial.truth.dropped_a_column(
+                    values
+                )
+                mechanism = Mechanism.DROPPED_COLUMN if dropped else Mechanism.WRONG_VALUE
+                return replace(breach, cause=Cause(mechanism, name), culprit=trial)
+    return breach

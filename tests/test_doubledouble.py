@@ -1,0 +1,59 @@
+"""Correct rounding on long data rests on these balls really holding the true values."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refimpl.exact.arithmetic import each, sqrt
+from refimpl.exact.doubledouble import DoubleDouble
+
+
+def sample(rng, shape, spread):
+    """A ball, and an exact point on its edge."""
+    high = rng.normal(size=shape) * 2.0 ** rng.integers(-spread, spread + 1, shape)
+    low = np.spacing(high) * rng.uniform(-0.5, 0.5, shape)
+    radius = np.abs(high) * rng.choice([0, 1e-30, 1e-20])
+    edge = each(Fraction, radius * rng.choice([-1, 1], shape))
+    return DoubleDouble(high, low, radius), each(Fraction, high) + each(Fraction, low) + edge
+
+
+def ends(ball):
+    finite = np.isfinite(ball.high + ball.low + ball.radius)
+    high, low, radius = (
+        each(Fraction, part[finite]) for part in (ball.high, ball.low, ball.radius)
+    )
+    return finite, high + low - 2 * radius, high + low + 2 * radius
+
+
+OPERATIONS = {
+    "add": lambda a, b: a + b,
+    "multiply": lambda a, b: a * b,
+    "divide": lambda a, b: a / b,
+    "cancel": lambda a, b: (a + b) * (a - b) - (a * a - b * b),
+    "sum": lambda a, b: (a * b).sum(axis=1),
+    "matmul": lambda a, b: a @ b,
+}
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+@given(seed=st.integers(0, 10**6), spread=st.sampled_from([0, 30, 500, 1000]))
+def test_the_ball_holds_the_exact_result(operation, seed, spread):
+    rng = np.random.default_rng(seed)
+    (a, exact_a), (b, exact_b) = sample(rng, (5, 5), spread), sample(rng, (5, 5), spread)
+    with np.errstate(all="ignore"):
+        finite, low, high = ends(operation(a, b))
+    exact = operation(exact_a, exact_b)[finite]
+    assert finite.all() or spread > 30
+    assert ((low <= exact) & (exact <= high)).all()
+
+
+@given(seed=st.integers(0, 10**6), spread=st.sampled_from([0, 400]))
+def test_the_ball_holds_the_square_root(seed, spread):
+    a, exact = sample(np.random.default_rng(seed), (20,), spread)
+    with np.errstate(all="ignore"):
+        finite, low, high = ends(sqrt(a))
+    assert (finite == (a.high > 0)).all()
+    assert ((low**2 <= exact[finite]) & (exact[finite] <= high**2)).all()

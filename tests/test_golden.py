@@ -1,0 +1,96 @@
+import json
+import os
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+import jsonschema
+import numpy as np
+import pytest
+
+import refimpl
+from refimpl.adapters.target import ROUNDOFF
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.wire import decode
+from refimpl.judge.golden import golden_cases, problem_of
+from refimpl.judge.trial import truth_of
+from refimpl.judge.truth import Standard
+
+GOLDEN = Path(__file__).parent.parent / "golden"
+NIST = [case for case in golden_cases() if "certified" in case]
+
+
+def cases(selected):
+    return pytest.mark.parametrize("case", selected, ids=lambda c: f"{c['model']}-{c['id']}")
+
+
+def truth(case):
+    return truth_of(problem_of(case), ROUNDOFF["float64"])
+
+
+@cases(golden_cases())
+def test_case_follows_the_schema_and_the_glossary(case):
+    jsonschema.validate(case, json.loads((GOLDEN / "schema.json").read_text()))
+    assert (
+        case.get("values", {}).keys() | case.get("omitted", {}).keys()
+        == GLOSSARY[case["model"]].keys()
+    )
+
+
+@cases(golden_cases())
+def test_reference_is_undefined_where_r_is(case):
+    exact = truth(case).exact
+    for name, stored in case.get("values", {}).items():
+        weights = problem_of(case).arrays().get("weights")
+        per_row = GLOSSARY[case["model"]][name].shape.value == "n" and weights is not None
+        rows = weights > 0 if per_row else ...
+        ours, theirs = np.asarray(getattr(exact, name))[rows], decode(stored)[rows]
+        assert (np.isnan(ours) == np.isnan(theirs)).all(), name
+
+
+def test_all_eleven_nist_sets_are_present():
+    assert len(NIST) == 11
+
+
+@cases(NIST)
+def test_reference_has_14_digits_of_nist(case):
+    data = case["decimals"]
+    X = [[Fraction(x) ** k for x in row for k in range(1, data["degree"] + 1)] for row in data["x"]]
+    fit = refimpl.lm_fit(X, [Decimal(y) for y in data["y"]], intercept=case["args"]["intercept"])
+    for name, certified in case["certified"].items():
+        np.testing.assert_allclose(
+            getattr(fit, name), decode(certified), rtol=1e-14, atol=0, err_msg=name
+        )
+
+
+def test_filip_keeps_every_column_unless_asked_for_rs_rule():
+    problem = problem_of(next(case for case in NIST if case["id"] == "nist-filip"))
+    assert refimpl.lm_fit(problem.X, problem.y).rank == 11
+    assert refimpl.lm_fit(problem.X, problem.y, tol=1e-7).aliased.tolist() == [False] * 10 + [True]
+
+
+@pytest.fixture
+def regenerated():
+    folder = os.environ.get("REFIMPL_REGENERATED")
+    if not folder:
+        pytest.skip("set REFIMPL_REGENERATED to a folder written by golden/regenerate")
+    return Path(folder)
+
+
+def test_real_r_writes_the_same_files(regenerated):
+    assert {f.name for f in regenerated.iterdir()} == {f.name for f in (GOLDEN / "cases").iterdir()}
+
+
+@cases(golden_cases())
+def test_real_r_still_agrees(case, regenerated):
+    fresh = json.loads((regenerated / f"{case['model']}-{case['id']}.json").read_text())
+    for field in case.keys() - {"values", "software", "args"}:
+        assert fresh[field] == case[field]
+    for name, array in problem_of(case).arrays().items():  # log() may differ in its last bit
+        np.testing.assert_allclose(problem_of(fresh).arrays()[name], array, rtol=2**-52)
+    with np.errstate(all="ignore"):
+        known = truth(case)
+        for name, stored in case.get("values", {}).items():
+            gap = np.abs(decode(fresh["values"][name]) - decode(stored))
+            assert not (gap > known.allowed(name, Standard()).radius).any(), name
+            assert (np.isnan(decode(fresh["values"][name])) == np.isnan(decode(stored))).all(), name

@@ -1,0 +1,5 @@
+"""Every property and golden case, run against the reference."""
+
+import refimpl
+
+test_reference = refimpl.suite("reference", strict=True)
