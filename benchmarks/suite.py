@@ -41,7 +41,7 @@ def one_test_per_property():
         @given(problems(), st.just(quantity))
         def test(problem, quantity):
             nonlocal judged
-            assume(np.linalg.cond(problem[0]) < 1e6 and np.ptp(problem[1]) > 1e-3)
+            assume(np.linalg.cond(np.column_stack(problem)) < 1e6)
             exact = np.array(mpmath_lm(*problem)[quantity], dtype=float)
             judged += np.allclose(
                 statsmodels_lm(*problem)[1 + quantity], exact, rtol=1e-6, atol=1e-6

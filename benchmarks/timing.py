@@ -2,6 +2,9 @@
 
 import time
 import tracemalloc
+import warnings
+
+warnings.simplefilter("ignore")  # the peers complain about the hard inputs
 
 
 def seconds(work):
@@ -10,12 +13,19 @@ def seconds(work):
     return time.perf_counter() - start
 
 
+def best_of_a_burst(work):
+    """Short work is repeated, so that it is not timed on the caches that the other side left."""
+    times = [seconds(work)]
+    while sum(times) < 0.05:
+        times.append(seconds(work))
+    return min(times)
+
+
 def compare(label, ours, peer_name, peer, budget=4.0):
     """Print the best time of each, over at least three turns and about `budget` seconds."""
-    ours(), peer()
     times, start = [], time.perf_counter()
     while len(times) < 3 or time.perf_counter() - start < budget:
-        times.append((seconds(ours), seconds(peer)))
+        times.append((best_of_a_burst(ours), best_of_a_burst(peer)))
     mine, theirs = map(min, zip(*times, strict=True))
     print(
         f"| {label} | {duration(mine)} | {peer_name} | {duration(theirs)} | {theirs / mine:.3g}x |",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from refimpl.contract.errors import UsageError, unknown
 
@@ -78,13 +79,12 @@ TOPICS = {
 }
 
 
-@dataclass(frozen=True)
-class Conventions:
+class Conventions(NamedTuple):
     """A choice for every topic; those that are not R's are stored."""
 
     departures: frozenset[tuple[str, str]] = frozenset()
 
-    def __getitem__(self, topic: str) -> str:
+    def of(self, topic: str) -> str:
         return dict(self.departures).get(topic, TOPICS[topic].default)
 
     def updated(self, choices: Mapping[str, str]) -> "Conventions":

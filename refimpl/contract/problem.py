@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields, replace
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class Problem(ABC):
 
     @property
     def n_rows(self) -> int:
-        return len(self.arrays()["y"])
+        return len(vars(self)["y"])
 
     @property
     def names(self) -> list[str]:
@@ -36,6 +37,7 @@ class Problem(ABC):
         return [field.name for field in fields(cls) if field.default is MISSING]
 
     @classmethod
+    @cache
     def optional(cls) -> dict[str, Any]:
         """The parameters that a target may leave out, with their defaults."""
         return {field.name: field.default for field in fields(cls) if field.default is not MISSING}

@@ -5,8 +5,7 @@ are balls, which are fast and carry a rigorous error, or surds, which settle exa
 """
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import singledispatch
 from typing import Any
@@ -23,15 +22,19 @@ Number = Any
 _PRECISION_LOCK = threading.RLock()
 
 
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
-    """Set flint's precision, which is global to the process, for the length of a block."""
-    with _PRECISION_LOCK:
-        saved, ctx.prec = ctx.prec, bits
-        try:
-            yield
-        finally:
-            ctx.prec = saved
+class precision:
+    """Sets flint's precision, which is global to the process, for the length of a block."""
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __enter__(self) -> None:
+        _PRECISION_LOCK.acquire()
+        self._saved, ctx.prec = ctx.prec, self._bits
+
+    def __exit__(self, *_: object) -> None:
+        ctx.prec = self._saved
+        _PRECISION_LOCK.release()
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,20 @@ class Arithmetic:
         ]
         return np.stack(lifted, axis=1)
 
-    def inverse(self, matrix: fmpq_mat) -> Number:
-        """Invert a positive definite matrix. Balls too wide to tell give indeterminate entries."""
+    def inverse(self, matrix: Number) -> Number:
+        """Invert a positive definite array of rationals. Balls too wide to tell give NaN."""
+        size, values = len(matrix), matrix.ravel().tolist()
         if self.rational:
-            return self.array(entries(matrix.inv()))
+            return self.array(entries(fmpq_mat(size, size, values).inv()))
+        balls = arb_mat(size, size, list(map(arb, values)))
+        exponents = [(v.q.bit_length() - v.p.bit_length()) // 2 for v in values[:: size + 1]]
+        if max(exponents, default=0) - min(exponents, default=0) < 16:
+            return entries(balls.inv(nonstop=True))
         # Equilibrated, because flint's test of invertibility depends on the columns' units.
-        scale = arb_mat(matrix.nrows(), matrix.nrows())
-        for j in range(matrix.nrows()):
-            diagonal = matrix[j, j]
-            scale[j, j] = arb((1, (diagonal.q.bit_length() - diagonal.p.bit_length()) // 2))
-        return entries(scale * (scale * arb_mat(matrix) * scale).inv(nonstop=True) * scale)
+        scale = arb_mat(size, size)
+        for j, exponent in enumerate(exponents):
+            scale[j, j] = arb((1, exponent))
+        return entries(scale * (scale * balls * scale).inv(nonstop=True) * scale)
 
 
 class Scratch(dict[Any, Any]):

@@ -3,13 +3,14 @@
 import math
 from functools import lru_cache, singledispatch
 
-from flint import acb, arb, ctx, fmpq
+from flint import arb, arb_poly, ctx, fmpq
 
 from refimpl.exact.arithmetic import Number, each, precision
 from refimpl.exact.surd import Surd, ball
 
 _GUARD_BITS = 24
-_MAX_TERMS = 1 << 26
+_SPARE_BITS = 48  # the working precision has more than a result needs
+_MAX_TERMS = 1 << 22
 
 
 @singledispatch
@@ -45,7 +46,7 @@ def _t_critical(level: fmpq, df: int, bits: int) -> arb:
 
     alpha = 1 - level
     a, b = df / 2, 0.5
-    with precision(bits + 2 * _GUARD_BITS + alpha.height_bits()):
+    with precision(bits + 2 * _SPARE_BITS + alpha.height_bits()):
         q = arb(float(-stdtrit(df, float(arb(alpha)) / 2))).max(arb(level) / 2).mid()
         for _ in range(bits.bit_length() + 8):
             step = (_beta_tail(q * q / df, a, b) - alpha) * q / (2 * _kernel(q * q / df, a, b))
@@ -100,14 +101,14 @@ def _beta_tail(odds: arb, a: float, b: float) -> arb:
     if not drift * (a + b) < 0.25:  # then the kernel varies by less than a factor of 2
         return arb.nan()
     log_x, log_rest = -float(point.log1p()), -float((1 / point).log1p())
-    bits, cancelled = ctx.prec, 0
-    if log_x < math.log(a / (a + b)):
-        log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
-        cancelled = max(0, math.ceil(-log_tail / math.log(2)))
-    direct = _terms_needed(a, b, log_x, bits)
-    complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 100 else _MAX_TERMS
+    log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
+    cancelled = max(0, math.ceil(-log_tail / math.log(2))) if log_x < math.log(a / (a + b)) else 0
+    bits = ctx.prec - _SPARE_BITS
+    # Where the tail is large, the other one is the shorter series, unless x itself is small.
+    direct = _terms_needed(a, b, log_x, bits) if cancelled > 16 or log_x < -0.5 else _MAX_TERMS
+    complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 128 else _MAX_TERMS
     subtract = complement * (1 + cancelled / bits) < direct
-    with precision(bits + _GUARD_BITS + cancelled * subtract):
+    with precision(ctx.prec + cancelled if subtract and cancelled > 16 else ctx.prec):
         kernel = _kernel(point, a, b)
         if subtract:
             tail = 1 - kernel * _series(b, a, point / (1 + point), complement)
@@ -122,28 +123,42 @@ def _kernel(odds: arb, a: float, b: float) -> arb:
 
 
 def _series(a: float, b: float, x: arb, terms: int) -> arb:
-    """2F1(a + b, 1; a + 1; x) / a. flint bounds the terms that are left off."""
-    return acb(x).hypgeom([a + b, 1], [a + 1], n=terms).real / a
+    """2F1(a + b, 1; a + 1; x) / a, from so many terms and a geometric bound on the rest."""
+    polynomial, next_coefficient, growth = _coefficients(a, b, terms, -(-ctx.prec // 64) * 64)
+    shortfall = 1 - growth * x
+    rest = next_coefficient * x**terms / shortfall if shortfall > 0 else arb.nan()
+    return polynomial(x) + arb(0, rest.abs_upper())
+
+
+@lru_cache(maxsize=16)
+def _coefficients(a: float, b: float, terms: int, bits: int) -> tuple[arb_poly, arb, arb]:
+    """Shared by all the p-values of a fit. The last item bounds the ratio of later coefficients."""
+    with precision(bits):
+        coefficients = [1 / arb(a)]
+        for k in range(terms):
+            coefficients.append(coefficients[-1] * (a + b + k) / (a + 1 + k))
+        growth = arb(max(a + b, a + 1) + terms) / (a + 1 + terms)
+    return arb_poly(coefficients[:-1]), coefficients[-1], growth
 
 
 def _terms_needed(a: float, b: float, log_x: float, bits: int) -> int:
     """A length of `_series` that leaves off less than 2^-bits; it affects only the radius."""
-    if b <= 1 and log_x < -1e-9:  # each term is at most x times the last
-        geometric = (bits * math.log(2) - math.log(-math.expm1(log_x))) / -log_x
-        return min(_MAX_TERMS, 2 + math.ceil(max(geometric, -2 / log_x)))
     log_first = math.lgamma(a + b) - math.lgamma(a + 1)
-    terms = 16
+    terms = 32
+    if b <= 1:  # the terms fall about as fast as the powers of x
+        terms = max(terms, 1 << int(math.log2(1 + bits / max(-log_x, 1e-9) / 2)))
     while terms < _MAX_TERMS:
         log_term = (
             math.lgamma(a + b + terms) - math.lgamma(a + 1 + terms) - log_first + terms * log_x
         )
-        log_ratio = math.log1p(abs(b - 1) / (a + 1 + terms)) + log_x
+        log_ratio = math.log1p(max(b - 1, 0) / (a + 1 + terms)) + log_x
         if log_ratio < 0 and log_term - math.log(-math.expm1(log_ratio)) < -bits * math.log(2):
             break
-        terms += terms // 2
-    return terms
+        terms *= 2
+    return min(terms, _MAX_TERMS)
 
 
+@lru_cache(maxsize=512)
 def _log_beta(a: float, b: float) -> float:
     return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
 

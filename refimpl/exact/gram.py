@@ -6,111 +6,63 @@ whatever order it adds. The blocks are then added as integers.
 """
 
 from functools import reduce
-from operator import iadd
+from operator import iadd, mul
+from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, Layout, multiply
 from refimpl.exact.threads import in_parallel, row_ranges
 
-LIMB_BITS = 21
 BLOCK_ROWS = 2048
-_BASE = float(1 << LIMB_BITS)
-_SMALLEST_EXPONENT = -1074
-_ROWS_PER_SUM = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
+_ROWS_PER_PASS = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
 _SHARES = 12  # pieces into which a pass is cut for the threads
+_ONE, _TWO = fmpz(1), fmpq(2)
 
-Integers = NDArray[np.int64]
+Rationals = NDArray[Any]
 
 
-def cross_product(columns: Columns, weights: Columns | None = None) -> fmpq_mat:
-    """X'WX for the columns X and the single column of weights."""
+def cross_product(columns: Columns, weights: Columns | None = None) -> Rationals:
+    """X'WX as an array of `fmpq`, for the columns X and the single column of weights."""
     if weights is None:
         product = _product_of_parts(columns.parts, None)
     else:
-        product = fmpq_mat(len(columns.parts), len(columns.parts))
-        for part, multiplier in weights.recipes[0]:
-            product += _product_of_parts(columns.parts, weights.parts[part]) * multiplier
+        shares = (
+            _product_of_parts(columns.parts, weights.parts[k]) * by for k, by in weights.recipes[0]
+        )
+        product = reduce(iadd, shares)
     if columns.plain_parts() == list(range(len(columns.parts))):
         return product
-    mix = fmpq_mat(len(columns.parts), len(columns))
-    for column, recipe in enumerate(columns.recipes):
-        for part, multiplier in recipe:
-            mix[part, column] += multiplier
-    return mix.transpose() * product * mix
+    for _ in ("rows", "columns"):
+        mixed = [sum(product[part] * by for part, by in recipe) for recipe in columns.recipes]
+        product = np.stack(mixed, axis=1)
+    return product
 
 
-class _Grid:
-    """For each part, the window of binary places that its limbs cover.
-
-    On long data the windows are fitted to the bulk of a sample. A rare tiny or huge value then
-    costs its own row a second pass, rather than costing every row more limbs.
-    """
-
-    def __init__(self, parts: Doubles) -> None:
-        sampled = parts.shape[1] > BLOCK_ROWS
-        sample = parts[:, :: -(-parts.shape[1] // BLOCK_ROWS)]
-        mantissas, tops = np.frexp(sample)
-        integers = (mantissas * 2.0**53).astype(np.int64)
-        bottoms = tops - 54 + np.frexp(integers & -integers)[1]
-        zero = integers == 0
-        tops[zero], bottoms[zero] = _SMALLEST_EXPONENT, 1024
-        outliers = sample.shape[1] // (4 * len(parts) + 4) if sampled else 0
-        top = np.sort(tops)[:, -1 - outliers].astype(np.int64)
-        bottom = np.sort(bottoms)[:, outliers].astype(np.int64)
-        # A sparse column has no bulk: its window spans whatever it holds.
-        sparse = top <= bottom
-        top[sparse], bottom[sparse] = tops[sparse].max(axis=1), bottoms[sparse].min(axis=1)
-        top[top <= bottom], bottom[top <= bottom] = 1, 0
-        depth = -((bottom - top) // LIMB_BITS)
-        if sampled:
-            spare = depth * LIMB_BITS - (top - bottom)
-            bottom = np.maximum(bottom - (2 * spare + 2) // 3, _SMALLEST_EXPONENT)
-
-        # With the deepest parts first, those that reach a given level are a prefix.
-        self.order = np.argsort(-depth, kind="stable")
-        highest = (bottom + LIMB_BITS * (depth - 1))[self.order]
-        self.levels: list[Integers] = [
-            highest[: np.count_nonzero(depth > level)] - LIMB_BITS * level
-            for level in range(depth.max())
-        ]
-        self.units = [np.ldexp(1.0, level.astype(np.intc))[:, None] for level in self.levels]
-        self.size = int(depth.sum())
-
-    def cut(self, block: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
-        """The limbs of a block, level by level, and which of its rows they do not hold."""
-        rest = block[self.order]
-        limbs = np.empty((self.size, block.shape[1]))
-        scratch = np.empty_like(rest)
-        start = 0
-        for unit in self.units:
-            count = len(unit)
-            limb = limbs[start : start + count]
-            np.trunc(np.divide(rest[:count], unit, out=limb), out=limb)
-            rest[:count] -= np.multiply(limb, unit, out=scratch[:count])
-            start += count
-        too_large = np.abs(limbs[: len(rest)], out=scratch) >= _BASE
-        return limbs, (too_large | (rest != 0)).any(axis=0)
-
-
-def _product_of_parts(parts: Doubles, weights: Doubles | None) -> fmpq_mat:
-    total = fmpq_mat(len(parts), len(parts))
-    for rows in row_ranges(0, parts.shape[1], _ROWS_PER_SUM):
+def _product_of_parts(parts: Doubles, weights: Doubles | None) -> Rationals:
+    upper = np.nonzero(np.tri(len(parts), dtype=bool).T)
+    passes = []
+    for rows in row_ranges(0, parts.shape[1], _ROWS_PER_PASS):
         rest, weights_of_rest = parts[:, rows], None if weights is None else weights[rows]
         while rest.size:
-            product, left_out = _one_pass(rest, weights_of_rest)
-            total += product
+            sums, left, right, left_out = _one_pass(rest, weights_of_rest)
+            passes.append(_assemble(sums, left, right, upper))
             rest = rest.take(left_out, axis=1)
             weights_of_rest = None if weights_of_rest is None else weights_of_rest[left_out]
-    return total
+    product = np.empty((len(parts), len(parts)), dtype=object)
+    product[upper] = product.T[upper] = reduce(iadd, passes)
+    return product
 
 
-def _one_pass(parts: Doubles, weights: Doubles | None) -> tuple[fmpq_mat, NDArray[np.intp]]:
-    """The cross-product of the rows that fit one grid, and the rows that do not."""
-    grid = _Grid(parts)
-    weight_grid = None if weights is None else _Grid(weights[None])
+def _one_pass(
+    parts: Doubles, weights: Doubles | None
+) -> tuple[Integers, Layout, Layout, NDArray[np.intp]]:
+    """Sums of products of limbs over the rows that fit one grid; and the rows that do not."""
+    grid = Grid(parts, BLOCK_ROWS)
+    weight_grid = None if weights is None else Grid(weights[None], BLOCK_ROWS)
     misfits = np.empty(parts.shape[1], dtype=bool)
 
     def of_block(rows: slice) -> Integers:
@@ -123,7 +75,7 @@ def _one_pass(parts: Doubles, weights: Doubles | None) -> tuple[fmpq_mat, NDArra
         weighted = limbs
         if weight_grid:
             weight_limbs[:, skipped] = 0
-            weighted = _multiply(grid, limbs, weight_limbs)
+            weighted = multiply(grid.layout, limbs, weight_limbs)
         return (weighted @ limbs.T).astype(np.int64)
 
     def of_blocks(rows: slice) -> Integers:
@@ -131,46 +83,34 @@ def _one_pass(parts: Doubles, weights: Doubles | None) -> tuple[fmpq_mat, NDArra
 
     share = BLOCK_ROWS * max(2, -(-len(misfits) // (_SHARES * BLOCK_ROWS)))
     sums = reduce(iadd, in_parallel(of_blocks, row_ranges(0, len(misfits), share)))
-    weighted_levels = _product_levels(grid, weight_grid) if weight_grid else grid.levels
-    left, left_unit = _place_values(weighted_levels, grid.order)
-    right, right_unit = _place_values(grid.levels, grid.order) if weight_grid else (left, left_unit)
-    integers = left.transpose() * fmpz_mat(sums.tolist()) * right
-    return fmpq_mat(integers) * (left_unit * right_unit), np.flatnonzero(misfits)
+    left = grid.layout.times(weight_grid.layout) if weight_grid else grid.layout
+    return sums, left, grid.layout, np.flatnonzero(misfits)
 
 
-def _multiply(grid: _Grid, limbs: Doubles, weight_limbs: Doubles) -> Doubles:
-    """Long multiplication: the limbs of weight times value, laid out by `_product_levels`."""
-    depth = len(weight_limbs)
-    counts = [len(level) for level in grid.levels]
-    starts = np.cumsum([0] + counts[:1] * depth + counts)
-    product = np.zeros((starts[-1], limbs.shape[1]))
-    first = 0
-    for level, count in enumerate(counts):
-        for weight_level, weight in enumerate(weight_limbs):
-            start = starts[level + weight_level + 1]
-            product[start : start + count] += limbs[first : first + count] * weight
-        first += count
-    for level in range(len(starts) - 2, 0, -1):
-        digits = product[starts[level] : starts[level + 1]]
-        carry = np.trunc(digits * (1 / _BASE))
-        product[starts[level - 1] :][: len(carry)] += carry
-        carry *= _BASE
-        digits -= carry
-    return product
-
-
-def _product_levels(grid: _Grid, weight_grid: _Grid) -> list[Integers]:
-    depth, lowest = len(weight_grid.levels), weight_grid.levels[-1][0]
-    above = [grid.levels[0] + LIMB_BITS * extra for extra in range(depth, 0, -1)]
-    return [level + lowest for level in above + grid.levels]
-
-
-def _place_values(levels: list[Integers], order: NDArray[np.intp]) -> tuple[fmpz_mat, fmpq]:
-    """The matrix that sums limbs back into their parts, and a factor taken out of it."""
-    exponents = np.concatenate(levels).tolist()
-    owners = np.concatenate([order[: len(level)] for level in levels]).tolist()
-    lowest = min(exponents)
-    places = fmpz_mat(len(exponents), len(order))
-    for limb, (owner, exponent) in enumerate(zip(owners, exponents, strict=True)):
-        places[limb, owner] = 1 << (exponent - lowest)
-    return places, fmpq(2) ** lowest
+def _assemble(
+    sums: Integers, left: Layout, right: Layout, pairs: tuple[NDArray[np.intp], ...]
+) -> Rationals:
+    """The sum of products for each pair of parts."""
+    size, depth = len(right.order), len(right.counts)
+    levels = np.repeat(np.arange(depth), right.counts)
+    owners = np.concatenate([right.order[:count] for count in right.counts])
+    # Each sum is split between three digits, so that none can overflow.
+    places = len(left.counts) + depth - 1
+    digits = np.zeros((places + 2 + places % 2, size, size), np.int64)
+    first, start = len(digits) - places, 0
+    for level, count in enumerate(left.counts):
+        block = np.zeros((depth, size, size), np.int64)
+        block[levels, left.order[:count, None], owners] = sums[start : start + count]
+        digits[first + level :][:depth] += block & ((1 << LIMB_BITS) - 1)
+        digits[first + level - 1 :][:depth] += (block >> LIMB_BITS) & ((1 << LIMB_BITS) - 1)
+        digits[first + level - 2 :][:depth] += block >> (2 * LIMB_BITS)
+        start += count
+    digits = digits[:, pairs[0], pairs[1]]
+    wide = (digits[::2] << LIMB_BITS) + digits[1::2]
+    bases = fmpz_mat([[_ONE << (2 * LIMB_BITS * k) for k in reversed(range(len(wide)))]])
+    integers = (bases * fmpz_mat(wide.tolist())).entries()
+    exponents = (
+        left.highest[pairs[0]] + right.highest[pairs[1]] - LIMB_BITS * (places - 1)
+    ).tolist()
+    powers = {exponent: _TWO**exponent for exponent in set(exponents)}
+    return np.fromiter(map(mul, map(powers.get, exponents), integers), object, len(integers))

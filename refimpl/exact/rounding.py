@@ -34,9 +34,8 @@ class Rounding(ABC):
         """Round a finite ball; None if its ends round differently."""
 
     def of(self, number: Number) -> Any:
-        if isinstance(number, int | fmpq):
-            number = Surd.of(number)
-        if isinstance(number, Surd):
+        if not isinstance(number, arb):
+            number = number if isinstance(number, Surd) else Surd.of(number)
             if not number.root:
                 return self.of_exact(number)
             number = number.ball()
@@ -94,17 +93,12 @@ class ToDouble(Rounding):
             return math.inf if number.value > 0 else -math.inf
 
     def of_ball(self, number: arb) -> float | None:
-        low, high = self._of_point(number.lower()), self._of_point(number.upper())
+        ends = number.lower(), number.upper()
+        low, high = map(float, ends)
+        if 0 < abs(low) <= _SMALLEST_NORMAL and 0 < abs(high) <= _SMALLEST_NORMAL:
+            # Subnormal results go through integers, which cannot round twice.
+            low, high = (self.of_exact(Surd(_rational(end))) for end in ends)
         return low + 0.0 if low == high else None
-
-    def _of_point(self, point: arb) -> float:
-        nearest = float(point)
-        # Subnormal results go through integers, which cannot round twice.
-        return (
-            self.of_exact(Surd(_rational(point)))
-            if 0 < abs(nearest) <= _SMALLEST_NORMAL
-            else nearest
-        )
 
 
 class ToDigits(Rounding):

@@ -37,6 +37,8 @@ class Domain:
     max_rows: int | None = None
 
     def contains(self, trial: Trial) -> bool:
+        if self is EVERYWHERE:
+            return True
         problem = trial.problem
         predictors = problem.arrays()["X"].shape[1] if "X" in problem.arrays() else 1
         facts: tuple[tuple[Any, Callable[[], Any]], ...] = (
@@ -54,13 +56,16 @@ class Domain:
         )
 
 
+EVERYWHERE = Domain()
+
+
 @dataclass(frozen=True)
 class Check:
     id: str
     kind: Kind
     statement: str
     body: Body
-    over: Domain = Domain()
+    over: Domain = EVERYWHERE
     # It asks the target for more fits, so it runs on fewer examples.
     refits: bool = False
     max_examples: int | None = None

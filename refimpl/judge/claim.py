@@ -44,7 +44,7 @@ class Comparison:
         judged = np.isfinite(allowed)
         if not judged.any():
             return None, None
-        shares = np.where(judged & (gap != 0), gap / allowed, 0.0)
+        shares = np.divide(gap, allowed, out=np.zeros(gap.shape), where=judged & (gap != 0))
         worst = float(shares.max())
         if worst <= 1:
             return worst, None

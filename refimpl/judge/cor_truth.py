@@ -51,7 +51,7 @@ class CorrelationTruth(Truth):
         problem = self.problem
         untied = all(len(np.unique(v)) == problem.n_rows for v in (problem.x, problem.y))
         if (
-            standard.conventions["spearman_test"] == "permutation"
+            standard.conventions.of("spearman_test") == "permutation"
             and problem.method == "spearman"
             and untied
         ):

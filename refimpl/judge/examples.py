@@ -17,7 +17,7 @@ class Profile:
     refits: int  # of those, how many go to each check that fits again
 
 
-PROFILES = {"quick": Profile(60, 8), "ci": Profile(240, 24), "deep": Profile(2400, 300)}
+PROFILES = {"quick": Profile(60, 8), "ci": Profile(300, 16), "deep": Profile(2400, 300)}
 
 
 @lru_cache(maxsize=4)

@@ -87,7 +87,7 @@ def _breach(check: Check, inquiry: Inquiry, discrepancy: Discrepancy) -> Breach:
 
 def _of_refusal(check: Check, refusal: Refused, standard: Standard) -> Verdict | None:
     trial = refusal.trial
-    if trial.has_zero_weights and standard.conventions["zero_weights"] == "refused":
+    if trial.has_zero_weights and standard.conventions.of("zero_weights") == "refused":
         return Acquittal(Status.UNSUPPORTED, conventional=True)
     if trial.refused and trial.truth.degenerate:
         return Acquittal(Status.PASS) if check.may_refuse else None

@@ -80,16 +80,18 @@ class BoundedModel(LinearFormulas):
         self.e, self._special_error = e, special_error
         g = geometry
         self.frequencies = (
-            g.problem.weights is not None and self.conventions["weights"] == "frequency"
+            g.problem.weights is not None and self.conventions.of("weights") == "frequency"
         )
-        self.zeros_counted = self.conventions["zero_weights"] == "counted" and not g.weights.all()
+        self.zeros_counted = (
+            self.conventions.of("zero_weights") == "counted" and not g.weights.all()
+        )
         counted = len(g.y) if self.zeros_counted else g.exact.data.n
         self.n = g.weights.sum() if self.frequencies else counted
         self.rank = len(g.coef)
-        centring = self.conventions["r_squared_without_intercept"]
+        centring = self.conventions.of("r_squared_without_intercept")
         self.intercept = g.problem.intercept or (centring != "uncentred" and g.spans_constant)
         self.centred = self.intercept or centring == "centred"
-        self.robust = self.conventions["standard_errors"] != "classical"
+        self.robust = self.conventions.of("standard_errors") != "classical"
 
         # Normwise, every column may be perturbed as much as the largest, and errors mix freely.
         norms = np.full(self.rank, np.linalg.norm(g.all_norms)) if self.normwise else g.norms
@@ -169,16 +171,18 @@ class BoundedModel(LinearFormulas):
 
     @property
     def parameters(self) -> int:
-        return self.rank + (self.conventions["aic_parameters"] == "p+1")
+        return self.rank + (self.conventions.of("aic_parameters") == "p+1")
 
     @cached_property
     def log_lik(self) -> Band:
         divisors = {"n": self.n, "n-p": self.df_residual, "n-1": self.n - 1}
-        return Band.of(self.log_lik_at(divisors[self.conventions["likelihood_variance"]]))
+        return Band.of(self.log_lik_at(divisors[self.conventions.of("likelihood_variance")]))
 
     @property
     def test_df(self) -> float:
-        return math.inf if self.conventions["test_distribution"] == "normal" else self.df_residual
+        return (
+            math.inf if self.conventions.of("test_distribution") == "normal" else self.df_residual
+        )
 
     @property
     def p_value(self) -> Any:
@@ -192,7 +196,7 @@ class BoundedModel(LinearFormulas):
     def vcov(self) -> Band:
         if not self.robust:
             return Band.of(super().vcov)
-        kind = int(self.conventions["standard_errors"][-1])
+        kind = int(self.conventions.of("standard_errors")[-1])
         return self.rows.sandwich(kind) * (self.n / Band(self.df_residual) if kind == 1 else 1)
 
     @cached_property

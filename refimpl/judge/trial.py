@@ -9,9 +9,10 @@ import numpy as np
 
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
 from refimpl.contract.problem import Array, Problem
+from refimpl.judge.band import Band
 from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Truth
+from refimpl.judge.truth import Standard, Truth
 
 _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {"lm": LinearTruth, "cor": CorrelationTruth}
 # Targets that are judged in one process meet the same problems, and share their exact answers.
@@ -37,6 +38,7 @@ class Trial:
 
         self.problem = problem.map_arrays(in_precision)
         self._source = problem
+        self._outputs: dict[tuple[str, Standard], Band] = {}
         self.roundoff = ROUNDOFF[target.precision]
         self.answer = target.ask(self.problem, layout)
         self.warnings = [warning for warning in self.answer.warnings if warning not in routine]
@@ -58,6 +60,15 @@ class Trial:
             (values[name] for name in ("coef", "fitted", "r") if name in values), np.zeros(0)
         )
         return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
+
+    def output(self, name: str, standard: Standard) -> Band:
+        """One of the target's values, with the error that it is allowed."""
+        if (name, standard) not in self._outputs:
+            value, radius = self.answer.values[name], self.truth.allowed(name, standard).radius
+            self._outputs[name, standard] = Band(
+                value, np.where(np.isfinite(value), radius, np.inf)
+            )
+        return self._outputs[name, standard]
 
     def silent_numbers(self) -> dict[str, Any]:
         """The main estimates, if they are finite and came with no warning. Input may be invalid."""

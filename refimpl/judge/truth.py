@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +12,14 @@ from refimpl.judge.band import Band
 from refimpl.models.fit import Fit
 
 
-@dataclass(frozen=True)
-class Standard:
+class Standard(NamedTuple):
     """The definitions to judge by, and whether to grant the wider, normwise allowance."""
 
-    conventions: Conventions = field(default_factory=Conventions)
+    conventions: Conventions = Conventions()
     normwise: bool = False
+
+
+_BY_R = {normwise: Standard(normwise=normwise) for normwise in (False, True)}
 
 
 class Truth(ABC):
@@ -91,11 +92,8 @@ class Truth(ABC):
         """Whether the conventions make this quantity differ from R's, on this problem."""
         if not standard.conventions.departures:
             return False
-        theirs, of_r = (
-            self.allowed(name, standard),
-            self.allowed(name, Standard(normwise=standard.normwise)),
-        )
-        return not np.array_equal(theirs.value, of_r.value, equal_nan=True)
+        theirs, of_r = self.allowed(name, standard), self.allowed(name, _BY_R[standard.normwise])
+        return theirs.value.tobytes() != of_r.value.tobytes()
 
     def expected(self, name: str, standard: Standard) -> Band:
         """The allowed error around the exact value."""

@@ -64,9 +64,7 @@ class Inquiry:
         return number.value if isinstance(number, Band) else number
 
     def output(self, trial: Trial, name: str) -> Number:
-        value = trial.answer.values[name]
-        radius = trial.truth.allowed(name, self.standard).radius
-        return Band(value, np.where(np.isfinite(value), radius, np.inf))
+        return trial.output(name, self.standard)
 
 
 class Data:
@@ -104,7 +102,7 @@ class Data:
         return self._inquiry.standard.normwise
 
     def follows(self, topic: str, choice: str) -> bool:
-        return self._inquiry.standard.conventions[topic] == choice
+        return self._inquiry.standard.conventions.of(topic) == choice
 
     def number(self, value: Any) -> Number:
         return self._inquiry.lift(np.asarray(value, dtype=np.float64))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat
 
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, entries, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import cross_product
 
@@ -13,7 +13,7 @@ class CrossProducts:
     """X'WX, exactly. One pass over the rows serves every model made of these columns."""
 
     def __init__(self, columns: Columns, weights: Columns | None = None) -> None:
-        self.entries = entries(cross_product(columns, weights))
+        self.entries = cross_product(columns, weights)
         self._inverses: dict[Arithmetic, tuple[tuple[int, ...], Number]] = Scratch()
 
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
@@ -25,7 +25,10 @@ class CrossProducts:
         latest = self._inverses.get(arithmetic)
         if latest is None or latest[0] != tuple(columns):
             with precision(arithmetic.bits):
-                latest = tuple(columns), arithmetic.inverse(self.block(columns, columns))
+                latest = (
+                    tuple(columns),
+                    arithmetic.inverse(self.entries[list(columns)][:, list(columns)]),
+                )
             self._inverses[arithmetic] = latest
         return latest[1]
 
