@@ -64,11 +64,9 @@ class Column:
         raw = self._with_point(self.raw)
         plain = f"CASE WHEN NOT (contains({raw}, '_') OR contains({raw}, '+-')) THEN {raw} END"
         doubles = self.fetch(f"coalesce(try_cast({plain} AS DOUBLE), 'nan')")
-        unread = np.count_nonzero(~np.isfinite(doubles))
-        if not unread:
-            return self._numbers(doubles, exact=exact)
         suspect = f"NOT isfinite(coalesce(try_cast({plain} AS DOUBLE), 'nan'))"
-        if not self._first(f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"):
+        unread = f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"
+        if np.isfinite(doubles).all() or not self._first(unread):
             return self._numbers(doubles, exact=exact)
 
         value = f"try_cast({self._number} AS DOUBLE)"
@@ -81,7 +79,8 @@ class Column:
             logicals = self.fetch(f"{self._folded} = 'true'")
             return _objects(logicals) if np.ma.is_masked(logicals) else np.asarray(logicals)
         moment = f"try_cast(upper({self._folded}) AS TIMESTAMPTZ)::TIMESTAMP"
-        is_date = f"({self._matches(ISO_TIMESTAMP)} AND {moment} IS NOT NULL)"
+        in_calendar = f"({moment} IS NOT NULL OR {self._folded} IS NULL)"
+        is_date = f"({self._matches(ISO_TIMESTAMP)} AND {in_calendar})"
         if not self._first(f"NOT {is_date}"):
             unit = "us" if self._first(f"NOT {self._matches(ISO_DATE)}") else "D"
             moments = np.ma.filled(self.fetch(moment), np.datetime64("NaT", "us"))
@@ -94,14 +93,16 @@ class Column:
         self._refuse_if_mostly(
             f"({is_number} OR {self._matches(DECORATED_NUMBER)})",
             is_number,
-            f"a number with --decimal-mark {self.decimal_mark}",
-            "write it without units or thousands separators, or as NA if it is missing",
+            f"a number with the decimal mark {self.decimal_mark!r}",
+            "correct it (no units or thousands separators, one --decimal-mark, NA if missing)",
         )
         return self.strings()
 
     def strings(self) -> Array:
         """The cells without their padding, and None where they are missing."""
-        return _objects(self.fetch(_unless_among(f"trim({self.raw}, '{PADDING}')", MISSING)))
+        # Two encodings of one accent would otherwise be two levels that look the same.
+        label = f"nfc_normalize(trim({self.raw}, '{PADDING}'))"
+        return _objects(self.fetch(_unless_among(label, MISSING)))
 
     def fetch(self, expression: str) -> Array:
         """An SQL expression's value in each row, masked where it is NULL."""
@@ -116,7 +117,7 @@ class Column:
 
     @property
     def _folded(self) -> str:
-        trimmed = f"lower(trim({self.raw}::VARCHAR, '{PADDING}'))"
+        trimmed = f"lower(trim({self.raw}, '{PADDING}'))"
         return _unless_among(trimmed, MISSING_UNLESS_TEXT)
 
     @property
@@ -136,8 +137,9 @@ class Column:
 
     def _numbers(self, doubles: Array, *, exact: bool) -> Array:
         doubles = np.asarray(doubles)
-        whole = np.array_equal(doubles, np.floor(doubles), equal_nan=True) and not self._first(
-            rf"NOT regexp_full_match({self._number}, '[+-]?\d+')"
+        whole = not (doubles > np.floor(doubles)).any() and not self._first(
+            rf"CASE WHEN NOT regexp_full_match({self.raw}, '-?\d+') "
+            rf"THEN NOT regexp_full_match({self._number}, '[+-]?\d+') END"
         )
         if whole and (np.abs(doubles) >= 2**53).any():
             integers = _objects(self.fetch(self._number), int)

@@ -8,9 +8,11 @@ import glob
 import re
 from collections.abc import Collection, Sequence
 from datetime import datetime, time
+from itertools import islice
 from pathlib import Path
 from statistics import mode
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -58,12 +60,12 @@ def read_table(
             database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             if suffix in PARQUET_SUFFIXES:
                 return _read_parquet(database, file, columns, text, exact)
+            copy = Path(scratch, "copy.csv")
             if suffix in WORKBOOK_SUFFIXES:
-                copy = Path(scratch, "sheet.csv")
                 delimiter, width = ",", _copy_sheet(file, sheet, copy, decimal_mark or ".")
                 file = copy
             else:
-                delimiter, width = _sniff(database, file)
+                delimiter, width = _sniff(database, file, copy)
             found = _load_body(database, file, delimiter, width, columns, text, decimal_mark)
             return {
                 column.name: column.strings()
@@ -157,7 +159,7 @@ def _copy_sheet(file: Path, sheet: str | None, copy: Path, decimal_mark: str) ->
                 about.name
                 for about in workbook.sheets_metadata
                 if about.visible == SheetVisibleEnum.Visible
-                and workbook.get_sheet_by_name(about.name).height
+                and workbook.get_sheet_by_name(about.name, load_merged_cells=False).height
             ]
             if not filled:
                 raise InputError("the workbook is empty")
@@ -166,7 +168,15 @@ def _copy_sheet(file: Path, sheet: str | None, copy: Path, decimal_mark: str) ->
             sheet = filled[0]
         elif sheet not in workbook.sheet_names:
             raise InputError(unknown("sheet", sheet, workbook.sheet_names))
-        rows = workbook.get_sheet_by_name(sheet).to_python(preserve_errors=True)
+        has_merges = file.suffix.lower() != ".ods"  # calamine cannot list those of ods
+        grid = workbook.get_sheet_by_name(sheet, load_merged_cells=has_merges)
+    rows: list[list[Any]] = grid.to_python(preserve_errors=True)
+    first_row, first_column = grid.start or (0, 0)
+    # A label merged down several rows is stored in the top one, but belongs to them all.
+    for (top, left), (bottom, _) in grid.merged_cell_ranges if has_merges else ():
+        if top >= first_row and 0 <= (at := left - first_column) < grid.width:
+            for row in rows[top - first_row + 1 : bottom - first_row + 1]:
+                row[at] = rows[top - first_row][at]
     with copy.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream).writerows([_spell(cell, decimal_mark) for cell in row] for row in rows)
     return max(map(len, rows), default=1)
@@ -180,12 +190,16 @@ def _spell(cell: object, decimal_mark: str) -> str:
     return cell.value if isinstance(cell, CellError) else str(cell)
 
 
-def _sniff(database: DuckDBPyConnection, file: Path) -> tuple[str, int]:
+def _sniff(database: DuckDBPyConnection, file: Path, copy: Path) -> tuple[str, int]:
     """The delimiter and width. The sniffer's other guesses can drop rows, so they go unused."""
+    with file.open("rb") as stream:
+        head = b"".join(islice(stream, 10 * SAMPLED_ROWS))
+    # The sniffer prefers more columns, so it would split 1,5;2,5 at the commas.
+    copy.write_bytes(re.sub(rb"([;\t] *-?\d+),(?=\d)|,(?=\d+ *[;\t])", rb"\1.", head))
     [(delimiter, width)] = database.execute(
         f"SELECT Delimiter, len(Columns) FROM sniff_csv(?, {DIALECT}, all_varchar = true, "
-        "ignore_errors = true, strict_mode = false)",
-        [_literal(file)],
+        f"null_padding = true, strict_mode = false, sample_size = {SAMPLED_ROWS})",
+        [_literal(copy)],
     ).fetchall()
     return delimiter, width
 
@@ -236,6 +250,10 @@ def _load_body(
         raise InputError("the table is empty")
     header = _find_header(rows, columns)
     names, sample = rows[header], rows[header + 1 :]
+    if len(names) == 1 and re.search(r"[,;\t]", names[0]) and names[0] not in (columns or ()):
+        raise InputError(
+            f"cannot split {names[0][:80]!r} into columns; look for an unmatched quote"
+        )
     positions = _positions(names, columns, text)
     if not sample:
         raise InputError("there are no rows under the header")
