@@ -1,0 +1,111 @@
+"""Lays out the model matrix: which columns each term gets, and their values."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from refimpl.contract.errors import InputError
+from refimpl.formula.arithmetic import product
+from refimpl.formula.contrasts import CONTRASTS, indicators
+from refimpl.formula.evaluation import blaming
+from refimpl.formula.factors import as_factor, confined
+from refimpl.formula.terms import Formula, Term
+from refimpl.formula.values import Array, Factor, Matrix, Value, numeric, row_name
+from refimpl.models.inputs import Predictor
+
+MAX_COLUMNS = 2_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """A variable as one term uses it."""
+
+    label: str
+    levels: tuple[str, ...] | None = None
+    contrast: str | None = None  # None gives a factor an indicator for every level
+
+    def width(self, value: Value) -> int:
+        if self.levels is not None:
+            return len(self.levels) - (self.contrast is not None)
+        return len(value.columns) if isinstance(value, Matrix) else 1
+
+    def columns(self, value: Value) -> list[Predictor]:
+        if self.levels is not None:
+            codes = confined(self.label, as_factor(value), self.levels).codes.astype(
+                np.intp, copy=False
+            )
+            with blaming(self.label):
+                coding = list(
+                    (CONTRASTS[self.contrast] if self.contrast else indicators)(self.levels)
+                )
+            return [Predictor(self.label + name, table.take(codes)) for name, table in coding]
+        if not isinstance(value, Matrix):
+            return [Predictor(self.label, numeric(value).values)]
+        names = value.names if any(value.names) else [str(j + 1) for j in range(len(value.names))]
+        return [
+            Predictor(self.label + (name if len(names) > 1 else ""), column.values)
+            for name, column in zip(names, value.columns, strict=True)
+        ]
+
+
+Layout = list[list[Part]]  # the parts of each term
+
+
+def lay_out(formula: Formula, values: Mapping[str, Value]) -> Layout:
+    """A factor gets contrasts if the rest of its term is already in the model, else indicators."""
+    layout: Layout = []
+    lacks_constant = not formula.intercept
+    for position, term in enumerate(formula.terms):
+        parts = []
+        for label in (variable.text for variable in term.variables):
+            value = values[label]
+            if not isinstance(value, Factor):
+                parts.append(Part(label))
+            elif lacks_constant or not _has_margin(term, label, formula.terms[:position]):
+                # Without an intercept, the first factor's indicators stand in for it.
+                parts.append(Part(label, value.levels))
+                lacks_constant = False
+            else:
+                default = "poly" if value.ordered else "treatment"
+                parts.append(Part(label, value.levels, value.contrast or default))
+        # R gives no column to a response that is repeated on the right.
+        layout.append([] if term.labels == {formula.response.text} else parts)
+    _check_width(formula.terms, layout, values)
+    return layout
+
+
+def _has_margin(term: Term, label: str, earlier: Sequence[Term]) -> bool:
+    margin = term.labels - {label}
+    return not margin or any(margin <= other.labels for other in earlier)
+
+
+def _check_width(terms: Sequence[Term], layout: Layout, values: Mapping[str, Value]) -> None:
+    widths = [math.prod(part.width(values[part.label]) for part in parts) for parts in layout]
+    if sum(widths) > MAX_COLUMNS:
+        widest = max(widths)
+        raise InputError(
+            f"the model matrix would have {sum(widths):,} columns, {widest:,} of them for "
+            f"{terms[widths.index(widest)].label}; the limit is {MAX_COLUMNS:,}"
+        )
+
+
+def fill(layout: Layout, values: Mapping[str, Value], rows: Array) -> list[list[Predictor]]:
+    """The columns of each term. `values` are at `rows`."""
+    distinct = dict.fromkeys(part for parts in layout for part in parts)
+    coded = {part: part.columns(values[part.label]) for part in distinct}
+    blocks = []
+    for parts in layout:
+        block = coded[parts[0]] if parts else []
+        for part in parts[1:]:
+            block = [_interaction(left, right, rows) for right in coded[part] for left in block]
+        blocks.append(block)
+    return blocks
+
+
+def _interaction(left: Predictor, right: Predictor, rows: Array) -> Predictor:
+    name, values = f"{left.name}:{right.name}", product(left.values, right.values)
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        raise InputError(f"{name} overflows in {row_name(rows[finite.argmin()])}")
+    return Predictor(name, values)
