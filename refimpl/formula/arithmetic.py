@@ -67,7 +67,7 @@ def floats(values: Array) -> Array:
     try:
         return values.astype(np.float64, copy=False)
     except OverflowError:
-        return np.array([_to_float(value) for value in values])
+        return np.array([to_float(value) for value in values])
 
 
 def alike(arrays: Sequence[Array]) -> list[Array]:
@@ -105,7 +105,7 @@ def total(values: Array) -> Array:
     return values
 
 
-def _to_float(number: Any) -> float:
+def to_float(number: Any) -> float:
     try:
         return float(number)
     except OverflowError:
@@ -149,6 +149,7 @@ def _exactly(symbol: str, a: Any, b: Any) -> Any:
         if symbol == "^":
             b = int(b)
             _check_power(a, b)
+            a = a.normalize() if isinstance(a, Decimal) else a  # Or 1.0 would pile up zeros.
         # Decimals stay decimals where they can, since the aliasing rule lets them be rounded.
         divides = symbol in ("/", "%%", "%/%") or (symbol == "^" and (b <= 0))
         if not divides and Fraction not in types:
@@ -159,7 +160,7 @@ def _exactly(symbol: str, a: Any, b: Any) -> Any:
             pass
         else:
             return result.numerator if result.denominator == 1 else result
-    return float(operation(np.float64(_to_float(a)), np.float64(_to_float(b))))
+    return float(operation(np.float64(to_float(a)), np.float64(to_float(b))))
 
 
 def _check_power(base: int | Fraction | Decimal, exponent: int) -> None:

@@ -15,7 +15,7 @@ from narwhals import dependencies
 
 from refimpl.contract.errors import InputError
 from refimpl.exact.columns import MAX_COLUMN_BITS
-from refimpl.formula.arithmetic import packed
+from refimpl.formula.arithmetic import packed, to_float
 from refimpl.formula.numerals import numeral
 from refimpl.formula.values import Array, Factor, Mask, Numbers, Vector, row_name
 
@@ -55,7 +55,7 @@ def level_label(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, float | Decimal | Fraction):
-        return numeral(float(value))
+        return numeral(to_float(value))
     return str(value)
 
 
@@ -87,7 +87,7 @@ def _from_polars(label: str, series: Any, polars: Any) -> Vector:
         # A polars Categorical has no order of its own; it sorts as its strings do.
         words = series.unique().drop_nulls().cast(polars.String).sort()
         factor = _from_polars(label, series.cast(polars.Enum(words)), polars)
-        return replace(factor, is_text=series.dtype == polars.String)  # type: ignore[call-arg]
+        return replace(factor, is_text=series.dtype == polars.String)
     if series.dtype == polars.Enum:
         codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
         return Factor(codes, tuple(series.dtype.categories))
@@ -140,7 +140,7 @@ def _from_array(label: str, array: Array) -> Vector:
     kind = array.dtype.kind
     if kind not in "biufmM" or (kind == "u" and array.max(initial=0) >= 2**63):
         return _from_objects(label, array.tolist())
-    missing = np.array(np.ma.getmaskarray(array))  # type: ignore[no-untyped-call]
+    missing = np.array(np.ma.getmaskarray(array))
     array = np.asarray(array)
     if kind in "mM":
         return _from_clock(array, missing | np.isnat(array))

@@ -95,7 +95,9 @@ class Design:
             )
         scope = self._scope.over(Frame(newdata))
         offsets = _offsets(self.formula, self._source)
-        variables = _evaluated(scope, [*_predictors(self.formula), *offsets])
+        needed = {part.label for parts in self._layout for part in parts}
+        predictors = [each for each in _predictors(self.formula) if each.text in needed]
+        variables = _evaluated(scope, [*predictors, *offsets])
         n_rows = scope.frame.n_rows
         rows = np.flatnonzero(~_incomplete(variables, n_rows))
         kept = _Kept(scope, variables, rows)

@@ -192,15 +192,14 @@ def _concatenate(site: Site, *values: Value) -> Value:
     if any(isinstance(value, Factor) for value in values):
         return read_column("the result", [word for v in values for word in as_factor(v).labels()])
     parts = [numeric(value) for value in values]
-    # As objects, so that an Inf among the breaks of cut() does not round the others.
-    joined = packed([number for part in parts for number in part.values.tolist()])
+    joined = np.concatenate([part.values for part in parts])
     return Numbers(joined, np.concatenate([part.missing for part in parts]), parts[0].unit)
 
 
 def _cbind(site: Site, *values: Value) -> Value:
     check_lengths(values)
-    n_rows = max(map(len, values))
-    columns = (numeric(value).take(np.arange(n_rows) % max(1, len(value))) for value in values)
+    rows = np.arange(next((len(value) for value in values if len(value) != 1), 1))
+    columns = (numeric(value).take(rows % max(1, len(value))) for value in values)
     names = (
         keyword or (operand.name if isinstance(operand, Name) else "")
         for keyword, operand in zip(site.call.keywords, site.call.operands, strict=True)
@@ -292,7 +291,8 @@ def _relevel(site: Site, x: Value, ref: Value) -> Value:
 
 
 def _with_contrast(site: Site, object: Value, contr: Value | None = None) -> Value:
-    return replace(_as_factor(site, object), contrast=contr and contrast_named(_word(contr)))  # type: ignore[arg-type]
+    contrast = None if contr is None else contrast_named(_word(contr))
+    return replace(_as_factor(site, object), contrast=contrast)
 
 
 def _cut(
@@ -344,6 +344,7 @@ def _intervals(
         numerals = [short_numeral(end, shown) for end in ends]
         if len(set(numerals)) == len(numerals):
             break
+    numerals = [" Inf" if end == "Inf" else end for end in numerals]  # R pads it as wide as -Inf.
     labels = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(numerals)]
     if closed_outside:
         outer = 0 if closed_right else -1

@@ -121,7 +121,8 @@ def _member(value: Vector, table: Vector) -> Numbers:
     if isinstance(value, Factor) and isinstance(table, Factor):
         value, table = _ranks(value, table, needs_order=False)
     value, table = numeric(value), numeric(table)
-    found = np.isin(*alike([value.values, table.values[~table.missing]]))  # type: ignore[arg-type]
+    sought, present = alike([value.values, table.values[~table.missing]])
+    found = np.isin(sought, present)
     return Numbers.complete(np.where(value.missing, table.missing.any(), found))
 
 
