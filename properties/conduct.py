@@ -11,14 +11,17 @@ from refimpl.judge.vocabulary import Claims, Data, Fit, assume, conduct, holds, 
 SHORT = problems(max_rows=200)
 ORDINARY = problems(ordinary=True, max_rows=200)
 # Few examples: validation seldom depends on the data, and LAPACK prints a complaint for each.
-INVALID = {"over": ORDINARY, "max_examples": 3}
+INVALID: dict[str, Any] = {"over": ORDINARY, "max_examples": 3}
 NON_FINITE = INVALID | {"cause": "non-finite input"}
 
 
-def every_model(name: str, **traits: object) -> Callable[[Callable[[Fit, Data], Claims]], None]:
+def every_model(
+    name: str, but: str = "", **traits: object
+) -> Callable[[Callable[[Fit, Data], Claims]], None]:
     def declare(body: Callable[[Fit, Data], Claims]) -> None:
         for model in PROBLEMS:
-            conduct(f"{model}.{name}", **traits)(body)
+            if model not in but.split():
+                conduct(f"{model}.{name}", **traits)(body)
 
     return declare
 
@@ -33,7 +36,9 @@ def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
 @every_model("second-call-agrees", over=SHORT, cause="state kept between calls")
 def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     """The same problem gives the same answer again, after one that differs in a single argument."""
-    name, array = problem.pick(list(problem.raw.arrays().items()))
+    name, array = problem.pick(
+        [pair for pair in problem.raw.arrays().items() if pair[0] != "sigma"]
+    )
     changes: dict[str, Any] = {name: array[::-1]}
     fit.attempt(**changes)
     yield from fit.unchanged_in(fit.refit())
@@ -74,7 +79,7 @@ def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
     yield from fit.unchanged_in(fit.refit(every_other_element))
 
 
-@every_model("integer-arrays-agree", over=ORDINARY)
+@every_model("integer-arrays-agree", but="mvn", over=ORDINARY)
 def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
     """Whole numbers give the same answer as integers and as floats, even if their squares overflow."""
     dtype, size = problem.pick(((np.int64, 50), (np.int32, 100_000), (np.int64, 2**33)))
@@ -83,6 +88,7 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
             array / (np.abs(array).max(axis=0) + 1e-30) * (5 if name == "weights" else size)
         )
         for name, array in problem.raw.arrays().items()
+        if array.dtype.kind == "f"
     }
     floats = fit.refit(**whole)
     integers: dict[str, Any] = {
@@ -102,6 +108,7 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
         return
     given = trial.silent_numbers()
     if given and np.isnan(value):
+        assume(problem.raw.take(np.arange(problem.rows) != row).is_valid())
         without = fit.refit(rows=np.arange(problem.rows) != row)
         assume(without.problem.truth.ordinary)
         given = {k: v for k, v in given.items() if not without.accounts_for(k, v)}
@@ -114,7 +121,7 @@ def nan_in_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.nan)
 
 
-@every_model("nan-in-x-is-not-fitted", **NON_FINITE)
+@every_model("nan-in-x-is-not-fitted", but="anova mvn", **NON_FINITE)
 def nan_in_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """NaN in a predictor is not silently taken for a number."""
     return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.nan)
@@ -133,7 +140,7 @@ def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "weights", -0.5)
 
 
-@every_model("unequal-lengths-are-not-fitted", **INVALID)
+@every_model("unequal-lengths-are-not-fitted", but="mvn", **INVALID)
 def unequal_lengths_are_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A y that is a row short or a row long is not silently fitted."""
     length = problem.rows + problem.pick((-1, 1))

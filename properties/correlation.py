@@ -36,6 +36,12 @@ def r_is_the_scaled_covariance(fit: Fit, problem: Data) -> Claims:
     yield equal("r", fit.r, problem.correlation(problem.x, problem.y))
 
 
+@identity("cor.cov-sums-products-of-deviations", over=PEARSON)
+def cov_sums_products_of_deviations(fit: Fit, problem: Data) -> Claims:
+    """cov = sum((x - mean(x)) (y - mean(y))) / (n - 1)."""
+    yield equal("cov", fit.cov, problem.covariation(problem.x, problem.y) / (problem.rows - 1))
+
+
 @identity("cor.p-value-is-the-tail-of-t", over=VARYING)
 def p_value_is_the_tail_of_t(fit: Fit, problem: Data) -> Claims:
     """The test refers r sqrt((n - 2) / (1 - r^2)) to Student's t."""
@@ -68,10 +74,10 @@ def row_order_does_not_matter(fit: Fit, problem: Data) -> Claims:
 
 @relation("cor.units-do-not-matter", over=VARYING)
 def units_do_not_matter(fit: Fit, problem: Data) -> Claims:
-    """Rescaling x changes nothing."""
+    """Rescaling x changes neither r nor its test."""
     # Powers of two, because rounding could create ties.
     factor = problem.number(2.0 ** problem.pick((10, -10, 30, -30)))
-    yield from fit.unchanged_in(fit.refit(x=problem.x * factor))
+    yield from fit.unchanged_in(fit.refit(x=problem.x * factor), "r p_value")
 
 
 @relation("cor.origin-does-not-matter", over=PEARSON)

@@ -129,3 +129,18 @@ def no_inference_without_residual_df(fit: Fit, problem: Data) -> Claims:
     for name in filter(fit.offers, ("sigma", "se", "p_value", "f_p_value")):
         given = fit.raw(name)
         yield holds(not np.isfinite(given).any(), f"{name} is undefined, but was given as {given}")
+
+
+@identity("lm.vcov-is-sigma-squared-times-cov-unscaled", over=FULL_RANK)
+def vcov_is_sigma_squared_times_cov_unscaled(fit: Fit, problem: Data) -> Claims:
+    """vcov = sigma^2 (X'WX)^-1."""
+    assume(problem.follows("standard_errors", "classical"))
+    yield equal("vcov", fit.vcov, fit.cov_unscaled * fit.sigma**2)
+
+
+@relation("lm.vif-matches-a-refit", over=problems(intercept=True, full_rank=True, min_predictors=2))
+def vif_matches_a_refit(fit: Fit, problem: Data) -> Claims:
+    """A predictor's VIF is its variation over what the other predictors leave of it."""
+    inflation, x = fit.vif[-1], problem.X[:, -1]
+    others = fit.refit(X=problem.X[:, :-1], y=x, offset=None)
+    yield equal("last vif", inflation, problem.covariation(x, x) / others.rss)

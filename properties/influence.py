@@ -120,3 +120,71 @@ def hc3_is_the_jackknife(fit: Fit, problem: Data) -> Claims:
     variances = fit.se_hc3**2
     refits = (fit.refit(rows=np.arange(problem.rows) != row) for row in problem.weighted_rows)
     yield equal("se_hc3^2", variances, sum((rest.coef - fit.coef) ** 2 for rest in refits))
+
+
+@relation("lm.dfbeta-matches-a-refit", over=SHORT)
+def dfbeta_matches_a_refit(fit: Fit, problem: Data) -> Claims:
+    """dfbeta is the coefficients less those of a fit without the row."""
+    changes = fit.dfbeta
+    row, rest = leave_one_out(fit, problem)
+    yield equal("dfbeta of the row", changes[row], fit.coef - rest.coef)
+
+
+@relation("lm.loo-sigma-matches-a-refit", over=SHORT)
+def loo_sigma_matches_a_refit(fit: Fit, problem: Data) -> Claims:
+    """The leave-one-out sigma is that of a fit without the row."""
+    sigmas = fit.loo_sigma
+    row, rest = leave_one_out(fit, problem)
+    yield equal("loo_sigma of the row", sigmas[row], rest.sigma)
+
+
+@identity("lm.dfbetas-is-dfbeta-in-standard-errors", over=FULL_RANK)
+def dfbetas_is_dfbeta_in_standard_errors(fit: Fit, problem: Data) -> Claims:
+    """dfbetas = dfbeta / (leave-one-out sigma times the root of the unscaled variance)."""
+    scale = fit.loo_sigma[:, None] * sqrt(fit.cov_unscaled.diagonal())
+    yield equal("dfbetas", fit.dfbetas, fit.dfbeta / scale)
+
+
+@identity("lm.dffits-is-the-change-in-the-own-fit", over=FULL_RANK)
+def dffits_is_the_change_in_the_own_fit(fit: Fit, problem: Data) -> Claims:
+    """dffits is the change in a row's own fitted value, over its leave-one-out standard error."""
+    change = (problem.design * fit.dfbeta).sum(axis=1) * sqrt(problem.weights)
+    yield equal("dffits", fit.dffits, change / (fit.loo_sigma * sqrt(fit.hat)))
+
+
+@identity("lm.press-sums-leave-one-out-residuals")
+def press_sums_leave_one_out_residuals(fit: Fit, problem: Data) -> Claims:
+    """PRESS = sum(w (e / (1 - h))^2)."""
+    rows = problem.weighted_rows
+    yield equal(
+        "press", fit.press, problem.weights[rows] @ (fit.residuals / (1 - fit.hat))[rows] ** 2
+    )
+
+
+@identity("lm.sandwich-se-is-the-root-of-its-vcov", over=FULL_RANK)
+def sandwich_se_is_the_root_of_its_vcov(fit: Fit, problem: Data) -> Claims:
+    """Each sandwich's standard errors are the roots of the diagonal of its covariance."""
+    for kind in ("hc0", "hc1", "hc2", "hc3", "cluster"):
+        if fit.offers(f"se_{kind}") and fit.offers(f"vcov_{kind}"):
+            yield equal(
+                f"se_{kind}^2",
+                getattr(fit, f"se_{kind}") ** 2,
+                getattr(fit, f"vcov_{kind}").diagonal(),
+            )
+
+
+@relation("lm.clusters-of-one-give-hc1", over=SHORT)
+def clusters_of_one_give_hc1(fit: Fit, problem: Data) -> Claims:
+    """With each row in a cluster of its own, the cluster-robust covariance is HC1."""
+    yield equal("se_cluster", fit.refit(cluster=np.arange(problem.rows)).se_cluster, fit.se_hc1)
+
+
+@relation(
+    "lm.cluster-labels-do-not-matter", over=problems(full_rank=True, given="cluster", max_rows=200)
+)
+def cluster_labels_do_not_matter(fit: Fit, problem: Data) -> Claims:
+    """Renaming the clusters and shuffling the rows changes nothing."""
+    other = fit.refit(
+        rows=problem.random().permutation(problem.rows), cluster=1000 - problem.raw.cluster
+    )
+    yield from fit.unchanged_in(other, "se_cluster vcov_cluster")

@@ -46,7 +46,7 @@ def fitted_plus_residuals_is_y(fit: Fit, problem: Data) -> Claims:
 def fitted_is_x_times_coef(fit: Fit, problem: Data) -> Claims:
     """The fitted values are X b plus the offset."""
     if fit.offers("fitted"):
-        yield equal("fitted", fit.fitted, fit.predicted())
+        yield equal("fitted", fit.fitted, fit.from_coef())
 
 
 @identity("lm.fit-passes-through-the-means", over=problems(intercept=True, full_rank=True))

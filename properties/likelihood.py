@@ -40,3 +40,12 @@ def bic_penalty(fit: Fit, problem: Data) -> Claims:
     """BIC = -2 logLik + log(n) (p + 1)."""
     counts = problem.definitions
     yield equal("bic", fit.bic, log(problem.number(counts.n)) * counts.parameters - 2 * fit.log_lik)
+
+
+@identity("lm.extract-aic-drops-a-constant")
+def extract_aic_drops_a_constant(fit: Fit, problem: Data) -> Claims:
+    """extractAIC = n log(RSS / n) + 2 p, which is AIC less a constant."""
+    counts = problem.definitions
+    yield equal(
+        "extract_aic", fit.extract_aic, log(fit.rss / counts.n) * counts.n + 2 * counts.rank
+    )

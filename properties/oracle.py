@@ -4,7 +4,7 @@ from functools import partial
 
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge.check import oracle_id
-from refimpl.judge.vocabulary import Claims, Data, Fit, oracle
+from refimpl.judge.vocabulary import Claims, Data, Fit, oracle, problems
 
 
 def is_exact(name: str, fit: Fit, _: Data) -> Claims:
@@ -14,4 +14,5 @@ def is_exact(name: str, fit: Fit, _: Data) -> Claims:
 for model, quantities in GLOSSARY.items():
     for name, quantity in quantities.items():
         statement = f"{name} ({quantity.meaning}) equals the exact value."
-        oracle(oracle_id(model, name), statement)(partial(is_exact, name))
+        traits = {"over": problems(given=quantity.needs)} if quantity.needs else {}
+        oracle(oracle_id(model, name), statement, **traits)(partial(is_exact, name))

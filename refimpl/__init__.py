@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from refimpl.contract.errors import InputError as InputError
+    from refimpl.contract.errors import NoMaximumWarning as NoMaximumWarning
+    from refimpl.contract.errors import NotCertified as NotCertified
     from refimpl.contract.errors import UsageError as UsageError
+    from refimpl.formula.fitting import glm as glm
+    from refimpl.formula.fitting import lm as lm
+    from refimpl.models.comparison import add1 as add1
+    from refimpl.models.comparison import anova as anova
+    from refimpl.models.comparison import drop1 as drop1
     from refimpl.models.cor import cor as cor
+    from refimpl.models.cor import cov as cov
+    from refimpl.models.density import dmvnorm as dmvnorm
+    from refimpl.models.generalised.glm import glm_fit as glm_fit
     from refimpl.models.lm import lm_fit as lm_fit
     from refimpl.testing import suite as suite
 
@@ -15,8 +25,18 @@ __version__ = "0.1.0"
 # Loaded on first use: the pytest plugin imports this package in every test run of its user.
 _HOMES = {
     "InputError": "contract.errors",
+    "NoMaximumWarning": "contract.errors",
+    "NotCertified": "contract.errors",
     "UsageError": "contract.errors",
+    "add1": "models.comparison",
+    "anova": "models.comparison",
     "cor": "models.cor",
+    "cov": "models.cor",
+    "dmvnorm": "models.density",
+    "drop1": "models.comparison",
+    "glm": "formula.fitting",
+    "glm_fit": "models.generalised.glm",
+    "lm": "formula.fitting",
     "lm_fit": "models.lm",
     "suite": "testing",
 }

@@ -1,8 +1,10 @@
 """The `refimpl` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import io
 import json
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -80,7 +82,7 @@ def check(
     from refimpl.report.terminal import show_run, with_progress
 
     checks = select(models or (), only or ())
-    _require_writable(json_file)
+    _require_writable(json_file, target)
     with _divert_stdout() as stdout:
         loaded = load_target(target, models[0] if models else None)
         loaded.declare(dict(pair.partition("=")[::2] for pair in convention or ()))
@@ -95,6 +97,54 @@ def check(
             f"nothing was judged: {loaded.name} gave no output that a selected check could use"
         )
     raise typer.Exit(outcome.exit_code)
+
+
+@app.command()
+def fit(
+    data: Annotated[str, typer.Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    formula: Annotated[str, typer.Argument(help='An R formula, such as "y ~ a + b".')],
+    family: Annotated[
+        str | None, typer.Option(metavar="F", help="Fit a GLM: binomial, poisson, ...")
+    ] = None,
+    link: Annotated[
+        str | None, typer.Option(metavar="L", help="If not the family's canonical link.")
+    ] = None,
+    weights: Annotated[
+        str | None, typer.Option(metavar="COL", help="A column or an expression.")
+    ] = None,
+    subset: Annotated[str | None, typer.Option(metavar="EXPR", help='Such as "age > 40".')] = None,
+    anova: Annotated[
+        bool, typer.Option("--anova", help="Print the sequential table instead.")
+    ] = False,
+    exact_decimals: Annotated[
+        bool, typer.Option("--exact-decimals", help="Take numbers as typed, not as doubles.")
+    ] = False,
+    decimal_mark: Annotated[
+        str | None, typer.Option(metavar=".|,", help="Where the file is ambiguous.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")
+    ] = None,
+    text: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Read a column as a factor.")
+    ] = None,
+    json_file: JsonFile = None,
+) -> None:
+    """Fit a model to a file exactly, and print R's summary of it."""
+    from refimpl.files.fitting import Reading, fit_file
+    from refimpl.report.fits import fit_document, fit_text
+
+    _require_writable(json_file, data)
+    reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()))
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"refimpl: warning: {message}", file=sys.stderr
+        )
+        fitted = fit_file(data, formula, reading, family, link, weights, subset)
+    if json_file != "-":
+        print(fit_text(fitted, anova))
+    if json_file:
+        _write_json(json_file, fit_document(fitted, anova), sys.stdout)
 
 
 @app.command("list")
@@ -113,10 +163,12 @@ def list_checks(models: Models = None, only: Only = None, json_file: JsonFile = 
     )
 
 
-def _require_writable(file: str | None) -> None:
+def _require_writable(file: str | None, source: str) -> None:
     """Before the run, so that its results are not lost at the end."""
     if file not in (None, "-"):
         path = Path(str(file))
+        if path.resolve() == Path(source).resolve():
+            raise UsageError(f"{file} is the input; it will not be overwritten")
         if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
             raise UsageError(
                 f"cannot write {file}: it is a folder, or its folder is missing or read-only"
@@ -143,6 +195,8 @@ def _divert_stdout() -> TextIO:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names, on an ASCII terminal
     try:
         app(prog_name="refimpl")
     except (RefimplError, OSError) as error:

@@ -4,10 +4,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refimpl.exact.arithmetic import each, sqrt
+import refimpl.exact.doubledouble_functions  # noqa: F401
+from refimpl.exact.arithmetic import each, exp, log, precision, sqrt
+from refimpl.exact.distributions import normal_cdf
 from refimpl.exact.doubledouble import DoubleDouble
 
 
@@ -48,6 +51,36 @@ def test_the_ball_holds_the_exact_result(operation, seed, spread):
     exact = operation(exact_a, exact_b)[finite]
     assert finite.all() or spread > 30
     assert ((low <= exact) & (exact <= high)).all()
+
+
+@pytest.mark.parametrize("inner", [64, 65, 3000])
+def test_a_long_product_is_enclosed_tightly(inner):
+    rng = np.random.default_rng(inner)
+    a, b = (DoubleDouble.of(rng.random(shape) + 1) / 3 for shape in ((2, inner), (inner, 2)))
+    exact = (each(Fraction, a.high) + each(Fraction, a.low)) @ (
+        each(Fraction, b.high) + each(Fraction, b.low)
+    )
+    product = a @ b
+    _, low, high = ends(product)
+    assert ((low <= exact.ravel()) & (exact.ravel() <= high)).all()
+    assert (product.radius < 2.0**-85 * product.high).all()
+
+
+@pytest.mark.parametrize("function", [exp, log, normal_cdf], ids=["exp", "log", "normal_cdf"])
+@given(seed=st.integers(0, 10**6), spread=st.sampled_from([0, 10, 60]))
+def test_the_ball_holds_a_transcendental_function(function, seed, spread):
+    a, exact = sample(np.random.default_rng(seed), (20,), spread)
+    with np.errstate(all="ignore"), precision(400):
+        result = function(a)
+        finite, low, high = ends(result)
+        true = function(each(lambda q: arb(fmpq(q.numerator, q.denominator)), exact[finite]))
+        for below, value, above in zip(low, true, high, strict=True):
+            assert (
+                fmpq(below.numerator, below.denominator)
+                <= value
+                <= fmpq(above.numerator, above.denominator)
+            )
+    assert finite.any()
 
 
 @given(seed=st.integers(0, 10**6), spread=st.sampled_from([0, 400]))

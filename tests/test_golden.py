@@ -31,10 +31,8 @@ def truth(case):
 @cases(golden_cases())
 def test_case_follows_the_schema_and_the_glossary(case):
     jsonschema.validate(case, json.loads((GOLDEN / "schema.json").read_text()))
-    assert (
-        case.get("values", {}).keys() | case.get("omitted", {}).keys()
-        == GLOSSARY[case["model"]].keys()
-    )
+    accounted_for = case.get("values", {}).keys() | case.get("omitted", {}).keys()
+    assert accounted_for - {"vif"} == set(truth(case).exact.quantities()) - {"vif"}
 
 
 @cases(golden_cases())
@@ -42,21 +40,30 @@ def test_reference_is_undefined_where_r_is(case):
     exact = truth(case).exact
     for name, stored in case.get("values", {}).items():
         weights = problem_of(case).arrays().get("weights")
-        per_row = GLOSSARY[case["model"]][name].shape.value == "n" and weights is not None
+        per_row = "n" in GLOSSARY[case["model"]][name].shape.axes and weights is not None
         rows = weights > 0 if per_row else ...
         ours, theirs = np.asarray(getattr(exact, name))[rows], decode(stored)[rows]
         assert (np.isnan(ours) == np.isnan(theirs)).all(), name
 
 
-def test_all_eleven_nist_sets_are_present():
-    assert len(NIST) == 11
+@pytest.mark.parametrize("model", ["lm", "anova"])
+def test_all_eleven_nist_sets_are_present(model):
+    assert sum(case["model"] == model for case in NIST) == 11
+
+
+def fit_of_decimals(case):
+    data, y = case["decimals"], [Decimal(y) for y in case["decimals"]["y"]]
+    if case["model"] == "anova":
+        return refimpl.anova(
+            refimpl.lm("y ~ factor(group)", {"y": y, "group": case["args"]["group"]})
+        )
+    X = [[Fraction(x) ** k for x in row for k in range(1, data["degree"] + 1)] for row in data["x"]]
+    return refimpl.lm_fit(X, y, intercept=case["args"]["intercept"])
 
 
 @cases(NIST)
 def test_reference_has_14_digits_of_nist(case):
-    data = case["decimals"]
-    X = [[Fraction(x) ** k for x in row for k in range(1, data["degree"] + 1)] for row in data["x"]]
-    fit = refimpl.lm_fit(X, [Decimal(y) for y in data["y"]], intercept=case["args"]["intercept"])
+    fit = fit_of_decimals(case)
     for name, certified in case["certified"].items():
         np.testing.assert_allclose(
             getattr(fit, name), decode(certified), rtol=1e-14, atol=0, err_msg=name

@@ -8,7 +8,6 @@ from flint import arb
 
 from refimpl.adapters.loading import load_target
 from refimpl.adapters.target import Answer, row_major
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.exact.arithmetic import each, precision
 from refimpl.exact.rounding import UNROUNDED
 from refimpl.exact.surd import Surd
@@ -21,16 +20,17 @@ from refimpl.judge.trial import Trial
 from refimpl.judge.views import Fit, Inquiry, NotApplicable
 
 REFERENCE = load_target("reference")
+MODELS = ("lm", "cor", "anova")
 # These involve a logarithm or a distribution function throughout, or compare no numbers.
 NOT_ALGEBRAIC = (
     "log-lik", "-penalty", "tail-of", "intervals", "f-test-is", "one-sided", "no-inference",
-    "until-it-warns", "constant-has", "rounded-mean",
+    "until-it-warns", "constant-has", "rounded-mean", "extract-aic",
 )  # fmt: skip
 ALGEBRAIC = [
     check
     for check in select()
     if check.kind in (Kind.IDENTITY, Kind.RELATION)
-    and check.model in ("lm", "cor")
+    and check.model in MODELS
     and not any(part in check.id for part in NOT_ALGEBRAIC)
 ]
 
@@ -39,9 +39,11 @@ class ExactTrial(Trial):
     """Nothing is rounded: the answer is read from the exact fit when it is needed."""
 
     def __init__(self, problem):
-        self.problem = problem.map_arrays(lambda array: each(Fraction, array))
+        self.problem = problem.map_arrays(
+            lambda array: each(Fraction, array) if array.dtype.kind == "f" else array
+        )
         self._source, self.roundoff, self.warnings = problem, 2.0**-53, []
-        self.answer = Answer(dict.fromkeys(GLOSSARY[problem.model], np.zeros(0)))
+        self.answer = Answer(dict.fromkeys(self.truth.exact.quantities(), np.zeros(0)))
 
 
 class ExactInquiry(Inquiry):
@@ -74,9 +76,9 @@ def exact_pairs(claim):
 @pytest.fixture(scope="module")
 def trials():
     by_model = {}
-    for model in ("lm", "cor"):
+    for model in MODELS:
         problems = generate(model, Reach(REFERENCE.models[model]), 120, 1)
-        small = (p for p in problems if p.n_rows <= 12)
+        small = (p for p in problems if p.n_rows <= (24 if model == "anova" else 12))
         by_model[model] = [ExactTrial(problem) for problem in small]
     return by_model
 

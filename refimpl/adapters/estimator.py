@@ -14,9 +14,13 @@ def as_function(estimator: Any) -> Function:
     """Its signature offers weights if `fit` takes `sample_weight`, and `intercept` likewise."""
 
     def lm(
-        X: Array, y: Array, weights: Array | None = None, intercept: bool = True
+        X: Array,
+        y: Array,
+        weights: Array | None = None,
+        intercept: bool = True,
+        new_X: Array | None = None,
     ) -> dict[str, Any]:
-        return outputs(fitted_copy(estimator, X, y, weights, intercept), X, intercept)
+        return outputs(fitted_copy(estimator, X, y, weights, intercept), X, intercept, new_X)
 
     offered = {
         "weights": "sample_weight" in inspect.signature(estimator.fit).parameters,
@@ -40,10 +44,11 @@ def fitted_copy(estimator: Any, X: Array, y: Array, weights: Array | None, inter
     return model
 
 
-def outputs(model: Any, X: Array, intercept: bool) -> dict[str, Any]:
-    values = {}
+def outputs(model: Any, X: Array, intercept: bool, new_X: Array | None = None) -> dict[str, Any]:
+    values: dict[str, Any] = {}
     if hasattr(model, "coef_") and (hasattr(model, "intercept_") or not intercept):
         values["coef"] = np.append(model.intercept_ if intercept else [], model.coef_)
     if hasattr(model, "predict"):
         values["fitted"] = model.predict(X)
+        values["predicted"] = None if new_X is None else model.predict(new_X)
     return values

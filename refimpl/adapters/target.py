@@ -9,7 +9,7 @@ import numpy as np
 
 from refimpl.contract.conventions import Conventions
 from refimpl.contract.errors import UsageError, unknown
-from refimpl.contract.glossary import GLOSSARY, Shape
+from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem
 
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
@@ -93,8 +93,8 @@ class Target(ABC):
             except (TypeError, ValueError) as error:
                 raise UsageError(f"{where} returned a {key} that is not numbers: {error}") from None
             shape = glossary[key].shape
-            wanted = shape.dimensions(problem.n_rows, len(problem.names))
-            if shape is Shape.ROWS:
+            wanted = shape.dimensions(problem.sizes())
+            if "n" in shape.axes:
                 array = _restore_unweighted_rows(problem, array)
             if array.squeeze().shape == np.empty(wanted).squeeze().shape:
                 values[key] = array.reshape(wanted)
@@ -111,8 +111,8 @@ class Target(ABC):
 def _restore_unweighted_rows(problem: Problem, array: Array) -> Array:
     """Like R, a target may leave the rows of weight zero out."""
     weights = problem.arrays().get("weights")
-    if weights is None or array.shape != (np.count_nonzero(weights),):
+    if weights is None or array.shape[:1] != (np.count_nonzero(weights),):
         return array
-    restored = np.full(len(weights), np.nan)
+    restored = np.full((len(weights), *array.shape[1:]), np.nan)
     restored[weights != 0] = array
     return restored

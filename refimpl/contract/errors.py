@@ -12,6 +12,14 @@ class InputError(RefimplError, ValueError):
     """The data or arguments given to the reference cannot be fitted."""
 
 
+class NotCertified(RefimplError, ArithmeticError):
+    """A result could not be proved, and unproved digits are never returned."""
+
+
+class NoMaximumWarning(UserWarning):
+    """A likelihood has no maximum inside the valid range."""
+
+
 class UsageError(RefimplError):
     """A run cannot be judged: a bad option, or a target that breaks the contract."""
 

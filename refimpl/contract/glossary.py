@@ -1,5 +1,6 @@
 """Every quantity by name. Fits, adapters, golden files, checks and the docs all follow this table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -11,10 +12,16 @@ class Shape(Enum):
     INTERVALS = "p x 2"
     MATRIX = "p x p"
     ROWS = "n"
+    ROWS_BY_TERMS = "n x p"
+    NEW_ROWS = "m"
+    NEW_INTERVALS = "m x 2"
 
-    def dimensions(self, rows: int, terms: int) -> tuple[int, ...]:
-        sizes = {"n": rows, "p": terms, "2": 2}
-        return () if self is Shape.SCALAR else tuple(sizes[d] for d in self.value.split(" x "))
+    @property
+    def axes(self) -> list[str]:
+        return [] if self is Shape.SCALAR else self.value.split(" x ")
+
+    def dimensions(self, sizes: Mapping[str, int]) -> tuple[int, ...]:
+        return tuple(2 if axis == "2" else sizes[axis] for axis in self.axes)
 
 
 @dataclass(frozen=True)
@@ -27,15 +34,21 @@ class Quantity:
     inputs: str = ""
     # Its own error bound, in the symbols of docs/tolerances.md; else its inputs' are propagated.
     bound: str = ""
+    # An optional argument without which it does not exist.
+    needs: str | None = None
 
 
-SCALAR, TERMS, INTERVALS, MATRIX, ROWS = Shape
+SCALAR, TERMS, INTERVALS, MATRIX, ROWS, ROWS_BY_TERMS, NEW_ROWS, NEW_INTERVALS = Shape
 
 
-def _sandwich(kind: int, inputs: str) -> Quantity:
-    meaning = f"HC{kind} sandwich standard errors"
-    r = f'sqrt(diag(vcovHC(fit, "HC{kind}")))'
-    return Quantity(f"se_hc{kind}", TERMS, meaning, r, inputs)
+def _sandwich(kind: int, inputs: str) -> tuple[Quantity, ...]:
+    r = f'vcovHC(fit, "HC{kind}")'
+    return (
+        Quantity(
+            f"se_hc{kind}", TERMS, f"HC{kind} sandwich standard errors", f"sqrt(diag({r}))", inputs
+        ),
+        Quantity(f"vcov_hc{kind}", MATRIX, f"HC{kind} sandwich covariance", r, f"se_hc{kind}"),
+    )
 
 
 # fmt: off
@@ -74,10 +87,88 @@ _LM = (
     Quantity("rstandard", ROWS, "internally studentized residuals", "rstandard(fit)", "hat sigma"),
     Quantity("rstudent", ROWS, "externally studentized residuals", "rstudent(fit)", "rstandard"),
     Quantity("cooks_distance", ROWS, "Cook's distances", "cooks.distance(fit)", "rstandard"),
-    _sandwich(0, "residuals rank"),
-    _sandwich(1, "se_hc0 df_residual"),
-    _sandwich(2, "se_hc0 hat"),
-    _sandwich(3, "se_hc0 hat"),
+    Quantity("loo_sigma", ROWS, "sigma with each row left out", "influence(fit)$sigma", "rstudent"),
+    Quantity("dffits", ROWS, "scaled change in a row's fit without it", "dffits(fit)", "rstudent"),
+    Quantity("dfbeta", ROWS_BY_TERMS, "coefficients less those without each row", "dfbeta(fit)",
+             "hat residuals"),
+    Quantity("dfbetas", ROWS_BY_TERMS, "the same in standard errors", "dfbetas(fit)", "dfbeta loo_sigma"),
+    Quantity("press", SCALAR, "weighted sum of squared leave-one-out residuals",
+             'sum(rstandard(fit, type = "predictive")^2)', "hat residuals"),
+    Quantity("cov_unscaled", MATRIX, "(X'WX)^-1", "summary(fit)$cov.unscaled", "rank",
+             bound="e (sqrt(C_jj) g_k + sqrt(C_kk) g_j)"),
+    Quantity("vif", TERMS, "variance inflation factors; NaN for the intercept, and without one",
+             "car::vif(fit)", "cov_unscaled"),
+    Quantity("extract_aic", SCALAR, "n log(RSS / n) + 2 p", "extractAIC(fit)[2]", "rss df_residual"),
+    *_sandwich(0, "residuals rank"),
+    *_sandwich(1, "se_hc0 df_residual"),
+    *_sandwich(2, "se_hc0 hat"),
+    *_sandwich(3, "se_hc0 hat"),
+    Quantity("se_cluster", TERMS, "cluster-robust standard errors", "sqrt(diag(vcovCL(fit, cluster)))",
+             "residuals df_residual", needs="cluster"),
+    Quantity("vcov_cluster", MATRIX, "cluster-robust covariance", "vcovCL(fit, cluster)", "se_cluster",
+             needs="cluster"),
+    Quantity("predicted", NEW_ROWS, "predictions for new rows", "predict(fit, new)", "coef", needs="new_X"),
+    Quantity("se_predicted", NEW_ROWS, "their standard errors", "predict(fit, new, se.fit = TRUE)$se.fit",
+             "vcov", needs="new_X"),
+    Quantity("predicted_conf_int", NEW_INTERVALS, "95% intervals for their means",
+             'predict(fit, new, interval = "confidence")', "predicted se_predicted conf_int", needs="new_X"),
+    Quantity("prediction_int", NEW_INTERVALS, "95% intervals for new responses of weight 1",
+             'predict(fit, new, interval = "prediction")', "predicted_conf_int", needs="new_X"),
+)
+
+_GLM = (
+    Quantity("coef", TERMS, "coefficients at the maximum, intercept first", "coef(fit)",
+             bound="d standard errors"),
+    *(quantity for quantity in _LM if quantity.name in ("rank", "df_residual")),
+    Quantity("linear_predictor", ROWS, "X coef + offset", "fit$linear.predictors", "coef",
+             bound="d standard errors"),
+    Quantity("fitted", ROWS, "fitted means", "fitted(fit)", "linear_predictor"),
+    Quantity("residuals", ROWS, "y - fitted", 'residuals(fit, "response")', "fitted"),
+    Quantity("working_residuals", ROWS, "working residuals", 'residuals(fit, "working")', "residuals"),
+    Quantity("pearson_residuals", ROWS, "Pearson residuals", 'residuals(fit, "pearson")', "residuals"),
+    Quantity("deviance_residuals", ROWS, "deviance residuals", "residuals(fit)", "residuals"),
+    Quantity("deviance", SCALAR, "residual deviance", "deviance(fit)", "deviance_residuals",
+             bound="4 d^2 dispersion, and rounding"),
+    Quantity("null_deviance", SCALAR, "deviance with only the intercept and the offset",
+             "fit$null.deviance", "deviance", bound="as for deviance"),
+    Quantity("df_null", SCALAR, "its degrees of freedom", "fit$df.null", "df_residual", bound="0"),
+    Quantity("dispersion", SCALAR, "1, or Pearson's statistic over df_residual",
+             "summary(fit)$dispersion", "pearson_residuals df_residual"),
+    Quantity("vcov", MATRIX, "dispersion times the inverse expected information", "vcov(fit)", "dispersion"),
+    Quantity("se", TERMS, "standard errors", "sqrt(diag(vcov(fit)))", "vcov"),
+    Quantity("statistic", TERMS, "Wald statistics", "coef(summary(fit))[, 3]", "se"),
+    Quantity("p_value", TERMS, "two-sided p-values: normal, or t if the dispersion is estimated",
+             "coef(summary(fit))[, 4]", "statistic"),
+    Quantity("conf_int", INTERVALS, "95% profile-likelihood intervals", "confint(fit)", "se"),
+    Quantity("log_lik", SCALAR, "log-likelihood; NaN for a quasi family", "logLik(fit)",
+             "deviance df_residual"),
+    Quantity("aic", SCALAR, "AIC; an estimated dispersion counts as a parameter", "AIC(fit)", "log_lik"),
+    Quantity("bic", SCALAR, "BIC, likewise", "BIC(fit)", "log_lik"),
+    Quantity("hat", ROWS, "leverages", "hatvalues(fit)", "fitted rank"),
+    Quantity("rstandard", ROWS, "standardized deviance residuals", "rstandard(fit)",
+             "hat dispersion deviance_residuals"),
+    Quantity("cooks_distance", ROWS, "Cook's distances", "cooks.distance(fit)", "hat dispersion"),
+    *_sandwich(0, "residuals rank"),
+    *_sandwich(1, "se_hc0 df_residual"),
+    *_sandwich(2, "se_hc0 hat"),
+    *_sandwich(3, "se_hc0 hat"),
+)
+
+_ANOVA = (
+    Quantity("df", TERMS, "degrees of freedom of each term", "anova(fit)$Df", bound="0"),
+    Quantity("df_residual", SCALAR, "residual degrees of freedom", "df.residual(fit)", bound="0"),
+    Quantity("sum_sq", TERMS, "sum of squares of each term", "anova(fit)$`Sum Sq`",
+             bound="2 E sqrt(TSS) + E^2, where E = e (S + K rho)"),
+    Quantity("rss", SCALAR, "residual sum of squares", "deviance(fit)", bound="as for lm"),
+    Quantity("mean_sq", TERMS, "mean square of each term", "anova(fit)$`Mean Sq`", "sum_sq df"),
+    Quantity("f_statistic", TERMS, "F statistics", "anova(fit)$`F value`", "mean_sq rss df_residual"),
+    Quantity("p_value", TERMS, "their p-values", "anova(fit)$`Pr(>F)`", "f_statistic"),
+)
+
+_MVN = (
+    Quantity("log_density", ROWS, "log density of the multivariate normal at each row of y",
+             "mvtnorm::dmvnorm(y, mean, sigma, log = TRUE)", bound="see Tolerances"),
+    Quantity("density", ROWS, "the density", "mvtnorm::dmvnorm(y, mean, sigma)", "log_density"),
 )
 
 _COR = (
@@ -85,12 +176,20 @@ _COR = (
              bound="e (1 + (k_x + k_y) sqrt(1 - r^2)) + (e (k_x + k_y))^2"),
     Quantity("p_value", SCALAR, "p-value of the t test of no correlation",
              "cor.test(x, y, alternative, method, exact = FALSE)$p.value", "r"),
+    Quantity("cov", SCALAR, "covariance, of the ranks for Spearman", "cov(x, y, method = method)",
+             bound="e (k_x + k_y) sx sy"),
 )
 # fmt: on
 
 GLOSSARY: dict[str, dict[str, Quantity]] = {
     model: {quantity.name: quantity for quantity in quantities}
-    for model, quantities in (("lm", _LM), ("cor", _COR))
+    for model, quantities in (
+        ("lm", _LM),
+        ("glm", _GLM),
+        ("cor", _COR),
+        ("anova", _ANOVA),
+        ("mvn", _MVN),
+    )
 }
 
 

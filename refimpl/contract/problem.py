@@ -1,6 +1,6 @@
 """The inputs that a target is asked to fit. A field's name is the adapter's parameter name."""
 
-from abc import ABC, abstractmethod
+import math
 from collections.abc import Callable
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 
 METHODS = ("pearson", "spearman")
 ALTERNATIVES = ("two.sided", "less", "greater")
+FACTORS = frozenset({"cluster", "group", "block"})
 
 Array = NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(ABC):
+class Problem:
     model: ClassVar[str]
+    # The quantities that say most directly whether a target gave an answer at all.
+    estimates: ClassVar[tuple[str, ...]]
+    # Arrays that do not have an entry for each row of the data.
+    apart: ClassVar[tuple[str, ...]] = ()
 
     @property
     def n_rows(self) -> int:
@@ -28,9 +33,19 @@ class Problem(ABC):
         """The names of the coefficients."""
         return []
 
-    @abstractmethod
+    def sizes(self) -> dict[str, int]:
+        """The lengths of the glossary's axes."""
+        return {"n": self.n_rows, "p": len(self.names), "m": len(self.arrays().get("new_X", ()))}
+
     def table(self) -> dict[str, Array]:
         """The data, column by column."""
+        columns: dict[str, Array] = {}
+        for name, array in self.arrays().items():
+            if name not in self.apart and array.ndim > 1:
+                columns |= {f"{name.lower()}{j + 1}": column for j, column in enumerate(array.T)}
+            elif name not in self.apart:
+                columns[name] = array
+        return columns
 
     @classmethod
     def required(cls) -> list[str]:
@@ -63,46 +78,110 @@ class Problem(ABC):
         return replace(self, **{name: function(array) for name, array in self.arrays().items()})
 
     def take(self, rows: Any) -> Self:
-        return self.map_arrays(lambda array: array[rows])
+        return replace(
+            self, **{k: v[rows] for k, v in self.arrays().items() if k not in self.apart}
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class LinearProblem(Problem):
-    model = "lm"
+class Regression(Problem):
+    estimates = ("coef", "fitted")
 
     X: Array
     y: Array
+
+    @property
+    def names(self) -> list[str]:
+        intercept = ["(Intercept)"] * vars(self)["intercept"]
+        return intercept + [f"x{j + 1}" for j in range(self.X.shape[1])]
+
+    @property
+    def design(self) -> Array:
+        return with_intercept(self.X, vars(self)["intercept"])
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProblem(Regression):
+    model = "lm"
+    apart = ("new_X",)
+
+    weights: Array | None = None
+    offset: Array | None = None
+    intercept: bool = True
+    cluster: Array | None = None
+    new_X: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class GlmProblem(Regression):
+    """A binomial y is a proportion, and its weights are the numbers of trials."""
+
+    model = "glm"
+
+    family: str
+    link: str
     weights: Array | None = None
     offset: Array | None = None
     intercept: bool = True
 
-    @property
-    def names(self) -> list[str]:
-        return ["(Intercept)"] * self.intercept + [f"x{j + 1}" for j in range(self.X.shape[1])]
-
-    @property
-    def design(self) -> Array:
-        """X, after a column of ones if there is an intercept."""
-        return np.hstack([np.ones((len(self.X), int(self.intercept)), self.X.dtype), self.X])
-
-    def table(self) -> dict[str, Array]:
-        predictors = {f"x{j + 1}": column for j, column in enumerate(self.X.T)}
-        return predictors | {name: array for name, array in self.arrays().items() if name != "X"}
+    def is_valid(self) -> bool:
+        low, high = self.y.min(), self.y.max()
+        kind = self.family.removeprefix("quasi")
+        in_range = {"binomial": low >= 0 and high <= 1, "poisson": low >= 0, "gaussian": True}
+        return super().is_valid() and bool(in_range.get(kind, low > 0))
 
 
 @dataclass(frozen=True, eq=False)
 class CorrelationProblem(Problem):
     model = "cor"
+    estimates = ("r",)
 
     x: Array
     y: Array
     method: str = "pearson"
     alternative: str = "two.sided"
 
-    def table(self) -> dict[str, Array]:
-        return self.arrays()
+
+@dataclass(frozen=True, eq=False)
+class AnovaProblem(Problem):
+    """y ~ group, or y ~ group * block with sum contrasts. Factors are integer codes."""
+
+    model = "anova"
+    estimates = ("f_statistic", "sum_sq")
+
+    y: Array
+    group: Array
+    block: Array | None = None
+    ss_type: int = 1
+
+    @property
+    def names(self) -> list[str]:
+        return ["group"] if self.block is None else ["group", "block", "group:block"]
+
+    def is_valid(self) -> bool:
+        factors = [self.group] if self.block is None else [self.group, self.block]
+        levels = [len(np.unique(factor)) for factor in factors]
+        cells = np.unique(factors, axis=1).shape[1]
+        return super().is_valid() and min(levels) > 1 and cells == math.prod(levels) < self.n_rows
+
+
+@dataclass(frozen=True, eq=False)
+class DensityProblem(Problem):
+    model = "mvn"
+    estimates = ("log_density", "density")
+    apart = ("mean", "sigma")
+
+    y: Array
+    mean: Array
+    sigma: Array
+
+
+def with_intercept(X: Array, intercept: bool) -> Array:
+    """X after a column of ones; or X itself."""
+    return np.hstack([np.ones((len(X), 1), X.dtype), X]) if intercept else X
 
 
 PROBLEMS: dict[str, type[Problem]] = {
-    kind.model: kind for kind in (LinearProblem, CorrelationProblem)
+    kind.model: kind
+    for kind in (LinearProblem, GlmProblem, CorrelationProblem, AnovaProblem, DensityProblem)
 }

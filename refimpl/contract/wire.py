@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.problem import PROBLEMS, Array, Problem
+from refimpl.contract.problem import FACTORS, PROBLEMS, Array, Problem
 
 
 def encode(value: Any) -> Any:
@@ -36,4 +36,6 @@ def encode_problem(problem: Problem) -> dict[str, Any]:
 
 
 def decode_problem(model: str, args: Mapping[str, Any]) -> Problem:
-    return PROBLEMS[model](**{k: decode(v) if isinstance(v, list) else v for k, v in args.items()})
+    arrays = {name: decode(value) for name, value in args.items() if isinstance(value, list)}
+    codes = {name: arrays[name].astype(np.int64) for name in arrays.keys() & FACTORS}
+    return PROBLEMS[model](**{**args, **arrays, **codes})

@@ -4,17 +4,21 @@ A formula is written once, with ordinary operators, on scalars and NumPy object 
 are balls, which are fast and carry a rigorous error, or surds, which settle exact zeros and ties.
 """
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import singledispatch
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from refimpl.exact.columns import Columns
-from refimpl.exact.surd import Surd
+from refimpl.exact.surd import Surd, ball
+
+if TYPE_CHECKING:
+    from functools import _SingleDispatchCallable
 
 # A scalar or an array in any arithmetic. Such numbers share operators but no base class.
 Number = Any
@@ -101,17 +105,54 @@ def _number(value: Any) -> Number:
     return value if isinstance(value, arb | Surd) else Surd.of(value)
 
 
-@singledispatch
-def sqrt(x: Number) -> Number:
-    return each(lambda value: _number(value).sqrt(), x)
+def square(x: Number) -> Number:
+    """flint's power of a ball that holds zero is indeterminate; a product is not."""
+    return x * x
+
+
+def elementary(method: str, in_floats: Callable[[Any], Any]) -> "_SingleDispatchCallable[Number]":
+    """A function that every arithmetic has. Arrays of plain floats stay plain floats."""
+
+    def of_scalar(value: Any) -> Number:
+        # A ball is indeterminate outside the domain, however narrow it is; a surd is undefined.
+        outside = method in ("sqrt", "log") and isinstance(value, arb) and value < 0
+        return Surd(math.nan) if outside else getattr(_number(value), method)()
+
+    @singledispatch
+    def function(x: Number) -> Number:
+        plain = isinstance(x, np.ndarray) and x.dtype.kind == "f"
+        return in_floats(x) if plain else each(of_scalar, x)
+
+    return function
+
+
+sqrt = elementary("sqrt", np.sqrt)
+log = elementary("log", np.log)
+exp = elementary("exp", np.exp)
+expm1 = elementary("expm1", np.expm1)
+log_gamma = elementary("lgamma", np.vectorize(math.lgamma))
 
 
 @singledispatch
-def log(x: Number) -> Number:
-    return each(lambda value: _number(value).log(), x)
+def signed_root(square: Number, sign: Number) -> Number:
+    """The square root of what cannot be negative, with the sign of another number."""
+
+    def root(square: Number, sign: Number) -> Number:
+        if isinstance(square, Surd) and isinstance(sign, Surd):
+            return -square.sqrt() if sign.value < 0 else square.sqrt()
+        size, sign = ball(square).nonnegative_part().sqrt(), ball(sign)
+        return size if sign > 0 else -size if sign < 0 else size.union(-size)
+
+    return each(root, square, sign)
 
 
 @singledispatch
 def side_by_side(left: Number, right: Number) -> Number:
     """Two vectors as the columns of a matrix."""
     return np.stack([left, right], axis=-1)
+
+
+@singledispatch
+def sum_runs(x: Number, starts: Any) -> Number:
+    """The sums of the runs of rows that begin at `starts`."""
+    return np.add.reduceat(x, starts)

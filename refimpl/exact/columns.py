@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
@@ -82,6 +82,26 @@ class Columns:
         """These columns, and one more that is the exact difference of two of them."""
         negated = tuple((part, -by) for part, by in self.recipes[subtrahend])
         return type(self)(self.parts, (*self.recipes, self.recipes[minuend] + negated))
+
+    def combined(self, matrix: NDArray[Any]) -> Self:
+        """These columns times a matrix of rationals."""
+        recipes = (
+            tuple(
+                (part, by * factor)
+                for recipe, factor in zip(self.recipes, factors, strict=True)
+                if factor
+                for part, by in recipe
+            )
+            for factors in matrix.T
+        )
+        return type(self)(self.parts, tuple(recipes))
+
+    def to_doubles(self, column: int) -> Doubles:
+        """A column to about the precision of doubles, for display and for starting values."""
+        with np.errstate(all="ignore"):
+            return np.asarray(
+                sum(self.parts[part] * float(arb(by)) for part, by in self.recipes[column])
+            )
 
     def plain_parts(self) -> list[int] | None:
         """The part that each column is, if every column is plain doubles."""

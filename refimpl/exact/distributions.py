@@ -1,11 +1,12 @@
-"""Tails and quantiles of Student's t and Fisher's F, as balls with full relative accuracy."""
+"""Tails and quantiles of t, F and chi-squared, as balls with full relative accuracy."""
 
 import math
 from functools import lru_cache, singledispatch
 
+import numpy as np
 from flint import arb, arb_poly, ctx, fmpq
 
-from refimpl.exact.arithmetic import Number, each, precision
+from refimpl.exact.arithmetic import Number, each, exp, precision
 from refimpl.exact.surd import Surd, ball
 
 _GUARD_BITS = 24
@@ -22,7 +23,25 @@ def f_tail(f: Number, df1: int, df2: int) -> Number:
 @singledispatch
 def t_two_tails(t: Number, df: float) -> Number:
     """P(|T| > |t|). R: `2 * pt(-abs(t), df)`."""
-    return f_tail(t * t, 1, int(df))
+    return chi_squared_tail(t * t, 1) if df == math.inf else f_tail(t * t, 1, int(df))
+
+
+@singledispatch
+def chi_squared_tail(x: Number, df: int) -> Number:
+    """P(X > x). R: `pchisq(x, df, lower.tail = FALSE)`."""
+
+    def tail(value: Number) -> Number:
+        if df <= 0 or (isinstance(value, Surd) and not value.is_finite()):
+            return _f_tail(value, df, 1)
+        half = ball(value) / 2
+        # The tail falls, so its values at the ends enclose it, even for a ball around zero.
+        low, high = (
+            end.gamma_upper(df / 2, regularized=1) if end > 0 else arb(1)
+            for end in (half.upper(), half.lower())
+        )
+        return low.union(high) if half.is_finite() else arb.nan()
+
+    return each(tail, x)
 
 
 @singledispatch
@@ -35,9 +54,27 @@ def t_tail(t: Number, df: float) -> Number:
     return half if size >= 0 or isinstance(t, Surd) else arb.nan()
 
 
-def t_critical(level: fmpq, df: int) -> Number:
+@singledispatch
+def normal_cdf(x: Number) -> Number:
+    if isinstance(x, np.ndarray) and x.dtype.kind == "f":
+        from scipy.special import ndtr
+
+        return ndtr(x)
+    root_two = arb(2).sqrt()
+    return each(lambda value: (-ball(value) / root_two).erfc() / 2, x)
+
+
+def normal_density(x: Number) -> Number:
+    plain = isinstance(x, np.ndarray) and x.dtype.kind == "f"
+    height = (2 * arb.pi()).rsqrt()
+    return exp(-(x * x) / 2) * (float(height) if plain else height)
+
+
+def t_critical(level: fmpq, df: float) -> Number:
     """The q with P(|T| < q) = level. R: `qt((1 + level) / 2, df)`."""
-    return _t_critical(level, df, ctx.prec) if df > 0 else Surd(math.nan)
+    if df == math.inf:
+        return arb(1 - level).erfcinv() * arb(2).sqrt()
+    return _t_critical(level, int(df), ctx.prec) if df > 0 else Surd(math.nan)
 
 
 @lru_cache(maxsize=512)

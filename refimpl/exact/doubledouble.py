@@ -15,12 +15,12 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from refimpl.exact.arithmetic import Number, each, sqrt
+from refimpl.exact.arithmetic import Number, each
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.surd import ball
 
-_ROUNDOFF = 2.0**-100  # bounds the relative error of each operation below, with room to spare
-_UNDERFLOW = 2.0**-960
+ROUNDOFF = 2.0**-100  # bounds the relative error of each operation below, with room to spare
+UNDERFLOW = 2.0**-960
 _SPLITTER = 2.0**27 + 1
 
 
@@ -53,20 +53,24 @@ class DoubleDouble:
             + sum(DoubleDouble.of(columns.parts[part]) * by for part, by in recipe)
             for recipe in columns.recipes
         ]
-        return DoubleDouble(*(np.stack(same).T for same in zip(*map(_fields, lifted), strict=True)))
+        return DoubleDouble(*(np.stack(same).T for same in zip(*map(fields, lifted), strict=True)))
 
     def balls(self) -> Number:
-        return each(lambda high, low, radius: arb(high) + arb(low, 2 * radius), *_fields(self))
+        return each(lambda high, low, radius: arb(high) + arb(low, 2 * radius), *fields(self))
 
     def nearest(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """The nearest doubles, and which of them are certain."""
         # Doubled, because radii are themselves computed in floating point.
-        reach = 2 * self.radius + _ROUNDOFF * np.abs(self.high)
+        reach = 2 * self.radius + ROUNDOFF * np.abs(self.high)
         ends_agree = self.high + (self.low + reach) == self.high + (self.low - reach)
         return self.high + self.low, ends_agree & np.isfinite(self.high)
 
     def __getitem__(self, index: Any) -> DoubleDouble:
         return DoubleDouble(self.high[index], self.low[index], self.radius[index])
+
+    @property
+    def T(self) -> DoubleDouble:
+        return DoubleDouble(self.high.T, self.low.T, self.radius.T)
 
     def __neg__(self) -> DoubleDouble:
         return DoubleDouble(-self.high, -self.low, self.radius)
@@ -74,7 +78,7 @@ class DoubleDouble:
     def __add__(self, other: Number) -> DoubleDouble:
         other = DoubleDouble.of(other)
         high, low = _two_sum(self.high, other.high)
-        roundoff = _ROUNDOFF * (np.abs(self.high) + np.abs(other.high))
+        roundoff = ROUNDOFF * (np.abs(self.high) + np.abs(other.high))
         return DoubleDouble(
             *_two_sum(high, low + (self.low + other.low)), self.radius + other.radius + roundoff
         )
@@ -89,9 +93,9 @@ class DoubleDouble:
         other = DoubleDouble.of(other)
         high, low = _two_product(self.high, other.high)
         low += self.high * other.low + self.low * other.high
-        radius = _ROUNDOFF * np.abs(high) + np.abs(self.high) * other.radius + _UNDERFLOW
+        radius = ROUNDOFF * np.abs(high) + np.abs(self.high) * other.radius + UNDERFLOW
         radius += self.radius * (np.abs(other.high) + other.radius)
-        return _normalised(high, low, radius)
+        return normalised(high, low, radius)
 
     def __truediv__(self, other: Number) -> DoubleDouble:
         other = DoubleDouble.of(other)
@@ -99,9 +103,9 @@ class DoubleDouble:
         remainder = self - other * first
         size = np.abs(other.high)
         floor = np.where(other.radius < size / 1024, size, np.nan)
-        radius = 1.01 * remainder.radius / floor + _ROUNDOFF * np.abs(first) + _UNDERFLOW
+        radius = 1.01 * remainder.radius / floor + ROUNDOFF * np.abs(first) + UNDERFLOW
         radius += 1.01 * np.abs(remainder.high) / floor * (other.radius / floor)
-        return _normalised(first, remainder.high / other.high, radius)
+        return normalised(first, remainder.high / other.high, radius)
 
     def __rtruediv__(self, other: Number) -> DoubleDouble:
         return DoubleDouble.of(other) / self
@@ -112,7 +116,7 @@ class DoubleDouble:
         return reduce(DoubleDouble.__mul__, [self] * exponent)
 
     def sum(self, axis: int = 0) -> DoubleDouble:
-        terms = DoubleDouble(*(np.moveaxis(field, axis, 0) for field in _fields(self)))
+        terms = DoubleDouble(*(np.moveaxis(field, axis, 0) for field in fields(self)))
         total = DoubleDouble.of(np.zeros(terms.high.shape[1:]))
         while count := len(terms.high):
             if count % 2:
@@ -126,38 +130,40 @@ class DoubleDouble:
         if other.high.ndim == 1:
             return self.__matmul__(other[:, None])[:, 0]
         inner = len(other.high)
-        bits = (52 - (2 * inner).bit_length()) // 2
+        bits = (52 - (3 * inner).bit_length()) // 2
+        depth = 2 if inner <= 64 else 3  # the error grows with the square of the inner length
         # Powers of two: first to balance the inner dimension, then to bring entries below 1.
         balance = _ceiling(self.high, axis=0)
         row_scale = _ceiling(self.high / balance, axis=1)
         column_scale = _ceiling(other.high * balance.T, axis=0)
-        a1, a2, a3 = _slices(self.high / balance / row_scale, self.low / balance / row_scale, bits)
-        b1, b2, b3 = _slices(
-            other.high * balance.T / column_scale, other.low * balance.T / column_scale, bits
+        left, left_rests = _slices(
+            self.high / balance / row_scale, self.low / balance / row_scale, bits, depth
+        )
+        right, right_rests = _slices(
+            other.high * balance.T / column_scale, other.low * balance.T / column_scale, bits, depth
         )
         # Transposed throughout, to keep each column of a long result contiguous.
-        high, low = _two_sum(b1.T @ a1.T, b2.T @ a1.T + b1.T @ a2.T)
-        low += b3.T @ a1.T + (b2 + b3).T @ a2.T + (b1 + b2 + b3).T @ a3.T
+        levels = [
+            sum(right[level - k].T @ left[k].T for k in range(level + 1)) for level in range(depth)
+        ]
+        low = sum(
+            right_rests[depth - k].T @ piece.T for k, piece in enumerate([*left, left_rests[depth]])
+        )
+        high = levels[0]
+        for level in levels[1:]:
+            high, error = _two_sum(high, level)
+            low += error
         high, low = _two_sum(high, low)
         scale = column_scale.T * row_scale.T
-        roundoff = inner * ((inner + 8) * 2.0 ** (-52 - 2 * bits) + _ROUNDOFF)
-        radius = roundoff * scale + _UNDERFLOW * (1 + column_scale.T)
+        roundoff = inner * ((inner + 8) * 2.0 ** (-51 - depth * bits) + ROUNDOFF)
+        radius = roundoff * scale + UNDERFLOW * (1 + column_scale.T)
         radius += other.radius.T @ np.abs(self.high).T
         if self.radius.any():
             radius += (np.abs(other.high) + other.radius).T @ self.radius.T
         return DoubleDouble((high * scale).T, (low * scale).T, radius.T)
 
 
-@sqrt.register
-def _(x: DoubleDouble) -> DoubleDouble:
-    root = np.sqrt(np.where(x.radius < x.high / 2, x.high, np.nan))
-    remainder = x - DoubleDouble.of(root) * root
-    return _normalised(
-        root, remainder.high / (2 * root), remainder.radius / root + _ROUNDOFF * root
-    )
-
-
-def _fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
+def fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
     return x.high, x.low, x.radius
 
 
@@ -166,10 +172,10 @@ def _pieces(number: arb) -> tuple[float, float, float]:
         return math.nan, math.nan, math.nan
     high = float(number)
     low = float(number - high)
-    return high, low, float((number - high - low).abs_upper()) + _UNDERFLOW
+    return high, low, float((number - high - low).abs_upper()) + UNDERFLOW
 
 
-def _normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
+def normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
     total = high + low
     return DoubleDouble(total, low - (total - high), radius)
 
@@ -198,10 +204,16 @@ def _ceiling(matrix: Doubles, axis: int) -> Doubles:
     return np.asarray(np.ldexp(1.0, np.frexp(largest)[1]))
 
 
-def _slices(high: Doubles, low: Doubles, bits: int) -> tuple[Doubles, Doubles, Doubles]:
-    """Cut entries below 1 into a multiple of 2^-bits, a multiple of 4^-bits, and the rest."""
-    shifter = 1.5 * 2.0 ** (52 - bits)
-    first = (high + shifter) - shifter
-    rest = high - first
-    second = (rest + shifter * 2.0**-bits) - shifter * 2.0**-bits
-    return first, second, (rest - second) + low
+def _slices(
+    high: Doubles, low: Doubles, bits: int, depth: int
+) -> tuple[list[Doubles], list[Doubles]]:
+    """Cut entries below 1 into multiples of 2^-bits, 4^-bits, ...; and give what each cut leaves."""
+    pieces, rests = [], [high]
+    for level in range(1, depth + 1):
+        shifter = 1.5 * 2.0 ** (52 - level * bits)
+        pieces.append((high + shifter) - shifter)
+        high = high - pieces[-1]
+        rests.append(high + low)
+        if level == 2 < depth:  # the third slice reaches into the low word
+            high, low = _two_sum(high, low)
+    return pieces, rests

@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
+from refimpl.contract.errors import InputError, NotCertified
 from refimpl.exact.arithmetic import Arithmetic, Number, each, precision
 from refimpl.exact.surd import Surd
 
@@ -39,7 +39,16 @@ class Rounding(ABC):
             if not number.root:
                 return self.of_exact(number)
             number = number.ball()
-        return self.of_ball(number) if number.is_finite() else None
+        if not number.is_finite():
+            return None
+        rounded = self.of_ball(number)
+        if rounded is None and number.rel_accuracy_bits() > 16 * self.ladder[0].bits:
+            return self.of_tie(number)
+        return rounded
+
+    def of_tie(self, number: arb) -> Any:
+        """No precision settles a transcendental formula whose value is exactly a tie."""
+        return None
 
     def settle(self, formula: Callable[[Arithmetic], Number]) -> NDArray[Any]:
         """The correctly rounded value of a formula, of any shape."""
@@ -66,7 +75,7 @@ class Rounding(ABC):
             if not undecided:
                 return np.asarray(results, dtype=self.dtype)
             doubtful = np.unique(np.unravel_index(undecided, results.shape)[0])
-        raise InputError(
+        raise NotCertified(
             f"this value cannot be rounded with certainty, even at {self.ladder[-1].bits:,} bits"
         )
 
@@ -77,7 +86,7 @@ class Rounding(ABC):
 def _ladder(bits: int) -> tuple[Arithmetic, ...]:
     # The third rung is narrow enough to round a ball around zero to the double 0.
     balls = (Arithmetic(bits), Arithmetic(bits + 192), Arithmetic(bits + 1216))
-    return balls + tuple(Arithmetic(bits * times, rational=True) for times in (2, 16, 128))
+    return balls + tuple(Arithmetic(bits * times, rational=True) for times in (2, 20, 64))
 
 
 class ToDouble(Rounding):
@@ -99,6 +108,10 @@ class ToDouble(Rounding):
             # Subnormal results go through integers, which cannot round twice.
             low, high = (self.of_exact(Surd(_rational(end))) for end in ends)
         return low + 0.0 if low == high else None
+
+    def of_tie(self, number: arb) -> float:
+        low, high = float(number.lower()), float(number.upper())
+        return self.of_exact((Surd.of(low) + high) / 2)
 
 
 class ToDigits(Rounding):
@@ -139,7 +152,7 @@ class Unrounded(Rounding):
     ladder = (Arithmetic(128, rational=True),)
 
     def of(self, number: Number) -> Any:
-        return Surd.of(number) if isinstance(number, int | fmpq) else number
+        return Surd.of(number) if isinstance(number, int | float | fmpq) else number
 
     of_exact = of_ball = of
 

@@ -79,6 +79,14 @@ class Surd:
             return Surd.of(0)
         return self.ball().log() if self.is_finite() else self
 
+    def exp(self) -> Surd | arb:
+        if not self.is_finite() or self.value == 0:
+            return Surd.of(math.exp(self.value if not self.is_finite() else 0))
+        return self.ball().exp()
+
+    def lgamma(self) -> Surd | arb:
+        return self.ball().lgamma() if self.is_finite() else self
+
     def __neg__(self) -> Surd:
         return Surd(-self.value, self.root)
 

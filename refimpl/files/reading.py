@@ -31,6 +31,12 @@ SUMMARY_LABEL = r"(grand |sub)?totals?:?|sum:?"
 DIALECT = """header = false, comment = '', quote = '"', escape = '"'"""
 
 
+class MissingColumn(InputError):
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
+
+
 def read_table(
     path: str,
     columns: Collection[str] | None = None,
@@ -106,7 +112,7 @@ def _positions(
     named = [name for name in names if name]
     for name in [*(columns or ()), *text]:
         if name not in named:
-            raise InputError(unknown("column", name, named))
+            raise MissingColumn(name, unknown("column", name, named))
     used = [name for name in named if columns is None or name in columns]
     for name in used:
         if names.count(name) > 1:

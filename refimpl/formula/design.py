@@ -86,6 +86,18 @@ class Design:
         names = dict.fromkeys(name for each in used for name in syntax.names_in(each))
         return {name: data.displayed(name, self.rows) for name in names if name in data.names}
 
+    @property
+    def n_rows(self) -> int:
+        """Of the data, used or not."""
+        return self._source.frame.n_rows
+
+    def column(self, name: str) -> Array:
+        """Any column of the data, at the rows kept."""
+        data = self._source.frame
+        if name not in data.names:
+            raise InputError(unknown("column", name, data.names))
+        return data.displayed(name, self.rows)
+
     def for_new(self, newdata: Any) -> NewRows:
         """The same columns for other data, with the levels and parameters of this design."""
         if isinstance(self._source.offset, _Given):

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from refimpl.contract.problem import Array
-from refimpl.exact.arithmetic import log, side_by_side, sqrt
+from refimpl.exact.arithmetic import exp, log, side_by_side, sqrt
 from refimpl.exact.distributions import f_tail, t_tail, t_two_tails
 from refimpl.exact.surd import Surd, ball
 
@@ -52,6 +52,9 @@ class Band:
 
     def diagonal(self) -> Band:
         return Band(self.value.diagonal(), self.radius.diagonal())
+
+    def __rmatmul__(self, other: Any) -> Band:
+        return Band.of(other) @ self
 
     def sum(self, axis: int | None = None) -> Band:
         terms = self.value.size if axis is None else self.value.shape[axis]
@@ -121,6 +124,11 @@ def _(x: Band) -> Band:
 @log.register
 def _(x: Band) -> Band:
     return x.through(np.log)
+
+
+@exp.register
+def _(x: Band) -> Band:
+    return x.through(np.exp)
 
 
 @side_by_side.register

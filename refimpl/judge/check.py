@@ -32,6 +32,7 @@ class Domain:
     full_rank: bool | None = None
     ordinary: bool | None = None
     method: str | None = None
+    given: str | None = None  # an optional argument that the problem must have
     predictors: int | None = None
     min_predictors: int = 0
     max_rows: int | None = None
@@ -51,6 +52,7 @@ class Domain:
         )
         return (
             predictors >= self.min_predictors
+            and (self.given is None or self.given in problem.options())
             and problem.n_rows <= (self.max_rows or problem.n_rows)
             and all(wanted is None or wanted == fact() for wanted, fact in facts)
         )

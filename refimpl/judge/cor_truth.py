@@ -24,6 +24,7 @@ class CorrelationTruth(Truth):
         self.singular = math.isnan(self.exact.r)
         ranked = problem.method == "spearman"
         columns = [ranks(v) if ranked else v.astype(np.float64) for v in (problem.x, problem.y)]
+        self._columns = columns
         self.condition = math.inf if self.singular else sum(map(_size_over_spread, columns))
 
     @property
@@ -43,6 +44,12 @@ class CorrelationTruth(Truth):
         return self.condition < self.in_this_precision(1e3) and abs(self.exact.r) < 0.999
 
     def _bound(self, name: str, standard: Standard) -> Band:
+        if name == "cov":
+            (x, dx), (y, dy) = (
+                (np.linalg.norm(v), np.linalg.norm(v - v.mean())) for v in self._columns
+            )
+            error = self.backward_error * (x * dy + y * dx + self.backward_error * x * y)
+            return Band(self.exact.cov, error / (self.problem.n_rows - 1))
         # Perturbing the data turns each centred vector through a small angle, and r is a cosine.
         r, angle = self.exact.r, self.backward_error * self.condition
         band = Band(r, self.backward_error + angle * np.sqrt(1 - r * r) + angle**2)

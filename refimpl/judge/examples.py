@@ -17,16 +17,17 @@ class Profile:
     refits: int  # of those, how many go to each check that fits again
 
 
-PROFILES = {"quick": Profile(60, 8), "ci": Profile(300, 16), "deep": Profile(2400, 300)}
+PROFILES = {"quick": Profile(60, 8), "ci": Profile(240, 16), "deep": Profile(2400, 300)}
 
 
 @lru_cache(maxsize=4)
 def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
     """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
     placed = []
+    strategy, weight = STRATEGIES[model]
     for number, (regime, (_, share)) in enumerate(REGIMES.items()):
-        strategy = STRATEGIES[model](regime, reach, seed)
-        problems = _draw(strategy, math.ceil(count * share / 100), seed * 100 + number)
+        wanted = math.ceil(count * weight * share / 100)
+        problems = _draw(strategy(regime, reach, seed), wanted, seed * 100 + number)
         placed += [(k / len(problems), problem) for k, problem in enumerate(problems)]
     return [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
 

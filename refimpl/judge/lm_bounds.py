@@ -12,18 +12,27 @@ import numpy as np
 from flint import fmpq
 from scipy import special
 
-from refimpl.contract.problem import Array, LinearProblem
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Array, LinearProblem, with_intercept
 from refimpl.exact.arithmetic import sqrt
-from refimpl.exact.distributions import t_two_tails
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 from refimpl.judge.band import Band
 from refimpl.judge.truth import Standard, unknown_like
 from refimpl.models.lm import LinearFit
 from refimpl.models.lm_data import ONES
-from refimpl.models.lm_formulas import LinearFormulas, RowFormulas
+from refimpl.models.lm_formulas import LinearFormulas, PredictionFormulas, RowFormulas
 
-_INFLUENCE = ("hat", "rstandard", "rstudent", "cooks_distance")
+_INFLUENCE = (
+    "hat",
+    "rstandard",
+    "rstudent",
+    "cooks_distance",
+    "loo_sigma",
+    "dffits",
+    "dfbeta",
+    "dfbetas",
+)
 _OVERALL_TEST = ("f_statistic", "f_p_value")
 
 
@@ -110,18 +119,23 @@ class BoundedModel(LinearFormulas):
     def quantity(self, name: str) -> Band:
         if name in ("rank", "df_residual"):
             return Band(getattr(self, name), self.frequencies * self.e * self.n)
-        if name.startswith("se_hc"):
-            return self._sandwich(int(name[-1]))
+        if name.startswith(("se_", "vcov_")) and name != "se_predicted":
+            form, _, kind = name.partition("_")
+            covariance = self._clustered() if kind == "cluster" else self._sandwich(int(kind[-1]))
+            return covariance if form == "vcov" else Band.of(sqrt(covariance.diagonal()))
         if name in ("fitted", "residuals"):
             return Band.of(getattr(self.rows, name))
-        if name in _INFLUENCE:
-            band = getattr(self.rows, name)
-            agreed = not self.frequencies and (name == "hat" or not self.zeros_counted)
+        if name in (*_INFLUENCE, "press"):
+            band: Band = getattr(self.rows, name)
+            if self.frequencies or (name != "hat" and self.zeros_counted):
+                return unknown_like(band)
             return (
-                band.widened(np.where(self.geometry.weights, 0, np.inf))
-                if agreed
-                else unknown_like(band)
+                band
+                if name == "press"
+                else band.T.widened(np.where(self.geometry.weights, 0, np.inf)).T
             )
+        if GLOSSARY["lm"][name].needs == "new_X":
+            return self._predicted(name)
         ambiguous = (
             (
                 name not in ("coef", "rss", "r_squared")
@@ -130,7 +144,7 @@ class BoundedModel(LinearFormulas):
             )
             or (name in _OVERALL_TEST and self.robust)
             or (name in (*_OVERALL_TEST, "adj_r_squared") and self.centred != self.intercept)
-            or (name in ("log_lik", "aic", "bic") and self.zeros_counted)
+            or (name in ("log_lik", "aic", "bic", "extract_aic") and self.zeros_counted)
         )
         band = Band.of(getattr(self, name))
         return unknown_like(band) if ambiguous else band
@@ -184,10 +198,6 @@ class BoundedModel(LinearFormulas):
             math.inf if self.conventions.of("test_distribution") == "normal" else self.df_residual
         )
 
-    @property
-    def p_value(self) -> Any:
-        return t_two_tails(self.statistic, self.test_df)
-
     def critical_value(self, level: fmpq) -> Band:
         value = special.stdtrit(self.test_df, (1 + int(level.p) / int(level.q)) / 2)
         return Band(value, self._special_error * value)
@@ -196,19 +206,48 @@ class BoundedModel(LinearFormulas):
     def vcov(self) -> Band:
         if not self.robust:
             return Band.of(super().vcov)
-        kind = int(self.conventions.of("standard_errors")[-1])
-        return self.rows.sandwich(kind) * (self.n / Band(self.df_residual) if kind == 1 else 1)
+        return self._sandwich(int(self.conventions.of("standard_errors")[-1]))
+
+    @property
+    def variances(self) -> Band:
+        return self.vcov.diagonal()
 
     @cached_property
-    def se(self) -> Any:
-        return sqrt(self.vcov.diagonal())
+    def variations(self) -> Band:
+        g = self.geometry
+        totals = TO_DOUBLE.settle(lambda arithmetic: g.exact.solution(arithmetic).variations)
+        return Band(totals, 2 * self.e * np.sqrt(totals) * g.norms)
+
+    @cached_property
+    def vif(self) -> Band:
+        """Going through 1 - R squared of the column on the others is imprecise, not wrong."""
+        band: Band = super().vif
+        return band.widened(self.normwise * self.e * self.condition * band.value**2)
 
     def _sandwich(self, kind: int) -> Band:
-        band = Band.of(self.sandwich_se(kind, self.rows.sandwich(kind).diagonal()))
+        band = Band.of(self.corrected(kind, self.rows.sandwich(kind)))
         # The corrections for leverage and for n - p presume whole copies of rows.
+        fractional = self.frequencies and (self.geometry.weights % 1).any()
+        return unknown_like(band) if kind and fractional else band
+
+    def _clustered(self) -> Band:
+        g, rows = self.geometry, self.rows
+        cluster = np.asarray(g.problem.cluster)
+        members = np.unique(cluster[g.weights > 0])[:, None] == cluster
+        totals = members * 1.0 @ (rows.sensitivity * rows.scores[:, None])
+        unsigned = members @ (rows.unsigned * np.abs(rows.scores.value)[:, None])
+        sandwich = (totals.T @ totals).widened(self.e * unsigned.T @ unsigned)
+        band = Band.of(self.corrected_for_clusters(len(members), sandwich))
+        return unknown_like(band) if self.frequencies or self.zeros_counted else band
+
+    def _predicted(self, name: str) -> Band:
+        exact, problem = self.geometry.exact, self.geometry.problem
+        design = with_intercept(np.asarray(problem.new_X, np.float64), problem.intercept)
+        band = Band.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
+        # Off the data, different least-squares solutions of a singular problem differ.
         return (
             unknown_like(band)
-            if kind and self.frequencies and (self.geometry.weights % 1).any()
+            if exact.aliased.any() or (self.robust and name != "predicted")
             else band
         )
 
@@ -226,6 +265,7 @@ class BoundedRows(RowFormulas):
         model = self.model
         # A row of weight zero is a prediction, and only the coefficients' errors bound it.
         predicted = np.abs(self.design) @ model.coef.radius
+        predicted += np.inf if model.geometry.exact.aliased.any() else 0
         radius = np.where(self._root, model.residual_error / self._root, predicted)
         rounding = model.e * (np.abs(self.y) + np.abs(self.offset))
         return Band(self.design @ model.coef.value + self.offset, radius + rounding)
@@ -252,9 +292,11 @@ class BoundedRows(RowFormulas):
         squares = self.residuals**2 * self.weights
         return squares if kind < 2 else squares / (1 - share) ** (kind - 1)
 
+    @cached_property
+    def unsigned(self) -> Array:
+        """Multiplying out bread, meat and bread cancels heavily, and is what R itself does."""
+        return np.asarray(np.abs(self.design) @ np.abs(self.model.geometry.inverse))
+
     def sandwich(self, kind: int) -> Band:
-        meat, model = self.meat(kind), self.model
-        product: Band = self.sensitivity.T @ (self.sensitivity * meat[:, None])
-        # Multiplying out bread, meat and bread cancels heavily, and is what R itself does.
-        unsigned = np.abs(self.design) @ np.abs(model.geometry.inverse)
-        return product.widened(model.e * unsigned.T @ (unsigned * np.abs(meat.value)[:, None]))
+        rounding = self.unsigned.T @ (self.unsigned * np.abs(self.meat(kind).value)[:, None])
+        return Band.of(super().sandwich(kind)).widened(self.model.e * rounding)

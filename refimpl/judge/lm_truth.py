@@ -82,17 +82,18 @@ class LinearTruth(Truth):
 
     def _bound(self, name: str, standard: Standard) -> Band:
         band, shape = self.model(standard).quantity(name), GLOSSARY["lm"][name].shape
-        if not self.singular or shape in (Shape.SCALAR, Shape.ROWS):
+        if not self.singular or "p" not in shape.axes:
             return band
         # Any least-squares solution is right, so only coefficients outside the dependence are fixed.
-        free = np.where((self._dependence > self.backward_error).any(axis=1), np.nan, 0.0)
-        free = {Shape.TERMS: free, Shape.INTERVALS: free[:, None]}.get(shape, free + free[:, None])
-        return Band(
-            *(
-                self.exact.with_aliased(part + free, shape, TO_DOUBLE)
-                for part in (band.value, band.radius)
-            )
+        free = np.where(
+            (self._dependence > self.backward_error).any(axis=1) | (name == "vif"), np.nan, 0.0
         )
+        free = {Shape.INTERVALS: free[:, None], Shape.MATRIX: free + free[:, None]}.get(shape, free)
+        parts = (
+            self.exact.with_aliased(part + free, shape, TO_DOUBLE)
+            for part in (band.value, band.radius)
+        )
+        return Band(*parts)
 
     def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
         """Whether the answer is the least-squares fit on a smaller space than the columns span."""

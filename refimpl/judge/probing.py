@@ -8,7 +8,13 @@ import numpy as np
 from refimpl.adapters.target import Target
 from refimpl.contract.conventions import TOPICS, Conventions
 from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import CorrelationProblem, LinearProblem, Problem
+from refimpl.contract.problem import (
+    AnovaProblem,
+    CorrelationProblem,
+    DensityProblem,
+    LinearProblem,
+    Problem,
+)
 from refimpl.judge.claim import equal
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
@@ -31,6 +37,13 @@ _PROBES: dict[str, list[Problem]] = {
         LinearProblem(np.ones((8, 1)), _Y, intercept=False),
     ],
     "cor": [CorrelationProblem(_A, _Y), CorrelationProblem(_A, _Y, "spearman")],
+    "anova": [
+        AnovaProblem(_Y, np.arange(8) % 3),
+        AnovaProblem(_Y, np.arange(8) % 2, np.arange(8) // 5),
+    ],
+    "mvn": [
+        DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))
+    ],
 }
 
 

@@ -70,6 +70,9 @@ def _identity(problem: Problem) -> int:
 def _fewer_options(problem: Problem) -> Iterator[Problem]:
     for name in problem.options():
         yield replace(problem, **{name: problem.optional()[name]})
+    if "new_X" in problem.options():
+        changes: dict[str, Any] = {"new_X": problem.arrays()["X"].max(axis=0, keepdims=True)}
+        yield replace(problem, **changes)
 
 
 def _half_the_rows(problem: Problem) -> Iterator[Problem]:
@@ -85,8 +88,8 @@ def _fewer_columns(problem: Problem) -> Iterator[Problem]:
         np.delete(np.arange(p), j) for j in range(p)
     ] * (p > 1)
     for kept in subsets:
-        changes: dict[str, Any] = {"X": X[:, kept]}
-        yield replace(problem, **changes)
+        wide = problem.arrays().keys() & {"X", "new_X"}
+        yield replace(problem, **{name: problem.arrays()[name][:, kept] for name in wide})
 
 
 def _fewer_rows(problem: Problem) -> Iterator[Problem]:
@@ -108,7 +111,7 @@ def _shorter_columns(problem: Problem) -> Iterator[Problem]:
 
 def _simplifications(column: Array) -> Iterator[Array]:
     n, largest, spread = len(column), float(np.abs(column).max()), float(np.ptp(column))
-    if not largest or n > 100:
+    if not largest or n > 100 or column.dtype.kind != "f":
         return
     exponent = math.floor(math.log10(largest))
     unit, step = 10.0**exponent, 10.0 ** math.floor(math.log10(spread or largest))
@@ -155,9 +158,10 @@ def _length(column: Array) -> float:
 
 
 def _with_column(problem: Problem, index: int, values: Array) -> Problem:
-    name = list(problem.table())[index]
-    if name in problem.arrays():
+    name, arrays = list(problem.table())[index], problem.arrays()
+    if name in arrays:
         return replace(problem, **{name: values})
-    changes: dict[str, Any] = {"X": problem.arrays()["X"].astype(np.float64)}
-    changes["X"][:, index] = values
-    return replace(problem, **changes)
+    wide = next(key for key in arrays if key.lower() == name[0])
+    matrix = arrays[wide].astype(np.float64)
+    matrix[:, int(name[1:]) - 1] = values
+    return replace(problem, **{wide: matrix})

@@ -15,8 +15,10 @@ from hypothesis import strategies as st
 from refimpl.contract.problem import (
     ALTERNATIVES,
     METHODS,
+    AnovaProblem,
     Array,
     CorrelationProblem,
+    DensityProblem,
     LinearProblem,
     Problem,
 )
@@ -252,7 +254,19 @@ def linear_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -
     if "offset" in reach.options and sketch.choose([False, False, False, True]):
         offset = _VALUES[sketch.choose(["digits", "measured"])](sketch.rng, len(y)) * sketch.y_unit
         y = y + offset
-    return LinearProblem(sketch.X, y, sketch.weights, offset, sketch.intercept)
+    cluster = new_X = None
+    if "cluster" in reach.options and len(y) > 3 and sketch.choose([False, False, True]):
+        count = min(sketch.choose([2, 3, 5, 12, 40]), len(y) - 1)
+        cluster = 10 + 3 * sketch.rng.permutation(
+            np.arange(len(y)) ** sketch.choose([1, 2]) % count
+        )
+    if "new_X" in reach.options and offset is None and sketch.choose([False, False, True]):
+        # Between, at and beyond pairs of observed rows.
+        ends = sketch.X[sketch.rng.integers(len(y), size=(2, 3))]
+        new_X = (ends[0] + np.array([[0.5], [0], [3]]) * (ends[1] - ends[0]))[
+            : sketch.choose([3, 1, 2])
+        ]
+    return LinearProblem(sketch.X, y, sketch.weights, offset, sketch.intercept, cluster, new_X)
 
 
 @st.composite
@@ -271,7 +285,38 @@ def correlation_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int =
     )
 
 
-STRATEGIES: dict[str, Callable[[str, Reach, int], st.SearchStrategy[Problem]]] = {
-    "lm": linear_problems,
-    "cor": correlation_problems,
+@st.composite
+def anova_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
+    """Unbalanced, with every cell filled. The regime sets the size, the noise, the units and origin."""
+    sketch = _sketch(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
+    rng, groups = sketch.rng, sketch.choose([2, 3, 4, 7])
+    blocks = sketch.choose([1, 2, 3]) if "block" in reach.options else 1
+    cells = groups * blocks
+    cell = rng.permutation(np.append(np.arange(cells), rng.integers(cells, size=len(sketch.X) + 1)))
+    errors = _VALUES[sketch.choose(["digits", "normal", "skewed"])](rng, len(cell))
+    y = sketch.signal * rng.integers(-9, 10, cells)[cell] + sketch.noise * errors + sketch.y_origin
+    ss_type = sketch.choose([1, 2, 3]) if "ss_type" in reach.options else 1
+    return AnovaProblem(
+        y * sketch.y_unit, cell % groups, cell // groups if blocks > 1 else None, ss_type
+    )
+
+
+@st.composite
+def density_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
+    """The regime's columns give the mean and covariance; some points lie far out."""
+    sketch = _sketch(draw, regime, Reach(frozenset(), 6, reach.precision), seed)
+    X = sketch.X if sketch.X.size else np.arange(3.0)[:, None]
+    centred = X - X.mean(axis=0)
+    scales = np.where(centred.any(axis=0), np.abs(centred).max(axis=0), 1.0)
+    sigma = centred.T @ centred / len(X) + np.diag(scales**2) / sketch.power(0, 8)
+    points = X[:8] + centred[:8] * sketch.choose([0, 0, 5, 100])
+    return DensityProblem(points, X.mean(axis=0), (sigma + sigma.T) / 2)
+
+
+# Each model's strategy, and its share of a profile's number of examples.
+STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Problem]], float]] = {
+    "lm": (linear_problems, 1),
+    "cor": (correlation_problems, 1),
+    "anova": (anova_problems, 0.3),
+    "mvn": (density_problems, 0.3),
 }

@@ -9,12 +9,19 @@ import numpy as np
 
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
 from refimpl.contract.problem import Array, Problem
+from refimpl.judge.anova_truth import AnovaTruth
 from refimpl.judge.band import Band
 from refimpl.judge.cor_truth import CorrelationTruth
+from refimpl.judge.density_truth import DensityTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Standard, Truth
 
-_TRUTHS: dict[str, Callable[[Any, float], Truth]] = {"lm": LinearTruth, "cor": CorrelationTruth}
+_TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
+    "lm": LinearTruth,
+    "cor": CorrelationTruth,
+    "anova": AnovaTruth,
+    "mvn": DensityTruth,
+}
 # Targets that are judged in one process meet the same problems, and share their exact answers.
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
 
@@ -57,7 +64,7 @@ class Trial:
             return True
         values = self.answer.values
         main = next(
-            (values[name] for name in ("coef", "fitted", "r") if name in values), np.zeros(0)
+            (values[name] for name in self.problem.estimates if name in values), np.zeros(0)
         )
         return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
 
@@ -73,11 +80,9 @@ class Trial:
     def silent_numbers(self) -> dict[str, Any]:
         """The main estimates, if they are finite and came with no warning. Input may be invalid."""
         values = self.answer.values
-        return {
-            name: values[name].tolist()
-            for name in ("coef", "r")
-            if name in values and np.isfinite(values[name]).all() and not self.warnings
-        }
+        given = [name for name in self.problem.estimates if name in values][:1]
+        finite = [name for name in given if np.isfinite(values[name]).all()]
+        return {} if self.warnings else {name: values[name].tolist() for name in finite}
 
     @property
     def excused(self) -> bool:

@@ -32,7 +32,7 @@ class Truth(ABC):
         self.problem, self.roundoff = problem, roundoff
         # The backward error granted to a stable method: e in docs/tolerances.md.
         self.backward_error = max(256, 8 * size) * roundoff
-        self._smallest = 2.0**-1012 if roundoff < 2.0**-24 else 2.0**-116
+        self.smallest = 2.0**-1012 if roundoff < 2.0**-24 else 2.0**-116
         self._allowed: dict[tuple[str, Standard], Band] = {}
 
     def in_this_precision(self, limit: float) -> float:
@@ -77,8 +77,8 @@ class Truth(ABC):
             extra = self.backward_error * np.abs(band.value) * (band.radius > 0)
             if name.endswith("p_value"):
                 # A tail is an exponential, and may be flushed to zero near the end of the range.
-                size = band.value + self._smallest
-                extra = self._smallest + self.special_function_error(standard) * size * (
+                size = band.value + self.smallest
+                extra = self.smallest + self.special_function_error(standard) * size * (
                     1 - np.log(size)
                 )
             self._allowed[name, standard] = band.widened(extra)

@@ -9,7 +9,7 @@ import numpy as np
 
 from refimpl.adapters.target import Layout, Target, row_major
 from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import Array, LinearProblem, Problem
+from refimpl.contract.problem import Array, Problem, Regression
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.judge.band import Band
 from refimpl.judge.claim import Claim, equal
@@ -77,7 +77,7 @@ class Data:
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self.raw, name)
-        if value is None:
+        if value is None and name in ("weights", "offset"):
             value = np.full(self.rows, {"weights": 1.0, "offset": 0.0}[name])
         self.__dict__[name] = self._inquiry.lift(value) if isinstance(value, np.ndarray) else value
         return self.__dict__[name]
@@ -105,11 +105,14 @@ class Data:
         return self._inquiry.standard.conventions.of(topic) == choice
 
     def number(self, value: Any) -> Number:
-        return self._inquiry.lift(np.asarray(value, dtype=np.float64))
+        return self.lift(np.asarray(value, dtype=np.float64))
+
+    def lift(self, array: Array) -> Number:
+        return self._inquiry.lift(array)
 
     def total(self, values: Number) -> Number:
         """The weighted sum over the rows."""
-        return self.weights @ values if isinstance(self.raw, LinearProblem) else values.sum(axis=0)
+        return self.weights @ values if isinstance(self.raw, Regression) else values.sum(axis=0)
 
     def mean(self, values: Number) -> Number:
         return self.total(values) / self.total(self.number(np.ones(self.rows)))
@@ -150,7 +153,7 @@ class Fit:
         if name == "residuals" and not self.offers(name):
             return self.problem.y - self.fitted
         if name == "fitted" and not self.offers(name):
-            return self.problem.y - self.residuals if self.offers("residuals") else self.predicted()
+            return self.problem.y - self.residuals if self.offers("residuals") else self.from_coef()
         self.raw(name)
         return self._inquiry.output(self.trial, name)
 
@@ -167,7 +170,7 @@ class Fit:
         self._inquiry.reads.append((self.trial, name))
         return answer.values[name]
 
-    def predicted(self) -> Number:
+    def from_coef(self) -> Number:
         """X b + offset, which is as well determined as the fitted values even where b is not."""
         problem, coef = self.problem, self.coef
         if not isinstance(coef, Band):
@@ -180,7 +183,7 @@ class Fit:
         truth, standard = self.trial.truth, self._inquiry.standard
         yield equal(name, self._stated(name), truth.expected(name, standard))
         if name == "coef":
-            yield equal("X coef", Band(self.predicted().value), truth.expected("fitted", standard))
+            yield equal("X coef", Band(self.from_coef().value), truth.expected("fitted", standard))
 
     def agreement(self, name: str, stored: Array) -> Claim:
         """An output equals a stored one, which has a rounding error of its own."""
@@ -206,6 +209,9 @@ class Fit:
     def attempt(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> Trial:
         """The same, for a problem that may be invalid or refused."""
         lowered = {name: self._inquiry.lower(value) for name, value in changes.items()}
+        moved = "X" in lowered or lowered.get("offset") is not None
+        if moved and "new_X" in self.trial.problem.options():
+            lowered.setdefault("new_X", None)
         return self._inquiry.trial(replace(self.trial.problem, **lowered).take(rows), layout)
 
     def shared(self, other: "Fit", names: str = "") -> Iterator[tuple[str, Number, Number]]:

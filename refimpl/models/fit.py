@@ -24,15 +24,19 @@ class Fit(ABC):
         """A quantity of the glossary, rounded as asked."""
 
     def __getattr__(self, name: str) -> Any:
-        if name not in GLOSSARY[self.model]:
-            raise AttributeError(unknown("quantity", name, GLOSSARY[self.model]))
+        if name not in GLOSSARY[self.model] or name not in self.quantities():
+            raise AttributeError(self._lacking(name))
         values = self.evaluate(name, TO_DOUBLE)
         values.flags.writeable = False
         self.__dict__[name] = values if values.ndim else float(values)
         return self.__dict__[name]
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *GLOSSARY[self.model]]
+        return [*super().__dir__(), *self.quantities()]
+
+    def quantities(self) -> list[str]:
+        """The names of the glossary that this fit has."""
+        return list(GLOSSARY[self.model])
 
     def exact(self, name: str) -> Any:
         """A rational quantity as a `Fraction`, or an array of them. NaN stays a float."""
@@ -49,9 +53,15 @@ class Fit(ABC):
         return self._named(name, ToDigits(n))[()]
 
     def _named(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        if name not in GLOSSARY[self.model]:
-            raise InputError(unknown("quantity", name, GLOSSARY[self.model]))
+        if name not in self.quantities():
+            raise InputError(self._lacking(name))
         return self.evaluate(name, rounding)
+
+    def _lacking(self, name: str) -> str:
+        quantity = GLOSSARY[self.model].get(name)
+        if quantity and quantity.needs:
+            return f"{name} needs the argument {quantity.needs}"
+        return unknown("quantity", name, GLOSSARY[self.model])
 
 
 def filled(shape: tuple[int, ...], rounding: Rounding, value: float = math.nan) -> NDArray[Any]:

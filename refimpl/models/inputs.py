@@ -1,13 +1,19 @@
 """Takes what a caller passes as data, and refuses what cannot be fitted."""
 
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
+from refimpl.contract.errors import InputError, unknown
+from refimpl.exact.columns import Columns, exact_ratio
 
 
 @dataclass(frozen=True)
@@ -38,19 +44,19 @@ def vector(label: str, values: Any, length: int | None = None, like: str = "y") 
     return array
 
 
-def predictors(X: Any, n_rows: int) -> list[Predictor]:
-    if hasattr(X, "columns"):
+def predictors(X: Any, n_rows: int | None, label: str = "X") -> list[Predictor]:
+    if hasattr(X, "columns") or isinstance(X, Mapping):
         # Column by column: a data frame turned into one array would round its large integers.
-        names = list(getattr(X, "column_names", X.columns))
+        names = list(X if isinstance(X, Mapping) else getattr(X, "column_names", X.columns))
         return [Predictor(str(name), vector(f"column {name}", X[name], n_rows)) for name in names]
-    array = _array("X", X)
+    array = _array(label, X)
     if array.ndim == 1:
         array = array[:, None]
     if array.ndim != 2:
         raise InputError(
-            f"X must be a matrix with a row per observation, but has shape {array.shape}"
+            f"{label} must be a matrix with a row per observation, but has shape {array.shape}"
         )
-    if len(array) != n_rows:
+    if n_rows is not None and len(array) != n_rows:
         raise InputError(f"X has {len(array)} rows, but y has {n_rows} values")
     return [Predictor(f"x{j + 1}", column) for j, column in enumerate(array.T)]
 
@@ -70,3 +76,57 @@ def _array(label: str, values: Any) -> NDArray[Any]:
         )
     # As objects, because NumPy would round a large integer that stands beside a float.
     return shaped if shaped.dtype.kind in "ib" else np.array(values, dtype=object)
+
+
+def real(label: str, value: Any) -> fmpq:
+    if not isinstance(value, Real | Decimal) or not math.isfinite(value):
+        raise InputError(f"{label} must be a finite number, not {value!r}")
+    return fmpq(*exact_ratio(value))
+
+
+def level(value: Any) -> fmpq:
+    """A float is read as the decimal it was typed as: 0.95 means 95 in 100."""
+    if not 0 < real("level", value) < 1:
+        raise InputError(f"level must be between 0 and 1, not {value!r}")
+    return real("level", Decimal(str(value)) if isinstance(value, float | np.floating) else value)
+
+
+def missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where None or NaN stands."""
+    if values.dtype != object:
+        return np.asarray(values != values)
+    return np.array(
+        [
+            value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+            for value in values.tolist()
+        ],
+        dtype=bool,
+    )
+
+
+def codes(label: str, values: Any, length: int) -> NDArray[np.intp]:
+    """Number the distinct values of a grouping variable."""
+    array = vector(label, values, length)
+    if (absent := missing(array)).any():
+        raise InputError(f"{label} is missing at index {absent.argmax()}")
+    return np.unique(array.astype(str) if array.dtype == object else array, return_inverse=True)[1]
+
+
+def choose(kind: str, choice: Any, known: Iterable[str]) -> str:
+    if not isinstance(choice, str) or choice not in known:
+        raise InputError(unknown(kind, choice, known))
+    return choice
+
+
+def fractions(label: str, values: NDArray[Any]) -> NDArray[Any]:
+    """Finite numbers as `Fraction`s, which compare and add exactly whatever they were."""
+    Columns.copy_of([(label, values)])
+    return np.array([Fraction(*exact_ratio(value)) for value in values], dtype=object)
+
+
+def uniquely_named(columns: list[Predictor]) -> list[Predictor]:
+    names = [column.name for column in columns]
+    return [
+        Predictor(c.name + f".{names[:k].count(c.name)}" * (c.name in names[:k]), c.values)
+        for k, c in enumerate(columns)
+    ]

@@ -1,28 +1,32 @@
 """The linear model, exactly. R: `lm` and `summary.lm`."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.contract.glossary import GLOSSARY, Shape
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each, precision
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.display.summary import Text, linear_summary
+from refimpl.display.table import Table
+from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit, filled
 from refimpl.models.lm_data import ONES, LinearData
-from refimpl.models.lm_formulas import LinearFormulas, RowFormulas
-from refimpl.models.rowwise import Indices, Lift, RowWise
+from refimpl.models.lm_formulas import LinearFormulas, PredictionFormulas, RowFormulas
+from refimpl.models.prediction import Prediction
+from refimpl.models.regression import RegressionFit
+from refimpl.models.robust import Robust
+from refimpl.models.rowwise import Indices, Lift
+from refimpl.models.source import Source
 
-# R leaves rows of weight zero out of its influence measures; these are broom's values for them.
-_AT_WEIGHT_ZERO = {"hat": 0.0, "cooks_distance": 0.0, "rstandard": math.nan, "rstudent": math.nan}
+_INTERVALS = {"confidence": "predicted_conf_int", "prediction": "prediction_int"}
 
 
 def lm_fit(
@@ -33,12 +37,15 @@ def lm_fit(
     intercept: bool = True,
     *,
     tol: float | None = None,
+    cluster: Any = None,
+    new_X: Any = None,
 ) -> "LinearFit":
     """Fit y on the columns of X by weighted least squares. X has no column of ones.
 
     Doubles are taken as the binary numbers they are; integers, fractions and decimals exactly too.
     A column is aliased if it depends on earlier ones exactly, or to within the rounding of the
-    inputs; `tol=1e-7` gives R's rule instead.
+    inputs; `tol=1e-7` gives R's rule instead. `cluster` and `new_X` add the glossary's
+    cluster-robust quantities and predictions.
 
     >>> fit = lm_fit([[1], [2], [4]], [1, 3, 2])
     >>> fit.coef.tolist()
@@ -48,6 +55,18 @@ def lm_fit(
     >>> fit.digits("sigma", 30)
     Decimal('1.33630620956212192342276740440')
     """
+    data, columns, source = from_arrays("lm_fit(X, y)", X, y, weights, offset, intercept, tol)
+    fit = LinearFit(data, columns, source)
+    if cluster is not None:
+        fit.clustered = fit.robust(cluster=cluster)
+    if new_X is not None:
+        fit.prediction = Prediction(fit, new_X, None, PredictionFormulas)
+    return fit
+
+
+def from_arrays(
+    call: str, X: Any, y: Any, weights: Any, offset: Any, intercept: bool, tol: float | None
+) -> tuple[LinearData, range, Source]:
     if not isinstance(intercept, bool | np.bool_):
         raise InputError(f"intercept must be True or False, not {intercept!r}")
     y = inputs.vector("y", y)
@@ -55,7 +74,8 @@ def lm_fit(
     weights = None if weights is None else inputs.vector("weights", weights, len(y))
     offset = None if offset is None else inputs.vector("offset", offset, len(y))
     data = LinearData(predictors, y, weights, offset, tol)
-    return LinearFit(data, range(0 if intercept else 1, len(predictors) + 1))
+    source = Source(call, data.names[1:], len(y), intercept)
+    return data, range(0 if intercept else 1, len(data.names)), source
 
 
 class Solution(LinearFormulas):
@@ -87,110 +107,106 @@ class Solution(LinearFormulas):
     def log_weights(self) -> Number:
         return self._data.log_weights(self._arithmetic)
 
-
-class LinearFit(Fit):
-    """A linear model. `names` labels the coefficients; those of aliased columns are NaN."""
-
-    model = "lm"
-
-    def __init__(self, data: LinearData, columns: Sequence[int]) -> None:
-        self.data, self.columns = data, list(columns)
-        self.names = [data.names[j] for j in columns]
-        self.kept = data.aliasing.kept(columns)
-        self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
-        self._solutions: dict[Arithmetic, Solution] = Scratch()
-        self.rows = RowWise(self._row_formulas, len(self.kept))
-
-    def __repr__(self) -> str:
-        terms = ", ".join(
-            f"{name}={value:.7g}" for name, value in zip(self.names, self.coef, strict=True)
+    @cached_property
+    def variations(self) -> Number:
+        sums, defined = self._data.sums, self.intercept
+        return np.array(
+            [
+                Surd(sums.centred(j, j, ONES) if defined and j != ONES else math.nan)
+                for j in self._kept
+            ]
         )
-        return f"<lm on {self.data.n} rows: {terms}>"
 
-    def solution(self, arithmetic: Arithmetic) -> Solution:
-        if arithmetic not in self._solutions:
-            self._solutions[arithmetic] = Solution(self.data, self.kept, arithmetic)
-        return self._solutions[arithmetic]
 
-    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        shape = GLOSSARY[self.model][name].shape
-        if shape is Shape.ROWS:
-            return self._per_row(name, rounding)
-        if name.startswith("se_hc"):
-            values = rounding.settle(
-                lambda arithmetic: self._sandwich_se(int(name[-1]), arithmetic)
-            )
-        else:
-            values = rounding.settle(lambda arithmetic: getattr(self.solution(arithmetic), name))
-        return self.with_aliased(values, shape, rounding)
+class LinearFit(RegressionFit):
+    model = "lm"
+    clustered: Robust | None = None
+    prediction: Prediction | None = None
 
-    def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
-        """Spread values for the kept columns over all of them."""
-        if shape is Shape.SCALAR or not self.aliased.any():
-            return values
-        spread = filled(shape.dimensions(0, len(self.names)), rounding)
-        kept = ~self.aliased
-        spread[np.ix_(kept, kept) if shape is Shape.MATRIX else kept] = values
-        return spread
+    def _solve(self, arithmetic: Arithmetic) -> Solution:
+        return Solution(self.data, self.kept, arithmetic)
+
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
+        return RowFormulas(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
+
+    def submodel(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.data, columns, self.source)
+
+    @property
+    def robust_df(self) -> float:
+        return self.data.n - len(self.kept)
 
     @cached_property
     def perfect(self) -> bool:
-        """Whether every residual of positive weight is exactly zero."""
         with precision(TO_DOUBLE.ladder[0].bits):
             rss = self.solution(TO_DOUBLE.ladder[0]).rss
         return isinstance(rss, Surd) and rss == 0
 
     @cached_property
-    def _has_unit_leverage(self) -> bool:
+    def unit_leverages(self) -> Indices:
+        if self.df_residual == 0:
+            return self.data.weighted_rows
         suspects = np.flatnonzero(self.hat == 1)
-        if not len(suspects) or self.df_residual == 0:
-            return bool(len(suspects))
-        return bool((self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1).any())
-
-    def _per_row(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        if name not in _AT_WEIGHT_ZERO:
-            return self.rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
-        rows = self.data.weighted_rows
-        values = filled((self.data.n_rows,), rounding, _AT_WEIGHT_ZERO[name])
-        # Known to be 0 / 0 in every row, which only the slowest arithmetic would confirm.
-        if (name != "hat" and self.perfect) or (name == "rstudent" and self.df_residual == 1):
-            values[rows] = filled((), rounding)[()]
-        else:
-            values[rows] = self.rows.each(
-                lambda block: _finite(getattr(block, name)), rows, rounding
-            )
-        return values
-
-    def sandwich(
-        self, kind: int, formula: Callable[[RowFormulas], Number], arithmetic: Arithmetic
-    ) -> Number:
-        """The sum of a formula over the rows, unless the sandwich of this kind is degenerate."""
-        undefined = kind > 1 and arithmetic != TO_DOUBLE.ladder[0] and self._has_unit_leverage
-        if undefined or self.perfect:
-            factor = Surd.of(math.nan if kind > 1 and self._has_unit_leverage else 0)
-            return self.rows.total(formula, self.data.weighted_rows[:0], arithmetic) + factor
-        return self.rows.total(formula, self.data.weighted_rows, arithmetic)
-
-    def _sandwich_se(self, kind: int, arithmetic: Arithmetic) -> Number:
-        total = self.sandwich(kind, lambda block: block.sandwich_diagonal(kind), arithmetic)
-        return self.solution(arithmetic).sandwich_se(kind, total)
-
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
-        data = self.data
-        columns = data.columns.take(rows)
-        return RowFormulas(
-            self.solution(arithmetic),
-            design=lift(columns.select(self.kept)),
-            y=lift(columns.select([data.y]))[:, 0],
-            offset=0 if data.offset is None else lift(columns.select([data.offset]))[:, 0],
-            weights=1 if data.weights is None else lift(data.weights.take(rows))[:, 0],
+        return (
+            suspects[self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1]
+            if len(suspects)
+            else suspects
         )
 
+    def quantities(self) -> list[str]:
+        given = {None: True, "cluster": self.clustered, "new_X": self.prediction}
+        return [name for name, quantity in GLOSSARY["lm"].items() if given[quantity.needs]]
 
-def _finite(values: Number) -> Number:
-    """As in R, a studentized residual is undefined where the other rows fit perfectly."""
-    if not isinstance(values, np.ndarray):
-        return values
-    return each(
-        lambda v: Surd(math.nan) if isinstance(v, Surd) and not v.is_finite() else v, values
-    )
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        needs = GLOSSARY["lm"][name].needs
+        if needs == "cluster" and self.clustered:
+            return self.clustered.evaluate(name.removesuffix("_cluster"), rounding)
+        if needs == "new_X" and self.prediction:
+            return self.prediction.evaluate(name, rounding)
+        if name == "press":
+            return rounding.settle(partial(self.total, attrgetter(name), by_leverage=True))
+        return super().evaluate(name, rounding)
+
+    def summary(self) -> Text:
+        weights = self.data.weights
+        return linear_summary(self, None if weights is None else weights.to_doubles(0))
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        se: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+        offset: Any = None,
+    ) -> Any:
+        """Predictions for new data, or for the fit's own rows. Aliased columns are left out.
+
+        With `se`, or an `interval` ("confidence" or "prediction"), a table: fit, lwr, upr, se.fit.
+        """
+        prediction = Prediction(
+            self, data, offset, partial(PredictionFormulas, level=inputs.level(level))
+        )
+        columns = {"fit": prediction.evaluate("predicted")}
+        if interval:
+            name = _INTERVALS[inputs.choose("interval", interval, _INTERVALS)]
+            columns["lwr"], columns["upr"] = prediction.evaluate(name).T
+        if se:
+            columns["se.fit"] = prediction.evaluate("se_predicted")
+        return Table(columns) if se or interval else columns["fit"]
+
+    def glance(self) -> Table:
+        """One row for the whole model. R: `broom::glance`."""
+        model_df = len(self.kept) - self.intercept
+        return self._glanced({
+            "r.squared": "r_squared", "adj.r.squared": "adj_r_squared", "sigma": "sigma",
+            "statistic": "f_statistic", "p.value": "f_p_value", "df": model_df or math.nan,
+            "logLik": "log_lik", "AIC": "aic", "BIC": "bic", "deviance": "rss",
+        })  # fmt: skip
+
+    def augment(self) -> Table:
+        """The data, with a row's fit and influence beside it. R: `broom::augment`."""
+        return self._augmented({
+            ".fitted": "fitted", ".resid": "residuals", ".hat": "hat", ".sigma": "loo_sigma",
+            ".cooksd": "cooks_distance", ".std.resid": "rstandard",
+        })  # fmt: skip

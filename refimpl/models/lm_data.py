@@ -1,7 +1,7 @@
 """The data of a linear model, copied and summed once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -62,6 +62,18 @@ class LinearData:
         if self.weights is None:
             return np.arange(self.n_rows)
         return np.flatnonzero(self.weights.signs(0))
+
+    def lifted(
+        self, kept: Sequence[int], lift: Callable[[Columns], Number], rows: NDArray[np.intp]
+    ) -> tuple[Number, ...]:
+        """The design, y, the offset and the weights of some rows, in an arithmetic."""
+        columns = self.columns.take(rows)
+        return (
+            lift(columns.select(kept)),
+            lift(columns.select([self.y]))[:, 0],
+            0 if self.offset is None else lift(columns.select([self.offset]))[:, 0],
+            1 if self.weights is None else lift(self.weights.take(rows))[:, 0],
+        )
 
     def log_weights(self, arithmetic: Arithmetic) -> Number:
         if self.weights is None:

@@ -5,74 +5,89 @@ with error bounds, which gives the error that it allows a floating-point library
 """
 
 from functools import cached_property
+from typing import Any
 
 from flint import fmpq
 
-from refimpl.exact.arithmetic import Number, log, side_by_side, sqrt
-from refimpl.exact.distributions import f_tail, t_critical, t_two_tails
+from refimpl.exact.arithmetic import Number, log, sqrt, square, sum_runs
+from refimpl.exact.distributions import f_tail
+from refimpl.models.wald import CONFIDENCE, Wald
 
-CONFIDENCE = fmpq(19, 20)
 
-
-class LinearFormulas:
-    """Statistics of the whole fit. Vectors and matrices cover the columns that are not aliased."""
+class Likelihood(Wald):
+    """What linear and generalised linear models define alike."""
 
     n: int  # rows of positive weight
     rank: int
-    intercept: bool
-    coef: Number
     cov_unscaled: Number  # (X'WX)^-1
-    rss: Number
-    tss: Number  # the residual sum of squares of the null model
-    log_weights: Number  # the sum of the logarithms of the positive weights
-    log_two_pi: Number
+    variance: Number  # of a response of weight 1
+    log_lik: Number
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + 1
 
     @property
     def df_residual(self) -> int:
         return self.n - self.rank
 
     @property
-    def df_model(self) -> int:
-        return self.rank - self.intercept
+    def vcov(self) -> Number:
+        return self.cov_unscaled * self.variance
 
     @property
-    def parameters(self) -> int:
-        return self.rank + 1
+    def variances(self) -> Number:
+        return self.cov_unscaled.diagonal() * self.variance
+
+    def penalised(self, k: Number) -> Number:
+        """R: `AIC(fit, k = k)`."""
+        return k * self.parameters - 2 * self.log_lik
+
+    @property
+    def aic(self) -> Number:
+        return self.penalised(2)
+
+    @property
+    def bic(self) -> Number:
+        return self.penalised(log(self.n))
+
+    def corrected(self, kind: int, sandwich: Number) -> Number:
+        return sandwich * self.n / self.df_residual if kind == 1 else sandwich
+
+
+class LinearFormulas(Likelihood):
+    """Statistics of the whole fit. Vectors and matrices cover the columns that are not aliased."""
+
+    intercept: bool
+    rss: Number
+    tss: Number  # the residual sum of squares of the null model
+    log_weights: Number  # the sum of the logarithms of the positive weights
+    log_two_pi: Number
+    variations: Number  # of each column about its mean; NaN where a VIF has no meaning
+
+    @property
+    def df_model(self) -> int:
+        return self.rank - self.intercept
 
     @cached_property
     def variance(self) -> Number:
         return self.rss / self.df_residual
 
     @property
+    def deviance(self) -> Number:
+        return self.rss
+
+    @property
     def sigma(self) -> Number:
         return sqrt(self.variance)
 
     @property
-    def vcov(self) -> Number:
-        return self.cov_unscaled * self.variance
-
-    @cached_property
-    def se(self) -> Number:
-        return sqrt(self.cov_unscaled.diagonal() * self.variance)
-
-    @cached_property
-    def statistic(self) -> Number:
-        return self.coef / self.se
+    def test_df(self) -> float:
+        return self.df_residual
 
     @property
-    def p_value(self) -> Number:
-        return t_two_tails(self.statistic, self.df_residual)
-
-    def critical_value(self, level: fmpq) -> Number:
-        return t_critical(level, self.df_residual)
-
-    def intervals(self, centre: Number, se: Number, level: fmpq) -> Number:
-        half_width = se * self.critical_value(level)
-        return side_by_side(centre - half_width, centre + half_width)
-
-    @property
-    def conf_int(self) -> Number:
-        return self.intervals(self.coef, self.se, CONFIDENCE)
+    def vif(self) -> Number:
+        return self.cov_unscaled.diagonal() * self.variations
 
     @property
     def explained(self) -> Number:
@@ -104,20 +119,54 @@ class LinearFormulas:
     def log_lik(self) -> Number:
         return self.log_lik_at(self.n)
 
-    @property
-    def aic(self) -> Number:
-        return 2 * self.parameters - 2 * self.log_lik
+    def criterion(self, k: Number) -> Number:
+        """R: `extractAIC(fit, k = k)`."""
+        return self.n * log(self.rss / self.n) + k * self.rank
 
     @property
-    def bic(self) -> Number:
-        return log(self.n) * self.parameters - 2 * self.log_lik
+    def extract_aic(self) -> Number:
+        return self.criterion(2)
 
-    def sandwich_se(self, kind: int, total: Number) -> Number:
-        """From the sum over all rows of `RowFormulas.sandwich_diagonal`."""
-        return sqrt(total * self.n / self.df_residual if kind == 1 else total)
+    def corrected_for_clusters(self, count: int, sandwich: Number) -> Number:
+        return sandwich * (count * (self.n - 1)) / ((count - 1) * self.df_residual)
 
 
-class RowFormulas:
+class Influence:
+    """Leverages and sandwiches, which need only each row's weight and score."""
+
+    model: Any
+    design: Number
+    weights: Number
+    scores: Number
+
+    @cached_property
+    def sensitivity(self) -> Number:
+        """How the coefficients move with each weighted response."""
+        return self.design @ self.model.cov_unscaled
+
+    @cached_property
+    def hat(self) -> Number:
+        return (self.sensitivity * self.design).sum(axis=1) * self.weights
+
+    def meat(self, kind: int) -> Number:
+        """Each row's share of the middle of the sandwich HC0, HC1, HC2 or HC3."""
+        return (
+            square(self.scores) if kind < 2 else square(self.scores) / (1 - self.hat) ** (kind - 1)
+        )
+
+    def sandwich(self, kind: int) -> Number:
+        return self.sensitivity.T @ (self.sensitivity * self.meat(kind)[:, None])
+
+    def sandwich_diagonal(self, kind: int) -> Number:
+        return (square(self.sensitivity) * self.meat(kind)[:, None]).sum(axis=0)
+
+    def cluster_sandwich(self, starts: Any) -> Number:
+        """For rows in the order of their clusters, which begin at `starts`."""
+        totals = sum_runs(self.sensitivity * self.scores[:, None], starts)
+        return totals.T @ totals
+
+
+class RowFormulas(Influence):
     """Statistics with a value per row, for any subset of the rows."""
 
     def __init__(
@@ -139,22 +188,13 @@ class RowFormulas:
     def residuals(self) -> Number:
         return self.y - self.fitted
 
-    @cached_property
-    def sensitivity(self) -> Number:
-        """How the coefficients move with each weighted response."""
-        return self.design @ self.model.cov_unscaled
-
-    @cached_property
-    def hat(self) -> Number:
-        return (self.sensitivity * self.design).sum(axis=1) * self.weights
-
     def _studentized(self, variance: Number) -> Number:
         return self.residuals * sqrt(self.weights / ((1 - self.hat) * variance))
 
     @cached_property
     def _rss_removed(self) -> Number:
         """By how much RSS falls when the row is left out."""
-        return self.residuals**2 * self.weights / (1 - self.hat)
+        return square(self.residuals) * self.weights / (1 - self.hat)
 
     @cached_property
     def variance_without(self) -> Number:
@@ -170,16 +210,62 @@ class RowFormulas:
 
     @property
     def cooks_distance(self) -> Number:
-        return (
-            self._rss_removed
-            * self.hat
-            / ((1 - self.hat) * (self.model.variance * self.model.rank))
+        scale = self.model.variance * self.model.rank
+        return self._rss_removed * self.hat / ((1 - self.hat) * scale)
+
+    @cached_property
+    def loo_sigma(self) -> Number:
+        return sqrt(self.variance_without)
+
+    @property
+    def dffits(self) -> Number:
+        return self.rstudent * sqrt(self.hat / (1 - self.hat))
+
+    @property
+    def dfbeta(self) -> Number:
+        return self.sensitivity * (self.scores / (1 - self.hat))[:, None]
+
+    @property
+    def dfbetas(self) -> Number:
+        return self.dfbeta / self.loo_sigma[:, None] / sqrt(self.model.cov_unscaled.diagonal())
+
+    @property
+    def press(self) -> Number:
+        return (self._rss_removed / (1 - self.hat)).sum(axis=0)
+
+    @cached_property
+    def scores(self) -> Number:
+        return self.residuals * self.weights
+
+
+class PredictionFormulas:
+    """For new rows."""
+
+    def __init__(
+        self, model: Likelihood, design: Number, offset: Number, level: fmpq = CONFIDENCE
+    ) -> None:
+        self.model, self.design, self.offset, self.level = model, design, offset, level
+
+    @cached_property
+    def predicted(self) -> Number:
+        return self.design @ self.model.coef + self.offset
+
+    @cached_property
+    def variance(self) -> Number:
+        return ((self.design @ self.model.cov_unscaled) * self.design).sum(
+            axis=1
+        ) * self.model.variance
+
+    @property
+    def se_predicted(self) -> Number:
+        return sqrt(self.variance)
+
+    @property
+    def predicted_conf_int(self) -> Number:
+        return self.model.intervals(self.predicted, self.se_predicted, self.level)
+
+    @property
+    def prediction_int(self) -> Number:
+        return self.model.intervals(
+            self.predicted, sqrt(self.variance + self.model.variance), self.level
         )
-
-    def meat(self, kind: int) -> Number:
-        """Each row's share of the middle of the sandwich HC0, HC1, HC2 or HC3."""
-        squared_score = (self.residuals * self.weights) ** 2
-        return squared_score if kind < 2 else squared_score / (1 - self.hat) ** (kind - 1)
-
-    def sandwich_diagonal(self, kind: int) -> Number:
-        return (self.sensitivity**2 * self.meat(kind)[:, None]).sum(axis=0)

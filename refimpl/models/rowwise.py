@@ -1,11 +1,14 @@
 """Rounds formulas that run over the rows of the data, a block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+import refimpl.exact.doubledouble_functions  # noqa: F401  (registers them)
 from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
@@ -25,7 +28,7 @@ class RowWise(Generic[Block]):
     def __init__(self, build: Callable[[Arithmetic, Lift, Indices], Block], width: int) -> None:
         """`build` sets up the formulas for some rows, lifting their data with the given function."""
         self._build = build
-        self._block_rows = max(512, _BLOCK_CELLS // (width + 1))
+        self.block_rows = max(512, _BLOCK_CELLS // (width + 1))
         self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = Scratch()
 
     def each(
@@ -40,12 +43,20 @@ class RowWise(Generic[Block]):
         self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic
     ) -> Number:
         """The sum over blocks of a formula that sums over the rows of a block."""
-        if arithmetic == TO_DOUBLE.ladder[0] and len(rows) > _LONG:
-            return sum(self._quickly(formula, block) for block in self._blocks(rows)).balls()  # type: ignore[union-attr]
-        return sum(formula(self._block(arithmetic, block)) for block in self._blocks(rows))
+        return self.total_of([(block, formula) for block in self._blocks(rows)], arithmetic)
+
+    def total_of(
+        self, blocks: Sequence[tuple[Indices, Callable[[Block], Number]]], arithmetic: Arithmetic
+    ) -> Number:
+        if arithmetic == TO_DOUBLE.ladder[0] and sum(len(rows) for rows, _ in blocks) > _LONG:
+            return reduce(add, (self._quickly(formula, rows) for rows, formula in blocks)).balls()
+        return sum(formula(self._block(arithmetic, rows)) for rows, formula in blocks)
 
     def _blocks(self, rows: Indices) -> list[Indices]:
-        return np.array_split(rows, max(1, -(-len(rows) // self._block_rows)))
+        return [
+            rows[start : start + self.block_rows]
+            for start in range(0, max(len(rows), 1), self.block_rows)
+        ]
 
     def _each(
         self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding

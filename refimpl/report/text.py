@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from refimpl.contract.conventions import TOPICS
-from refimpl.contract.glossary import GLOSSARY, Shape
+from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Problem
 from refimpl.judge.check import Kind
 from refimpl.judge.findings import Finding
@@ -34,7 +34,7 @@ def number(value: float) -> str:
 
 def printable(text: str) -> str:
     """A target's words must not move the cursor or recolour the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
 
 
 def headline(finding: Finding) -> str:
@@ -67,12 +67,11 @@ def entry_label(breach: Breach) -> str:
     problem, discrepancy = breach.culprit.problem, breach.discrepancy
     quantity = GLOSSARY[problem.model].get(discrepancy.label)
     parts = [str(k + 1) for k in discrepancy.index]
-    if quantity and quantity.shape is Shape.ROWS and parts:
-        parts = [f"row {parts[0]}"]
-    elif quantity and parts:
-        second = ["lower", "upper"] if quantity.shape is Shape.INTERVALS else problem.names
+    if quantity and len(parts) == len(quantity.shape.axes):
+        labels = {"p": problem.names, "2": ["lower", "upper"]}
         parts = [
-            names[k] for names, k in zip((problem.names, second), discrepancy.index, strict=False)
+            labels[axis][k] if axis in labels else f"{'new ' * (axis == 'm')}row {k + 1}"
+            for axis, k in zip(quantity.shape.axes, discrepancy.index, strict=True)
         ]
     return f"{discrepancy.label}[{', '.join(parts)}]" if parts else discrepancy.label
 
@@ -88,6 +87,9 @@ def data_table(problem: Problem) -> Iterator[str]:
         yield f"... and {problem.n_rows - _SHOWN_ROWS:,} more rows; --json has them all"
     settings = {
         name: value for name, value in problem.options().items() if name not in problem.arrays()
+    }
+    settings |= {
+        name: array.tolist() for name, array in problem.arrays().items() if name in problem.apart
     }
     if (dtype := problem.arrays()["y"].dtype) != np.float64:
         settings["dtype"] = dtype.name

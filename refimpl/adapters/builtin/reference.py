@@ -3,13 +3,18 @@
 from typing import Any
 
 from refimpl import __version__
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array
+from refimpl.models.anova import Anova, factorial_fit
 from refimpl.models.cor import cor as exact_cor
+from refimpl.models.density import Density
 from refimpl.models.fit import Fit
+from refimpl.models.generalised.glm import glm_fit
 from refimpl.models.lm import lm_fit
 
 version = __version__
+
+# Each end of each profile interval is a proof of its own.
+_MAX_PROFILED = 2
 
 
 def lm(
@@ -18,8 +23,24 @@ def lm(
     weights: Array | None = None,
     offset: Array | None = None,
     intercept: bool = True,
+    cluster: Array | None = None,
+    new_X: Array | None = None,
 ) -> dict[str, Any]:
-    return _everything(lm_fit(X, y, weights, offset, intercept))
+    return _everything(lm_fit(X, y, weights, offset, intercept, cluster=cluster, new_X=new_X))
+
+
+def glm(
+    X: Array,
+    y: Array,
+    family: str,
+    link: str,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    intercept: bool = True,
+) -> dict[str, Any]:
+    fit = glm_fit(X, y, family, link, weights, offset, intercept)
+    slow = {"conf_int"} if len(fit.names) > _MAX_PROFILED or len(y) > 8 * _MAX_PROFILED else set()
+    return {name: getattr(fit, name) for name in fit.quantities() if name not in slow}
 
 
 def cor(
@@ -28,5 +49,13 @@ def cor(
     return _everything(exact_cor(x, y, method, alternative))
 
 
+def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) -> dict[str, Any]:
+    return _everything(Anova(factorial_fit(y, group, block), ss_type))
+
+
+def mvn(y: Array, mean: Array, sigma: Array) -> dict[str, Any]:
+    return _everything(Density(y, mean, sigma))
+
+
 def _everything(fit: Fit) -> dict[str, Any]:
-    return {name: getattr(fit, name) for name in GLOSSARY[fit.model]}
+    return {name: getattr(fit, name) for name in fit.quantities()}

@@ -1,4 +1,4 @@
-"""SciPy's `stats.linregress`, `pearsonr` and `spearmanr`."""
+"""SciPy's `stats.linregress`, `pearsonr`, `spearmanr`, `f_oneway` and `multivariate_normal`."""
 
 from typing import Any
 
@@ -31,3 +31,13 @@ def cor(
     test = stats.pearsonr if method == "pearson" else stats.spearmanr
     r, p_value = test(x, y, alternative=alternative.replace(".", "-"))
     return {"r": r, "p_value": p_value}
+
+
+def anova(y: Array, group: Array) -> dict[str, Any]:
+    f_statistic, p_value = stats.f_oneway(*(y[group == level] for level in np.unique(group)))
+    return {"f_statistic": f_statistic, "p_value": p_value}
+
+
+def mvn(y: Array, mean: Array, sigma: Array) -> dict[str, Any]:
+    distribution = stats.multivariate_normal(mean, sigma)
+    return {"log_density": distribution.logpdf(y), "density": distribution.pdf(y)}

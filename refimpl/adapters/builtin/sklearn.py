@@ -11,6 +11,14 @@ from refimpl.contract.problem import Array
 version = sklearn.__version__
 
 
-def lm(X: Array, y: Array, weights: Array | None = None, intercept: bool = True) -> dict[str, Any]:
+def lm(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    intercept: bool = True,
+    new_X: Array | None = None,
+) -> dict[str, Any]:
     model = fitted_copy(LinearRegression(), X, y, weights, intercept)
-    return outputs(model, X, intercept) | {"r_squared": model.score(X, y, sample_weight=weights)}
+    return outputs(model, X, intercept, new_X) | {
+        "r_squared": model.score(X, y, sample_weight=weights)
+    }

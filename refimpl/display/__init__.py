@@ -1,0 +1,1 @@
+"""Tables and summaries, laid out as R prints them."""

@@ -1,0 +1,50 @@
+"""Proves that a box holds exactly one zero of a smooth map, by Krawczyk's test."""
+
+from collections.abc import Callable
+
+import numpy as np
+from flint import arb, arb_mat, ctx
+
+from refimpl.exact.arithmetic import Number, each, entries
+
+_MAX_STEPS = 40
+
+
+def invert(matrix: Number, scale: Number) -> Number:
+    """The inverse of a matrix of balls, where row and column j are about 1 / scale[j] in size."""
+    outer = np.multiply.outer(scale, scale)
+    size = len(matrix)
+    return entries(arb_mat(size, size, (matrix * outer).ravel().tolist()).inv(nonstop=True)) * outer
+
+
+def enclose_zero(
+    function: Callable[[Number], Number],
+    jacobian: Callable[[Number], Number],
+    start: Number,
+    inverse: Number,
+    scale: Number,
+) -> Number | None:
+    """Balls that hold a zero near `start`, or None if that cannot be proved at this precision.
+
+    `inverse` approximates the inverse Jacobian, and `scale` gives each variable's natural unit.
+    """
+    inverse, point = each(arb.mid, inverse), each(arb.mid, start)
+    resolution = arb((1, 4 - ctx.prec))
+    for _ in range(_MAX_STEPS):
+        step = inverse @ function(point)
+        if not all(each(arb.is_finite, step)):
+            return None
+        size, noise = (max(each(part, step / scale)) for part in (lambda v: abs(v.mid()), arb.rad))
+        floor = resolution * max(each(arb.abs_upper, point / scale)) + resolution**2
+        # The test below gains as many bits again as this step has.
+        if size < 2**16 * (noise + floor):
+            break
+        point = each(arb.mid, point - step)
+    offsets = each(lambda unit: arb(0, (4 * (size + noise + floor) * unit).abs_upper()), scale)
+    contraction = np.eye(len(point), dtype=int) - _product(inverse, jacobian(point + offsets))
+    image = contraction @ offsets - step
+    return point + image if all(each(arb.contains_interior, offsets, image)) else None
+
+
+def _product(left: Number, right: Number) -> Number:
+    return entries(arb_mat(left.tolist()) * arb_mat(right.tolist()))

@@ -1,0 +1,216 @@
+"""Tables that compare models. R: `anova`, `drop1` and `add1`."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from refimpl.contract.errors import InputError
+from refimpl.display.table import TestTable
+from refimpl.exact.arithmetic import Arithmetic, Number, log
+from refimpl.exact.distributions import chi_squared_tail
+from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.surd import Surd
+from refimpl.models import inputs
+from refimpl.models.anova import TYPES, Anova, f_test, nested_pairs
+from refimpl.models.generalised.families import GAUSSIAN
+from refimpl.models.generalised.glm import GlmFit
+from refimpl.models.lm import LinearFit
+from refimpl.models.regression import RegressionFit
+
+# A row holds every statistic that it can. A layout picks R's columns, and names them.
+Row = dict[str, Number]
+Layout = Mapping[str, str]
+
+_F = {"F": "f", "Pr(>F)": "f_p"}
+_F_VALUE = {"F value": "f", "Pr(>F)": "f_p"}
+_CHISQ = {"Pr(>Chi)": "chi_p"}
+_RESIDUAL = {"Resid. Df": "df_residual", "Resid. Dev": "deviance"}
+_CHANGE = {"Df": "df", "Deviance": "gain"}
+
+
+def anova(
+    fit: RegressionFit, *others: RegressionFit, type: int | str = 1, test: str | None = None
+) -> TestTable:
+    """Test a fit's terms, by type 1, 2 or 3; or compare nested fits in turn.
+
+    For a GLM, `test` is "Chisq" or "F"; by default F where the dispersion is estimated.
+    """
+    for model in (fit, *others):
+        if not isinstance(model, RegressionFit):
+            raise InputError(f"anova takes fits of one response, not {model.__class__.__name__}")
+    number = next((n for n, numeral in TYPES.items() if type in (n, str(n), numeral)), None)
+    if number is None or (others and number != 1):
+        raise InputError(f"type must be 1, 2 or 3, and applies to a single fit; it is {type!r}")
+    tests = _F if _uses_f(fit, test) else _CHISQ
+    if others:
+        return _in_turn([fit, *others], tests)
+    if isinstance(fit, LinearFit):
+        return Anova(fit, number, with_intercept=True).table()
+    assert isinstance(fit, GlmFit)
+    return _of_deviance(fit, number, tests)
+
+
+def drop1(
+    fit: RegressionFit, scope: Sequence[str] | None = None, *, k: float = 2, test: str | None = None
+) -> TestTable:
+    """Drop each of the terms named; by default, each that no interaction contains."""
+    terms = {term.label: term for term in fit.source.terms}
+    labels = [scope] if isinstance(scope, str) else scope
+    if labels is None:
+        labels = [label for label, term in terms.items() if not term.within]
+    changed = {}
+    for label in labels:
+        dropped = terms[inputs.choose("term", label, terms)].columns
+        changed[label] = fit.submodel([j for j in fit.columns if j not in dropped])
+    return _single_terms("deletions", fit, changed, k, test)
+
+
+def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = None) -> TestTable:
+    """Add each term of a formula such as "~ . + age + sex" whose margins the fit already has."""
+    widest, labels = fit.source.additions(scope)
+    if not labels:
+        raise InputError(f"the scope {scope!r} has no term that can be added")
+    columns = {term.label: term.columns for term in widest.source.terms}
+    new = {j for label in labels for j in columns[label]}
+    base = [j for j in widest.columns if j not in new]
+    changed = {label: widest.submodel([*base, *columns[label]]) for label in labels}
+    return _single_terms("additions", fit, changed, k, test)
+
+
+def _uses_f(fit: RegressionFit, test: str | None) -> bool:
+    if not isinstance(fit, GlmFit):
+        return inputs.choose("test", test or "F", ["F"]) == "F"
+    default = "F" if fit.glm.family.estimates_dispersion else "Chisq"
+    return inputs.choose("test", test or default, ("Chisq", "F")) == "F"
+
+
+def _fit(solution: Any) -> Row:
+    return {"df_residual": solution.df_residual, "deviance": solution.deviance}
+
+
+def _step(before: Any, after: Any, variance: Number, variance_df: float) -> Row:
+    """The change from one model to the next, tested against a variance."""
+    df, gain = after.rank - before.rank, before.deviance - after.deviance
+    if df == 0:
+        return {"df": 0, "gain": gain}
+    row = {"df": df, "gain": gain, "scaled": gain / variance}
+    signed = gain / df
+    if not (signed.value if isinstance(signed, Surd) else signed) < 0:  # else they are not nested
+        row["f"], row["f_p"] = f_test(gain, df, variance, variance_df)
+        row["chi_p"] = chi_squared_tail(signed * abs(df) / variance, abs(df))
+    return row
+
+
+def _of_deviance(fit: GlmFit, type: int, tests: Layout) -> TestTable:
+    pairs = nested_pairs(fit, type)
+
+    def rows(arithmetic: Arithmetic) -> list[Row]:
+        full = fit.solution(arithmetic)
+        solved = [[model.solution(arithmetic) for model in pair] for pair in pairs.values()]
+        steps = [
+            _step(before, after, full.variance, full.test_df) | _fit(after)
+            for before, after in solved
+        ]
+        return [_fit(fit.null.solution(arithmetic)), *steps] if type == 1 else steps
+
+    response = f"Response: {fit.source.response}"
+    if type > 1:
+        layout = (
+            {"LR Chisq": "scaled", "Df": "df", "Pr(>Chisq)": "chi_p"}
+            if tests is _CHISQ
+            else {**_CHANGE, **_F_VALUE}
+        )
+        heading = f"Analysis of Deviance Table (Type {TYPES[type]} tests)\n\n{response}"
+        return _tabulate(layout, rows, list(pairs), heading)
+    model = f"Model: {fit.glm.family.r_name}, link: {fit.link}"
+    order = "Terms added sequentially (first to last)"
+    heading = "\n\n".join(["Analysis of Deviance Table", model, response, order, ""])
+    return _tabulate({**_CHANGE, **_RESIDUAL, **tests}, rows, ["NULL", *pairs], heading)
+
+
+def _in_turn(fits: Sequence[RegressionFit], tests: Layout) -> TestTable:
+    _require_same_response(fits)
+    fullest = max(fits, key=lambda fit: len(fit.kept))
+
+    def rows(arithmetic: Arithmetic) -> list[Row]:
+        solutions, full = [fit.solution(arithmetic) for fit in fits], fullest.solution(arithmetic)
+        steps = (_step(a, b, full.variance, full.test_df) | _fit(b) for a, b in pairwise(solutions))
+        return [_fit(solutions[0]), *steps]
+
+    title, layout = "Deviance", {**_RESIDUAL, **_CHANGE}
+    if isinstance(fullest, LinearFit):
+        title, layout = (
+            "Variance",
+            {"Res.Df": "df_residual", "RSS": "deviance", "Df": "df", "Sum of Sq": "gain"},
+        )
+    models = "\n".join(f"Model {k + 1}: {fit.source.formula}" for k, fit in enumerate(fits))
+    names = [str(k + 1) for k in range(len(fits))]
+    return _tabulate({**layout, **tests}, rows, names, f"Analysis of {title} Table\n\n{models}")
+
+
+def _single_terms(
+    what: str, fit: RegressionFit, changed: Mapping[str, Any], k: float, test: str | None
+) -> TestTable:
+    penalty, uses_f = Surd(inputs.real("k", k)), _uses_f(fit, test)
+    glm = fit.glm if isinstance(fit, GlmFit) else None
+
+    def rows(arithmetic: Arithmetic) -> list[Row]:
+        own = fit.solution(arithmetic)
+        table = [_fit(own) | {"aic": own.criterion(penalty)}]
+        for other in (model.solution(arithmetic) for model in changed.values()):
+            smaller, larger = (other, own) if what == "deletions" else (own, other)
+            # R measures a change at the fit's own dispersion, or for normal errors by their likelihood.
+            if glm is None or glm.family is GAUSSIAN:
+                worse = own.n * log(other.deviance / own.deviance)
+            else:
+                worse = (other.deviance - own.deviance) / own.variance
+            row = _step(
+                smaller, larger, larger.deviance / larger.df_residual, larger.df_residual
+            ) | _fit(other)
+            row["aic"] = table[0]["aic"] + worse + penalty * (other.rank - own.rank)
+            if row["df"]:
+                row["scaled"] = worse if what == "deletions" else -worse
+                row["chi_p"] = chi_squared_tail(row["scaled"], row["df"])
+            table.append(row)
+        return table
+
+    layout = {"Df": "df", "Sum of Sq": "gain", "RSS": "deviance", "AIC": "aic"}
+    if glm:
+        layout = {"Df": "df", "Deviance": "deviance"} | (
+            {"AIC": "aic"} if glm.family.saturated else {}
+        )
+    ratio = "scaled dev." if glm and glm.family.estimates_dispersion else "LRT"
+    layout |= _F_VALUE if uses_f else {ratio: "scaled", **_CHISQ}
+    return _tabulate(
+        layout, rows, ["<none>", *changed], f"Single term {what}\n\nModel:\n{fit.source.formula}"
+    )
+
+
+def _require_same_response(fits: Sequence[RegressionFit]) -> None:
+    def fingerprint(fit: RegressionFit) -> tuple[Any, ...]:
+        """The kind of model, and the exact sums of the weights, of y and of its squares."""
+        sums, y = fit.data.sums.entries, fit.data.y
+        return fit.family if isinstance(fit, GlmFit) else None, sums[0, 0], sums[0, y], sums[y, y]
+
+    sizes = sorted({fit.data.n for fit in fits})
+    if len(sizes) > 1:
+        raise InputError(
+            f"the fits use different numbers of rows ({sizes[0]} and {sizes[-1]}); drop missing values first"
+        )
+    if len(set(map(fingerprint, fits))) > 1:
+        raise InputError("the fits do not have the same family, response and weights")
+
+
+def _tabulate(
+    layout: Layout, rows: Callable[[Arithmetic], list[Row]], names: list[str], heading: str
+) -> TestTable:
+    values = TO_DOUBLE.settle(
+        lambda arithmetic: [
+            [row.get(key, math.nan) for key in layout.values()] for row in rows(arithmetic)
+        ]
+    )
+    columns = np.reshape(values, (len(names), len(layout))).T
+    return TestTable(dict(zip(layout, columns, strict=True)), names, heading)

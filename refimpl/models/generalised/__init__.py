@@ -1,0 +1,1 @@
+"""Generalised linear models, whose results are certified rather than rational."""

@@ -1,0 +1,317 @@
+"""Generalised linear models. R: `glm` and `summary.glm`, converged."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import NoMaximumWarning
+from refimpl.contract.glossary import Shape
+from refimpl.display.summary import Text, glm_summary
+from refimpl.display.table import Table
+from refimpl.exact.arithmetic import Arithmetic, Number, exp
+from refimpl.exact.distributions import t_critical
+from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.surd import Surd
+from refimpl.models import inputs
+from refimpl.models.fit import filled
+from refimpl.models.generalised.certify import Likelihood
+from refimpl.models.generalised.data import GlmData, Totals, family_and_link, from_counts
+from refimpl.models.generalised.existence import optimum
+from refimpl.models.generalised.families import GAUSSIAN
+from refimpl.models.generalised.formulas import GlmFormulas, GlmRows, ResponsePrediction
+from refimpl.models.lm import LinearFit, from_arrays
+from refimpl.models.lm_data import ONES
+from refimpl.models.lm_formulas import PredictionFormulas
+from refimpl.models.prediction import Prediction
+from refimpl.models.regression import RegressionFit
+from refimpl.models.rowwise import Indices, Lift
+from refimpl.models.source import Source
+from refimpl.models.wald import CONFIDENCE
+
+_NAN: Number = Surd(math.nan)
+_RESIDUALS = ("residuals", "working_residuals", "pearson_residuals", "deviance_residuals")
+
+
+def glm_fit(
+    X: Any,
+    y: Any,
+    family: str = "binomial",
+    link: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    intercept: bool = True,
+    *,
+    tol: float | None = None,
+) -> "GlmFit":
+    """Fit a GLM by maximum likelihood. The coefficients are proved, and correctly rounded.
+
+    A binomial y is 0 or 1, a proportion with its trials as weights, or two columns: successes
+    and failures. If there is no maximum, it warns, and `exists` is False.
+
+    >>> glm_fit([[1], [2], [3], [4]], [1, 3, 2, 9], "poisson").coef.tolist()
+    [-0.6931471805599453, 0.6931471805599453]
+    """
+    chosen, linked = family_and_link(family, link)
+    responses = [inputs.vector("y", column.values) for column in inputs.predictors(y, None, "y")]
+    trials = None
+    if len(responses) != 1:
+        weights = None if weights is None else inputs.vector("weights", weights, len(y))
+        trials, weights = from_counts(chosen, responses, weights)
+    call = f"glm_fit(X, y, family = {chosen.name}, link = {linked.name})"
+    linear, columns, source = from_arrays(call, X, responses[0], weights, offset, intercept, tol)
+    return GlmFit(
+        GlmData(linear, responses[0], trials, chosen, linked), columns, source
+    ).announced()
+
+
+class GlmSolution(GlmFormulas):
+    """The certified maximum, or the limit where there is none, in one arithmetic."""
+
+    def __init__(self, fit: "GlmFit", arithmetic: Arithmetic) -> None:
+        self._fit, self._arithmetic = fit, arithmetic
+        self.family, self.n, self.rank = fit.glm.family, fit.data.n, len(fit.kept)
+        self.totals = Totals(fit.glm, arithmetic if fit.is_linear else Arithmetic(arithmetic.bits))
+        self.point: Any = (
+            fit.linear.solution(arithmetic) if fit.is_linear else fit.optimum.maximum.at(arithmetic)
+        )
+
+    @cached_property
+    def coef(self) -> Number:
+        if self._fit.exists:
+            return self.point.coef
+        limit = self._fit.optimum
+        return np.where(limit.diverging, _NAN, limit.origin + limit.basis @ self.point.coef)
+
+    @cached_property
+    def cov_unscaled(self) -> Number:
+        if self._fit.exists:
+            return self.point.cov_unscaled
+        limit = self._fit.optimum
+        undefined = limit.diverging | limit.on_boundary
+        spread = limit.basis @ self.point.cov_unscaled @ limit.basis.T
+        return np.where(undefined | undefined[:, None], _NAN, spread)
+
+    def _sum(self, name: str) -> Number:
+        if self._fit.is_linear:
+            return self.point.rss
+        return (
+            Surd.of(0)
+            if self._fit.perfect
+            else getattr(self.point, name)
+            if self._fit.valid
+            else _NAN
+        )
+
+    @property
+    def deviance(self) -> Number:
+        return self._sum("deviance")
+
+    @property
+    def pearson(self) -> Number:
+        return self._sum("pearson")
+
+    @cached_property
+    def statistic(self) -> Number:
+        """With no dispersion, a ball cannot tell an infinite statistic from 0 / 0."""
+        vanishes = isinstance(self.dispersion, Surd) and self.dispersion == 0
+        return self.coef * _NAN if vanishes and not self._fit.is_linear else super().statistic
+
+    def profile_intervals(self, level: fmpq) -> Number:
+        """As in R, the cut-off is the normal one even where the dispersion is estimated."""
+        fit, z = self._fit, t_critical(level, math.inf)
+        if fit.is_linear:
+            return np.stack([self.coef + self.se * (sign * z) for sign in (-1, 1)], axis=-1)
+        ends = np.full((self.rank, 2), _NAN)
+        for j in range(self.rank if fit.exists else 0):
+            rise = z * z * self.dispersion
+            ends[j] = [
+                fit.optimum.maximum.profile_end(j, sign, rise, self._arithmetic) for sign in (-1, 1)
+            ]
+        return ends
+
+    @cached_property
+    def conf_int(self) -> Number:
+        return self.profile_intervals(CONFIDENCE)
+
+
+class GlmFit(RegressionFit):
+    """`exists` says whether the likelihood has a maximum, and `diverging` which terms have none."""
+
+    model = "glm"
+    robust_df = math.inf
+
+    def __init__(self, glm: GlmData, columns: Sequence[int], source: Source) -> None:
+        self.glm, self.linear = glm, LinearFit(glm.linear, columns, source)
+        super().__init__(glm.linear, columns, source, self.linear.kept)
+        self.family, self.link = glm.family.name, glm.link.name
+        self.is_linear = glm.family is GAUSSIAN and self.link == "identity"
+        data = self.data
+        offset = None if data.offset is None else data.columns.select([data.offset])
+        gram = data.sums.entries[self.kept][:, self.kept]
+        self._likelihood = Likelihood(
+            glm, data.columns.select(self.kept), offset, data.weighted_rows, gram
+        )
+        self.exists, self.diverging = True, []
+        if not self.is_linear:
+            self.optimum = optimum(self._likelihood)
+            self.exists = self.optimum.exists
+            self.diverging = [
+                data.names[j]
+                for j, gone in zip(self.kept, self.optimum.diverging, strict=True)
+                if gone
+            ]
+            self._likelihood = self.optimum.maximum.likelihood
+
+    def announced(self) -> Self:
+        if not self.exists:
+            warnings.warn(self.why_no_maximum(), NoMaximumWarning, stacklevel=3)
+        return self
+
+    def why_no_maximum(self) -> str:
+        count = len(self.optimum.pinned)
+        if self.optimum.on_boundary:
+            return f"the maximum lies on the boundary of the valid means, in {count} row{'s' * (count > 1)}"
+        kind = "complete separation" if count == self.data.n else "quasi-separation"
+        cause = kind if self.glm.family.range[1] == 1 else "a cell of zeros"
+        return f"the maximum does not exist ({cause}); these terms diverge: {', '.join(self.diverging)}"
+
+    def _solve(self, arithmetic: Arithmetic) -> GlmSolution:
+        return GlmSolution(self, arithmetic)
+
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> GlmRows:
+        if lift is DoubleDouble.of_columns and not self.is_linear:
+            arithmetic = TO_DOUBLE.ladder[
+                0
+            ]  # any finer enclosure would take a slow pass over the rows
+        elif not self.is_linear:
+            lift = Arithmetic(arithmetic.bits).columns
+        solution = self.solution(arithmetic)
+        return self._likelihood.formulas(solution if self.exists else solution.point, lift, rows)
+
+    def submodel(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.glm, columns, self.source)
+
+    @cached_property
+    def valid(self) -> bool:
+        """With no coefficients, the offset alone may give means that are out of range."""
+        likelihood = self._likelihood
+        if len(likelihood.design) or not len(likelihood.rows):
+            return True
+        with np.errstate(all="ignore"):
+            return math.isfinite(likelihood.surface.at(np.zeros(0)).height)
+
+    @property
+    def perfect(self) -> bool:
+        if self.is_linear:
+            return self.linear.perfect
+        rows, design = self._likelihood.rows, self._likelihood.design
+        constant = self.intercept and self.data.offset is None and self.glm.trials is None
+        return len(rows) == len(design) or (
+            constant and self.exists and not self.data.sums.centred(self.data.y, self.data.y, ONES)
+        )
+
+    @cached_property
+    def unit_leverages(self) -> Indices:
+        return self.linear.unit_leverages
+
+    @cached_property
+    def null(self) -> Self:
+        """The model with only the intercept, if there is one, and the offset."""
+        return self.submodel([ONES] * self.intercept)
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if name in ("null_deviance", "df_null"):
+            return self.null.evaluate(
+                {"null_deviance": "deviance", "df_null": "df_residual"}[name], rounding
+            )
+        if name in ("rank", "df_residual"):
+            return self.linear.evaluate(name, rounding)
+        return super().evaluate(name, rounding)
+
+    def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        data = self.data
+        if name not in ("fitted", "linear_predictor", *_RESIDUALS):
+            return (
+                super()._per_row(name, shape, rounding)
+                if self.exists
+                else filled((data.n_rows,), rounding)
+            )
+        values = filled((data.n_rows,), rounding)
+        rows = np.arange(data.n_rows) if self.exists else self._likelihood.rows
+        exact = np.arange(0) if self.exists else self.optimum.pinned
+        if name in ("pearson_residuals", "deviance_residuals"):
+            exact = np.setdiff1d(np.arange(data.n_rows), self._likelihood.rows)
+        if name in _RESIDUALS:
+            known = self._likelihood.rows if self.perfect else self.unit_leverages
+            exact = np.union1d(exact, known)
+            values[exact] = filled((), rounding, 0.0)[()]
+        else:
+            limits = self.glm.edges if name == "linear_predictor" else self.glm.at_one * 1.0
+            values[exact] = [rounding.of(limit) for limit in limits[exact].tolist()]
+        rows = np.setdiff1d(rows, exact, assume_unique=True)
+        if self.valid:
+            values[rows] = self.rows.each(attrgetter(name), rows, rounding)
+        return values
+
+    def total(
+        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
+    ) -> Number:
+        if self.exists:
+            return super().total(formula, arithmetic, by_leverage)
+        return self.linear.rows.total(formula, np.arange(0), arithmetic) + _NAN
+
+    def _intervals(self, level: float, method: str) -> Callable[[GlmSolution], Number]:
+        exact = inputs.level(level)
+        if inputs.choose("method", method, ("profile", "wald")) == "wald":
+            return lambda fit: fit.intervals(fit.coef, fit.se, exact)
+        return lambda fit: fit.profile_intervals(exact)
+
+    def confint(self, level: float = 0.95, method: str = "profile") -> NDArray[np.float64]:
+        """By the "profile" likelihood, or "wald" with the distribution of the summary's tests."""
+        return self.settle(self._intervals(level, method), Shape.INTERVALS)
+
+    def ratios(self, level: float = 0.95, method: str = "profile") -> Table:
+        """exp(coef) with its interval: odds ratios under the logit link, rate ratios under the log."""
+        intervals = self._intervals(level, method)
+        low, high = self.settle(lambda fit: exp(intervals(fit)), Shape.INTERVALS).T
+        estimate = self.settle(lambda fit: exp(fit.coef), Shape.TERMS)
+        return Table({"term": self.names, "estimate": estimate, "conf.low": low, "conf.high": high})
+
+    def predict(
+        self, data: Any = None, type: str = "link", *, se: bool = False, offset: Any = None
+    ) -> Any:
+        """On the scale of the "link" or the "response". With `se`, a table: fit, se.fit."""
+        on_response = inputs.choose("type", type, ("link", "response")) == "response"
+
+        def formulas(solution: GlmSolution, design: Number, shift: Number) -> Any:
+            linear = PredictionFormulas(solution, design, shift)
+            return ResponsePrediction(self.glm.link, linear) if on_response else linear
+
+        prediction = Prediction(self, data, offset, formulas)
+        fit = prediction.evaluate("predicted")
+        return Table({"fit": fit, "se.fit": prediction.evaluate("se_predicted")}) if se else fit
+
+    def summary(self) -> Text:
+        return glm_summary(self)
+
+    def glance(self) -> Table:
+        """One row for the whole model. R: `broom::glance`."""
+        return self._glanced({
+            "null.deviance": "null_deviance", "df.null": "df_null", "logLik": "log_lik",
+            "AIC": "aic", "BIC": "bic", "deviance": "deviance",
+        })  # fmt: skip
+
+    def augment(self) -> Table:
+        """The data, with a row's fit and influence beside it. R: `broom::augment`."""
+        return self._augmented({
+            ".fitted": "linear_predictor", ".resid": "deviance_residuals", ".hat": "hat",
+            ".cooksd": "cooks_distance", ".std.resid": "rstandard",
+        })  # fmt: skip

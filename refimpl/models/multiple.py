@@ -1,0 +1,32 @@
+"""Several responses on one design."""
+
+from typing import Any
+
+import numpy as np
+
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.display.summary import Text
+from refimpl.models.lm import LinearFit
+
+
+class MultipleFits(dict[str, LinearFit]):
+    """A fit for each response. A quantity of the glossary has the responses along its last axis."""
+
+    @property
+    def names(self) -> list[str]:
+        return next(iter(self.values())).names
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in GLOSSARY["lm"]:
+            raise AttributeError(
+                f"{name} belongs to the fit of one response; choose from {', '.join(self)}"
+            )
+        return np.stack([getattr(fit, name) for fit in self.values()], axis=-1)
+
+    def predict(self, data: Any = None) -> Any:
+        return np.stack([fit.predict(data) for fit in self.values()], axis=-1)
+
+    def summary(self) -> Text:
+        return Text(
+            "\n".join(f"Response {name} :\n{fit.summary()}\n" for name, fit in self.items())
+        )

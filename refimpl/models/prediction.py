@@ -1,0 +1,61 @@
+"""Evaluates a fit's formulas on new rows."""
+
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+from refimpl.exact.arithmetic import Arithmetic, Number
+from refimpl.exact.columns import Columns
+from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.models.fit import filled
+from refimpl.models.lm_data import INTERCEPT_NAME
+from refimpl.models.regression import RegressionFit
+from refimpl.models.rowwise import Indices, Lift, RowWise
+
+
+class Prediction:
+    def __init__(
+        self,
+        fit: RegressionFit,
+        data: Any,
+        offset: Any,
+        formulas: Callable[[Any, Number, Number], Any],
+    ) -> None:
+        """With no data, the fit's own rows. `formulas` takes a solution, a design and an offset."""
+        self._fit, self._formulas = fit, formulas
+        if data is None:
+            self._columns, self._offset = fit.data.columns, fit.data.offset
+            self._complete, self._n_rows = np.arange(fit.data.n_rows), fit.data.n_rows
+        else:
+            new = fit.source.new_data(data, offset)
+            if (new.offset is None) != (fit.data.offset is None):
+                raise InputError(
+                    "new rows need an offset if, and only if, the model was fitted with one"
+                )
+            named = [(INTERCEPT_NAME, np.ones(len(new.rows)))]
+            named += [(f"new {n}", v) for n, v in zip(fit.data.names[1:], new.columns, strict=True)]
+            named += [] if new.offset is None else [("offset", new.offset)]
+            self._columns, self._offset = (
+                Columns.copy_of(named),
+                None if new.offset is None else len(named) - 1,
+            )
+            self._complete, self._n_rows = new.rows, new.n_rows
+        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept))
+
+    def evaluate(self, name: str, rounding: Rounding = TO_DOUBLE) -> NDArray[Any]:
+        """NaN for rows with a missing value."""
+        values = self._rows.each(attrgetter(name), np.arange(len(self._complete)), rounding)
+        spread = filled((self._n_rows, *values.shape[1:]), rounding)
+        spread[self._complete] = values
+        return spread
+
+    def _build(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any:
+        columns = self._columns.take(rows)
+        offset = 0 if self._offset is None else lift(columns.select([self._offset]))[:, 0]
+        return self._formulas(
+            self._fit.solution(arithmetic), lift(columns.select(self._fit.kept)), offset
+        )

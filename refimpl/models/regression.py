@@ -1,0 +1,206 @@
+"""What linear and generalised linear fits share: terms, aliasing, and values for each row."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+from refimpl.contract.glossary import GLOSSARY, Shape
+from refimpl.display.summary import brief_fit
+from refimpl.display.table import Table
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each
+from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.surd import Surd
+from refimpl.models import inputs
+from refimpl.models.fit import Fit, filled
+from refimpl.models.lm_data import ONES, LinearData
+from refimpl.models.robust import Robust
+from refimpl.models.rowwise import Indices, Lift, RowWise
+from refimpl.models.source import Source
+
+# R leaves rows of weight zero out of its influence measures. Leaving one out changes nothing.
+_AT_WEIGHT_ZERO = dict.fromkeys(("hat", "cooks_distance", "dffits", "dfbeta", "dfbetas"), 0.0)
+_AT_WEIGHT_ZERO |= dict.fromkeys(("rstandard", "rstudent", "loo_sigma"), math.nan)
+
+
+class RegressionFit(Fit):
+    """`names` labels the coefficients; those of aliased columns are NaN."""
+
+    def __init__(
+        self,
+        data: LinearData,
+        columns: Sequence[int],
+        source: Source,
+        kept: list[int] | None = None,
+    ) -> None:
+        self.data, self.columns, self.source = data, list(columns), source
+        self.names = [data.names[j] for j in columns]
+        self.kept = data.aliasing.kept(columns) if kept is None else kept
+        self.intercept, self.n_dropped = ONES in self.kept, source.n_dropped
+        self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
+        self._solutions: dict[Arithmetic, Any] = Scratch()
+        self.rows: RowWise[Any] = RowWise(self._row_formulas, len(self.kept))
+
+    @abstractmethod
+    def _solve(self, arithmetic: Arithmetic) -> Any: ...
+
+    @abstractmethod
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any: ...
+
+    @abstractmethod
+    def submodel(self, columns: Sequence[int]) -> Self:
+        """The fit of other columns of the same data."""
+
+    @property
+    def perfect(self) -> bool:
+        """Whether every residual of positive weight is known to be exactly zero."""
+        return self.data.n == len(self.kept)
+
+    @cached_property
+    @abstractmethod
+    def unit_leverages(self) -> Indices:
+        """The rows that the fit must pass through."""
+
+    def __repr__(self) -> str:
+        return brief_fit(self)
+
+    def solution(self, arithmetic: Arithmetic) -> Any:
+        if arithmetic not in self._solutions:
+            self._solutions[arithmetic] = self._solve(arithmetic)
+        return self._solutions[arithmetic]
+
+    def settle(
+        self, formula: Callable[[Any], Number], shape: Shape, rounding: Rounding = TO_DOUBLE
+    ) -> NDArray[Any]:
+        """Round a formula of the solution."""
+        values = rounding.settle(lambda arithmetic: formula(self.solution(arithmetic)))
+        return self.with_aliased(values, shape, rounding)
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        shape = GLOSSARY[self.model][name].shape
+        if "_hc" in name:
+            quantity, _, kind = name.partition("_")
+            return self.robust(kind).evaluate(quantity, rounding)
+        if "n" in shape.axes:
+            return self.with_aliased(self._per_row(name, shape, rounding), shape, rounding)
+        return self.settle(attrgetter(name), shape, rounding)
+
+    def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        """Spread values for the kept columns over all of them."""
+        if "p" not in shape.axes or not self.aliased.any():
+            return values
+        places = [
+            np.flatnonzero(~self.aliased) if axis == "p" else np.arange(size)
+            for axis, size in zip(shape.axes, values.shape, strict=True)
+        ]
+        spread = filled(shape.dimensions({"n": len(values), "p": len(self.names)}), rounding)
+        spread[np.ix_(*places)] = values
+        return spread
+
+    def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        if name not in _AT_WEIGHT_ZERO:
+            return self.rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
+        rows, df = self.data.weighted_rows, self.data.n - len(self.kept)
+        values = filled(
+            shape.dimensions({"n": self.data.n_rows, "p": len(self.kept)}),
+            rounding,
+            _AT_WEIGHT_ZERO[name],
+        )
+        # Where 0 / 0 is known beforehand, it is not left for the slowest arithmetic to confirm.
+        refits = name in ("rstudent", "loo_sigma", "dffits", "dfbetas")
+        if df <= refits - (name == "hat") or (
+            self.perfect and name not in ("hat", "dfbeta", "loo_sigma")
+        ):
+            values[rows] = filled((), rounding)[()]
+            return values
+        if name != "hat":
+            values[self.unit_leverages] = filled((), rounding)[()]
+            rows = np.setdiff1d(rows, self.unit_leverages, assume_unique=True)
+        values[rows] = self.rows.each(lambda block: _finite(getattr(block, name)), rows, rounding)
+        return values
+
+    def total(
+        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
+    ) -> Number:
+        """Sum a formula of the residuals over the rows. `by_leverage`: it divides by 1 - hat."""
+        rows = self.data.weighted_rows
+        # Checked only once the quick attempt has failed, because it takes a pass of its own.
+        suspect = by_leverage and (self.perfect or arithmetic != TO_DOUBLE.ladder[0])
+        undefined = suspect and len(self.unit_leverages) > 0
+        if undefined or self.perfect:
+            return self.rows.total(formula, rows[:0], arithmetic) + Surd.of(
+                math.nan if undefined else 0
+            )
+        return self.rows.total(formula, rows, arithmetic)
+
+    def robust(
+        self, type: str | None = None, *, cluster: Any = None, df: float | None = None
+    ) -> Robust:
+        """Inference from a sandwich covariance: "HC0" to "HC3" (the default), or by clusters."""
+        if cluster is None:
+            return Robust.heteroskedastic(self, type or "HC3", df)
+        if type is not None:
+            raise InputError("give either a type or clusters, not both")
+        return Robust.clustered(
+            self, inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows), df
+        )
+
+    def confint(self, level: float = 0.95) -> NDArray[np.float64]:
+        exact = inputs.level(level)
+        return self.settle(lambda fit: fit.intervals(fit.coef, fit.se, exact), Shape.INTERVALS)
+
+    def AIC(self, k: float = 2) -> float:
+        return float(
+            self.settle(lambda fit: fit.penalised(Surd(inputs.real("k", k))), Shape.SCALAR)
+        )
+
+    def extractAIC(self, k: float = 2) -> tuple[float, float]:
+        """The rank, and the criterion by which `add1` and `drop1` compare models."""
+        criterion = self.settle(lambda fit: fit.criterion(Surd(inputs.real("k", k))), Shape.SCALAR)
+        return float(len(self.kept)), float(criterion)
+
+    def update(self, change: str) -> Any:
+        """Fit again with a changed formula, such as ". ~ . - age"."""
+        return self.source.refit(change)
+
+    def tidy(self, conf_int: bool = False, level: float = 0.95) -> Table:
+        """A row for each coefficient. R: `broom::tidy`."""
+        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
+        columns |= {"statistic": self.statistic, "p.value": self.p_value}
+        if conf_int:
+            columns["conf.low"], columns["conf.high"] = self.confint(level).T
+        return Table(columns)
+
+    def _glanced(self, labels: dict[str, Any]) -> Table:
+        """Labels map to names in the glossary, or to values."""
+        labels = labels | {"df.residual": "df_residual", "nobs": self.data.n}
+        return Table(
+            {k: [getattr(self, v) if isinstance(v, str) else v] for k, v in labels.items()}
+        )
+
+    def _augmented(self, labels: dict[str, str]) -> Table:
+        data = self.data
+        frame = self.source.frame() or {
+            "y": data.columns.to_doubles(data.y),
+            **{data.names[j]: data.columns.to_doubles(j) for j in self.columns if j != ONES},
+        }
+        rows = self.source.rows
+        numbered = {".rownames": rows + 1} if (rows != np.arange(len(rows))).any() else {}
+        return Table(
+            numbered | frame | {label: getattr(self, name) for label, name in labels.items()}
+        )
+
+
+def _finite(values: Number) -> Number:
+    """As in R, a measure of influence is undefined where the other rows fit perfectly."""
+    if not isinstance(values, np.ndarray):
+        return values
+    return each(
+        lambda v: Surd(math.nan) if isinstance(v, Surd) and not v.is_finite() else v, values
+    )

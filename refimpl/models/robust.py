@@ -1,0 +1,114 @@
+"""Inference from sandwich covariances. R: `sandwich::vcovHC`, `vcovCL` and `lmtest::coeftest`."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from operator import methodcaller
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError
+from refimpl.contract.glossary import GLOSSARY, Shape
+from refimpl.display.summary import coefficient_table
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch
+from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.models import inputs
+from refimpl.models.fit import Fit
+from refimpl.models.wald import Wald
+
+_TYPES = ("HC0", "HC1", "HC2", "HC3")
+# The covariance in an arithmetic; or only its diagonal.
+Sandwich = Callable[[Arithmetic, bool], Number]
+
+
+class Robust(Fit):
+    """Has `coef`, `vcov`, `se`, `statistic`, `p_value` and `conf_int`."""
+
+    model = "lm"
+
+    def __init__(self, fit: Any, title: str, sandwich: Sandwich, df: float | None) -> None:
+        if df is not None and not (df == math.inf or (df > 0 and df == int(df))):
+            raise InputError(f"df must be a positive whole number or infinity, not {df!r}")
+        self._fit, self._title, self._sandwich, self.names = fit, title, sandwich, fit.names
+        self.df = fit.robust_df if df is None else df
+        self._formulas: dict[Arithmetic, _Formulas] = Scratch()
+
+    @classmethod
+    def heteroskedastic(cls, fit: Any, type: str, df: float | None) -> Self:
+        kind = int(inputs.choose("type", str(type).upper(), _TYPES)[-1])
+
+        def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
+            formula = methodcaller("sandwich_diagonal" if diagonal else "sandwich", kind)
+            return fit.solution(arithmetic).corrected(
+                kind, fit.total(formula, arithmetic, kind > 1)
+            )
+
+        return cls(fit, type.upper(), sandwich, df)
+
+    @classmethod
+    def clustered(cls, fit: Any, codes: NDArray[np.intp], df: float | None) -> Self:
+        rows = fit.data.weighted_rows
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        starts = np.flatnonzero(np.diff(codes[rows], prepend=-1))
+        # Blocks of whole clusters.
+        firsts = np.flatnonzero(np.diff(starts // fit.rows.block_rows, prepend=-1))[1:]
+        blocks = [
+            (some, methodcaller("cluster_sandwich", runs - runs[0]))
+            for some, runs in zip(
+                np.split(rows, starts[firsts]), np.split(starts, firsts), strict=True
+            )
+        ]
+
+        def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
+            total = fit.rows.total_of(blocks, arithmetic)
+            corrected = fit.solution(arithmetic).corrected_for_clusters(len(starts), total)
+            return corrected.diagonal() if diagonal else corrected
+
+        return cls(fit, f"{len(starts)} clusters", sandwich, df)
+
+    def quantities(self) -> list[str]:
+        return ["coef", "vcov", "se", "statistic", "p_value", "conf_int"]
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        return self._settle(
+            lambda formulas: getattr(formulas, name), GLOSSARY["lm"][name].shape, rounding
+        )
+
+    def confint(self, level: float = 0.95) -> NDArray[np.float64]:
+        exact = inputs.level(level)
+        return self._settle(lambda f: f.intervals(f.coef, f.se, exact), Shape.INTERVALS, TO_DOUBLE)
+
+    def __repr__(self) -> str:
+        letter = "z" if self.df == math.inf else "t"
+        table = coefficient_table(self.names, self, self._fit.aliased, letter)
+        return "\n".join([f"{letter} test of coefficients ({self._title}):", "", *table])
+
+    def _settle(
+        self, formula: Callable[["_Formulas"], Number], shape: Shape, rounding: Rounding
+    ) -> NDArray[Any]:
+        def evaluated(arithmetic: Arithmetic) -> Number:
+            if arithmetic not in self._formulas:
+                coef = self._fit.solution(arithmetic).coef
+                self._formulas[arithmetic] = _Formulas(coef, self._sandwich, arithmetic, self.df)
+            return formula(self._formulas[arithmetic])
+
+        return np.asarray(self._fit.with_aliased(rounding.settle(evaluated), shape, rounding))
+
+
+class _Formulas(Wald):
+    def __init__(self, coef: Number, sandwich: Sandwich, arithmetic: Arithmetic, df: float) -> None:
+        self.coef, self._sandwich, self._arithmetic, self._df = coef, sandwich, arithmetic, df
+
+    @cached_property
+    def vcov(self) -> Number:
+        return self._sandwich(self._arithmetic, False)
+
+    @property
+    def variances(self) -> Number:
+        return self._sandwich(self._arithmetic, True)
+
+    @property
+    def test_df(self) -> float:
+        return self._df

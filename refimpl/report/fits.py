@@ -1,0 +1,48 @@
+"""A fit, as `refimpl fit` prints it and writes it."""
+
+from typing import Any
+
+from refimpl.contract.wire import encode
+from refimpl.display.table import Table
+from refimpl.models.comparison import anova
+from refimpl.models.generalised.glm import GlmFit
+from refimpl.models.multiple import MultipleFits
+from refimpl.report.text import printable
+
+
+def fit_text(fit: Any, table: bool) -> str:
+    if not table:
+        return printable(fit.summary())
+    fits = fit.values() if isinstance(fit, MultipleFits) else [fit]
+    return printable("\n\n".join(str(anova(one)) for one in fits))
+
+
+def fit_document(fit: Any, table: bool) -> dict[str, Any]:
+    """Every quantity by its name in the glossary; for several responses, one document each."""
+    if isinstance(fit, MultipleFits):
+        return {"responses": {name: fit_document(one, table) for name, one in fit.items()}}
+    document = {
+        "names": fit.names,
+        "formula": fit.source.formula,
+        "n": fit.data.n,
+        "n_dropped": fit.n_dropped,
+    }
+    if isinstance(fit, GlmFit):
+        document |= {
+            "family": fit.family,
+            "link": fit.link,
+            "exists": fit.exists,
+            "diverging": fit.diverging,
+        }
+    document |= {name: getattr(fit, name) for name in fit.quantities()}
+    return dict(
+        encode(
+            document
+            | {"rows": fit.source.rows}
+            | ({"anova": _by_column(anova(fit))} if table else {})
+        )
+    )
+
+
+def _by_column(table: Table) -> dict[str, Any]:
+    return {"term": table.rows, **table}
