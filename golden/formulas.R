@@ -2,6 +2,7 @@
 # Usage: Rscript formulas.R GOLDEN_DIR OUTPUT_FILE [N_GENERATED [SEED]]
 
 arguments <- commandArgs(trailingOnly = TRUE)
+source(file.path(arguments[1], "scripts", "json.R"))
 output <- arguments[2]
 n_generated <- if (length(arguments) > 2) as.integer(arguments[3]) else 300
 set.seed(if (length(arguments) > 3) as.integer(arguments[4]) else 1)
@@ -34,21 +35,6 @@ new_data <- within(data[c(9, 3, 6), ], {
   c <- c * 2
 })
 
-# ---- JSON. Numbers are written here because jsonlite does not round-trip doubles.
-
-verbatim <- function(text) structure(text, class = "json")
-numbers <- function(x) {
-  if (is.null(x)) return(NULL)
-  text <- ifelse(is.na(x), "null", sprintf("%.17g", as.numeric(x) + 0))
-  verbatim(paste0("[", paste(text, collapse = ","), "]"))
-}
-json <- function(x) {
-  jsonlite::toJSON(x, auto_unbox = TRUE, json_verbatim = TRUE, null = "null", na = "null")
-}
-column <- function(x) {
-  values <- if (is.numeric(x)) numbers(x) else I(if (is.logical(x)) x else as.character(x))
-  list(class = class(x)[1], levels = levels(x), values = values)
-}
 deparsed <- function(x) gsub(" +", " ", paste(deparse(x, 500), collapse = " "))
 
 # Matrices share most of their columns, so each is stored once and named by its position.
@@ -56,7 +42,7 @@ pool <- character()
 pooled <- function(x) {
   if (is.null(x)) return(NULL)
   x <- as.matrix(x)
-  texts <- vapply(seq_len(ncol(x)), function(j) unclass(numbers(x[, j])), "")
+  texts <- vapply(seq_len(ncol(x)), function(j) unclass(numbers(x[, j] + 0)), "")
   pool <<- union(pool, texts)
   I(match(texts, pool) - 1)
 }
@@ -273,10 +259,7 @@ cases <- c(
   vapply(listed, case, ""), vapply(unpredictable, case, "", predicts = FALSE), with_options,
   vapply(generated, case, "")
 )
-block <- function(name, items) paste0('"', name, '": [\n', paste(items, collapse = ",\n"), "\n]")
-writeLines(c("{", paste(c(
-  paste0('"R": "', getRversion(), '"'),
-  paste0('"data": ', json(lapply(data, column))),
-  paste0('"new_data": ', json(lapply(new_data, column))),
-  block("cases", cases), block("updates", updates), block("vectors", pool)
-), collapse = ",\n"), "}"), output)
+write_document(
+  output, data = json(lapply(data, data_column)), new_data = json(lapply(new_data, data_column)),
+  cases = block(cases), updates = block(updates), vectors = block(pool)
+)

@@ -81,7 +81,7 @@ def regenerated():
     folder = os.environ.get("REFIMPL_REGENERATED")
     if not folder:
         pytest.skip("set REFIMPL_REGENERATED to a folder written by golden/regenerate")
-    return Path(folder)
+    return Path(folder) / "cases"
 
 
 def test_real_r_writes_the_same_files(regenerated):
