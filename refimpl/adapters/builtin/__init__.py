@@ -1,1 +1,26 @@
 """Adapters for well-known libraries. Each module is an ordinary target."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from refimpl.contract.problem import Array
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+def offered(choices: Mapping[_Key, _Value], key: _Key) -> _Value:
+    if key not in choices:
+        raise NotImplementedError(f"{key} is not offered")
+    return choices[key]
+
+
+def require_columns(X: Array, intercept: bool = False) -> None:
+    if not X.shape[1] + intercept:
+        raise NotImplementedError("a model without columns is not offered")
+
+
+def require_binary(y: Array) -> None:
+    """Proportions are unsupported; a response out of range is the library's to refuse."""
+    if ((y > 0) & (y < 1)).any():
+        raise NotImplementedError("proportions are not offered")

@@ -1,14 +1,27 @@
-"""scikit-learn's `LinearRegression` with its defaults."""
+"""scikit-learn's linear, logistic, Poisson and Gamma regressions: no penalty, else the defaults."""
 
 from typing import Any
 
+import numpy as np
 import sklearn
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import (
+    GammaRegressor,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+)
 
+from refimpl.adapters.builtin import offered
 from refimpl.adapters.estimator import fitted_copy, outputs
 from refimpl.contract.problem import Array
 
 version = sklearn.__version__
+
+_GLMS = {
+    ("binomial", "logit"): LogisticRegression(C=np.inf),
+    ("poisson", "log"): PoissonRegressor(alpha=0),
+    ("gamma", "log"): GammaRegressor(alpha=0),
+}
 
 
 def lm(
@@ -22,3 +35,17 @@ def lm(
     return outputs(model, X, intercept, new_X) | {
         "r_squared": model.score(X, y, sample_weight=weights)
     }
+
+
+def glm(
+    X: Array, y: Array, family: str, link: str, weights: Array | None = None, intercept: bool = True
+) -> dict[str, Any]:
+    estimator = offered(_GLMS, (family, link))
+    if family == "binomial" and not np.isin(y[np.isfinite(y)], (0, 1)).all():
+        raise NotImplementedError("a classifier takes any other response for one more class")
+    model = fitted_copy(estimator, X, y, weights, intercept)
+    values = outputs(model, X, intercept)
+    if family == "binomial":
+        values["fitted"] = model.predict_proba(X)[:, 1]
+        values["linear_predictor"] = model.decision_function(X)
+    return values

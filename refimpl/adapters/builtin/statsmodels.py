@@ -1,20 +1,43 @@
-"""statsmodels' `OLS` and `WLS` with their defaults, `OLSInfluence` and `anova_lm`."""
+"""statsmodels' `OLS`, `WLS` and `GLM` with their defaults, their influence measures, `anova_lm`."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import statsmodels
+from statsmodels.base.covtype import get_robustcov_results
+from statsmodels.genmod import families
+from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.regression.linear_model import OLS, WLS
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import OLSInfluence, variance_inflation_factor
 
+from refimpl.adapters.builtin import offered, require_columns
 from refimpl.contract.problem import Array, with_intercept
 
 version = statsmodels.__version__
 
 # Its leave-one-out measures refit the model once per row.
 _MAX_REFITS = 8
+
+_FAMILIES = {
+    "binomial": families.Binomial,
+    "poisson": families.Poisson,
+    "gaussian": families.Gaussian,
+    "gamma": families.Gamma,
+    "inverse_gaussian": families.InverseGaussian,
+}
+_LINKS = {
+    "logit": families.links.Logit,
+    "probit": families.links.Probit,
+    "cloglog": families.links.CLogLog,
+    "log": families.links.Log,
+    "identity": families.links.Identity,
+    "inverse": families.links.InversePower,
+    "sqrt": families.links.Sqrt,
+    "1/mu^2": families.links.InverseSquared,
+}
 
 
 def lm(
@@ -28,19 +51,12 @@ def lm(
     design = with_intercept(X, intercept)
     result = (OLS(y, design) if weights is None else WLS(y, design, weights=weights)).fit()
     influence = OLSInfluence(result)
-    values = {
-        "coef": result.params,
+    values = coefficient_table(result) | {
         "rank": result.model.rank,
-        "df_residual": result.df_resid,
         "fitted": result.fittedvalues,
         "residuals": result.resid,
         "rss": result.ssr,
         "sigma": np.sqrt(result.scale),
-        "vcov": result.cov_params(),
-        "se": result.bse,
-        "statistic": result.tvalues,
-        "p_value": result.pvalues,
-        "conf_int": result.conf_int(),
         "r_squared": result.rsquared,
         "adj_r_squared": result.rsquared_adj,
         "f_statistic": result.fvalue,
@@ -87,6 +103,72 @@ def _by_refitting(influence: Any, design: Array, intercept: bool) -> dict[str, A
             np.nan,
             *(variance_inflation_factor(design, j) for j in range(1, design.shape[1])),
         ]
+    return values
+
+
+def glm(
+    X: Array,
+    y: Array,
+    family: str,
+    link: str,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    intercept: bool = True,
+) -> dict[str, Any]:
+    require_columns(X, intercept)
+    quasi = family.startswith("quasi")
+    distribution, function = offered(_FAMILIES, family.removeprefix("quasi")), offered(_LINKS, link)
+    if function not in distribution.links:
+        raise NotImplementedError(f"{family} does not take the {link} link")
+    design = with_intercept(X, intercept)
+    model = GLM(y, design, distribution(function()), offset=offset, var_weights=weights)
+    result = model.fit(scale="X2" if quasi else None)
+    values = coefficient_table(result) | {
+        "rank": result.df_model + 1,
+        "linear_predictor": result.predict(which="linear"),
+        "fitted": result.fittedvalues,
+        "residuals": result.resid_response,
+        "working_residuals": result.resid_working,
+        "pearson_residuals": result.resid_pearson,
+        "deviance_residuals": result.resid_deviance,
+        "deviance": result.deviance,
+        "null_deviance": result.null_deviance,
+        "df_null": result.df_model + result.df_resid,
+        "dispersion": result.scale,
+    }
+    if not quasi:
+        values |= {"log_lik": result.llf, "aic": result.aic, "bic": result.bic_llf}
+    return values | diagnostics(result)
+
+
+def coefficient_table(result: Any) -> dict[str, Any]:
+    return {
+        "coef": result.params,
+        "df_residual": result.df_resid,
+        "vcov": result.cov_params(),
+        "se": result.bse,
+        "statistic": result.tvalues,
+        "p_value": result.pvalues,
+        "conf_int": result.conf_int(),
+    }
+
+
+def diagnostics(result: Any) -> dict[str, Any]:
+    """Sandwiches and influence. It changes the result's covariance, so it comes last.
+
+    A user asks for these separately: if they raise, the fit has still not been refused.
+    """
+    values: dict[str, Any] = {}
+    with suppress(np.linalg.LinAlgError):
+        # Its studentized residuals are Pearson's, so they are not `rstandard`.
+        influence = result.get_influence()
+        values |= {"hat": influence.hat_matrix_diag, "cooks_distance": influence.cooks_distance[0]}
+    with suppress(np.linalg.LinAlgError):
+        for kind in range(4):
+            # What `fit(cov_type=...)` does after fitting.
+            get_robustcov_results(result._results, f"HC{kind}", use_self=True)
+            vcov = result.cov_params()
+            values |= {f"vcov_hc{kind}": vcov, f"se_hc{kind}": np.sqrt(vcov.diagonal())}
     return values
 
 

@@ -1,0 +1,104 @@
+"""glum's `GeneralizedLinearRegressor` with no penalty, and otherwise its defaults."""
+
+from contextlib import suppress
+from typing import Any
+
+import glum
+import numpy as np
+
+from refimpl.adapters.builtin import offered, require_columns
+from refimpl.contract.problem import Array
+
+version = glum.__version__
+
+_FAMILIES = {
+    "binomial": "binomial",
+    "poisson": "poisson",
+    "gaussian": "normal",
+    "gamma": "gamma",
+    "inverse_gaussian": "inverse.gaussian",
+}
+# The Tweedie link of power p is mu^(1 - p). It refuses p = 1/2, the square root.
+_LINKS = {
+    **{name: name for name in ("logit", "cloglog", "log", "identity")},
+    "inverse": glum.TweedieLink(2),
+    "1/mu^2": glum.TweedieLink(3),
+}
+
+
+def lm(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    intercept: bool = True,
+    cluster: Array | None = None,
+    new_X: Array | None = None,
+) -> dict[str, Any]:
+    model, values = _fit(X, y, "gaussian", "identity", weights, offset, intercept)
+    values["rss"] = model.family_instance.deviance(y, values["fitted"], weights)
+    # `score` is documented to compare with the mean of y, whatever the offset.
+    if offset is None:
+        values["r_squared"] = model.score(X, y, weights)
+    if cluster is not None and "vcov" in values:
+        vcov = model.covariance_matrix(X, y, weights, offset, clusters=cluster)
+        values |= {"vcov_cluster": vcov, "se_cluster": np.sqrt(vcov.diagonal())}
+    if new_X is not None:
+        values["predicted"] = model.predict(new_X)
+    return values
+
+
+def glm(
+    X: Array,
+    y: Array,
+    family: str,
+    link: str,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    intercept: bool = True,
+) -> dict[str, Any]:
+    model, values = _fit(X, y, family, link, weights, offset, intercept)
+    return values | {
+        "linear_predictor": model.linear_predictor(X, offset),
+        "deviance": model.family_instance.deviance(y, values["fitted"], weights),
+    }
+
+
+def _fit(
+    X: Array,
+    y: Array,
+    family: str,
+    link: str,
+    weights: Array | None,
+    offset: Array | None,
+    intercept: bool,
+) -> tuple[Any, dict[str, Any]]:
+    require_columns(X)
+    # The default alpha=None gives the same fit, but makes `aic` warn about a ridge penalty.
+    model = glum.GeneralizedLinearRegressor(
+        alpha=0,
+        family=offered(_FAMILIES, family),
+        link=offered(_LINKS, link),
+        fit_intercept=intercept,
+    ).fit(X, y, weights, offset)
+    fitted = model.predict(X, offset=offset)
+    values = {
+        "coef": np.append(model.intercept_ if intercept else [], model.coef_),
+        "fitted": fitted,
+        "log_lik": model.family_instance.log_likelihood(y, fitted, weights),
+    }
+    # A user asks for the covariance separately: if it raises, the fit has still not been refused.
+    with suppress(np.linalg.LinAlgError):
+        vcov = model.covariance_matrix(X, y, weights, offset, store_covariance_matrix=True)
+        table = model.coef_table()
+        values |= {
+            "vcov": vcov,
+            "se": table["se"],
+            "statistic": table["t_value"],
+            "p_value": table["p_value"],
+            "conf_int": table[["ci_lower", "ci_upper"]],
+        }
+    # Neither criterion takes an offset.
+    if offset is None:
+        values |= {"aic": model.aic(X, y, weights), "bic": model.bic(X, y, weights)}
+    return model, values
