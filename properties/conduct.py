@@ -48,8 +48,10 @@ def second_call_agrees(fit: Fit, problem: Data) -> Claims:
 def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     """Fitting does not write to the arrays that the previous call returned."""
     fit.attempt()
-    changed = fit.attempt(y=problem.y * 2).answer.changed_results
-    yield holds(not changed, f"fitting 2 y changed the {' and '.join(changed)} returned for y")
+    changed = fit.attempt(y=problem.y[::-1]).answer.changed_results
+    yield holds(
+        not changed, f"fitting y reversed changed the {' and '.join(changed)} returned before"
+    )
 
 
 def every_other_element(array: Array) -> Array:
@@ -60,8 +62,11 @@ def column_major(array: Array) -> Array:
     return np.array(array, order="F")
 
 
-@conduct(
-    "lm.fortran-order-agrees", over=problems(min_predictors=2, max_rows=200), cause="memory order"
+@every_model(
+    "fortran-order-agrees",
+    but="cor anova mvn",
+    over=problems(min_predictors=2, max_rows=200),
+    cause="memory order",
 )
 def fortran_order_agrees(fit: Fit, problem: Data) -> Claims:
     """A column-major X gives the same answer, and is left unchanged too."""
@@ -88,11 +93,14 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
             array / (np.abs(array).max(axis=0) + 1e-30) * (5 if name == "weights" else size)
         )
         for name, array in problem.raw.arrays().items()
-        if array.dtype.kind == "f"
+        # A GLM's response has a range, and its offset is on the scale of the link.
+        if array.dtype.kind == "f" and (problem.model != "glm" or name in ("X", "weights"))
     }
     floats = fit.refit(**whole)
     integers: dict[str, Any] = {
-        name: array.astype(dtype) for name, array in floats.trial.problem.arrays().items()
+        name: array.astype(dtype)
+        for name, array in floats.trial.problem.arrays().items()
+        if not (array % 1).any()
     }
     yield from floats.unchanged_in(fit.refit(**integers))
 
@@ -112,7 +120,11 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
         without = fit.refit(rows=np.arange(problem.rows) != row)
         assume(without.problem.truth.ordinary)
         given = {k: v for k, v in given.items() if not without.accounts_for(k, v)}
-    yield holds(not given, f"with {name} = {value} in row {row + 1}, it silently gave {given}")
+    yield holds(
+        not given,
+        f"with {name} = {value} in row {row + 1}, it silently gave {given}",
+        trial.problem,
+    )
 
 
 @every_model("nan-in-y-is-not-fitted", **NON_FINITE)
@@ -134,7 +146,7 @@ def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.inf)
 
 
-@conduct("lm.negative-weight-is-not-fitted", **INVALID)
+@every_model("negative-weight-is-not-fitted", but="cor anova mvn", **INVALID)
 def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A negative weight is not silently fitted."""
     return is_not_silently_fitted(fit, problem, "weights", -0.5)

@@ -117,8 +117,9 @@ def spearman_ignores_monotone_changes(fit: Fit, problem: Data) -> Claims:
 
 
 def is_undefined_for(constant: float, fit: Fit, problem: Data) -> Claims:
-    given = fit.attempt(x=np.full(problem.rows, constant)).silent_numbers()
-    yield holds(not given, f"with every x = {constant}, it silently gave {given}")
+    trial = fit.attempt(x=np.full(problem.rows, constant))
+    given = trial.silent_numbers()
+    yield holds(not given, f"with x constant, it silently gave {given}", trial.problem)
 
 
 @relation("cor.constant-has-no-correlation", over=ORDINARY)

@@ -70,7 +70,7 @@ def test_a_long_product_is_enclosed_tightly(inner):
 @given(seed=st.integers(0, 10**6), spread=st.sampled_from([0, 10, 60]))
 def test_the_ball_holds_a_transcendental_function(function, seed, spread):
     a, exact = sample(np.random.default_rng(seed), (20,), spread)
-    with np.errstate(all="ignore"), precision(400):
+    with np.errstate(all="ignore"), precision(1200):
         result = function(a)
         finite, low, high = ends(result)
         true = function(each(lambda q: arb(fmpq(q.numerator, q.denominator)), exact[finite]))

@@ -39,7 +39,7 @@ TOPICS = {
         },
     ),
     "aic_parameters": Topic(
-        ("lm",),
+        ("lm", "glm"),
         {
             "p+1": "AIC and BIC count the variance as a parameter",
             "p": "AIC and BIC count only the coefficients",
@@ -55,18 +55,70 @@ TOPICS = {
         },
     ),
     "weights": Topic(
-        ("lm",),
+        ("lm", "glm"),
         {
             "precision": "weights are precisions, and n is the number of rows",
             "frequency": "weights are frequencies, and n is their sum",
         },
     ),
     "zero_weights": Topic(
-        ("lm",),
+        ("lm", "glm"),
         {
             "dropped": "rows of weight zero do not count towards n",
             "counted": "rows of weight zero count towards n",
             "refused": "weights of zero are refused",
+        },
+    ),
+    "glm_standard_errors": Topic(
+        ("glm",),
+        {
+            "classical": "a GLM's standard errors come from the inverse information",
+            "small_sample": "binomial and Poisson variances are multiplied by (n - 1) / (n - p)",
+            "hc0": "a GLM's standard errors are the sandwich HC0",
+            "hc1": "a GLM's standard errors are the sandwich HC1",
+        },
+    ),
+    "glm_information": Topic(
+        ("glm",),
+        {
+            "expected": "the information is the expected one",
+            "observed": "the information is the observed one",
+            "observed_for_influence": "leverages and sandwiches use the observed information",
+        },
+    ),
+    "glm_test_distribution": Topic(
+        ("glm",),
+        {
+            "t": "tests use Student's t where the dispersion is estimated",
+            "normal": "tests use the normal distribution even where the dispersion is estimated",
+        },
+    ),
+    "glm_interval": Topic(
+        ("glm",),
+        {"profile": "intervals come from the profile likelihood", "wald": "intervals are Wald's"},
+    ),
+    "glm_likelihood_dispersion": Topic(
+        ("glm",),
+        {
+            "deviance/n": "the log-likelihood takes the mean deviance as the dispersion",
+            "pearson/(n-p)": "the log-likelihood takes Pearson's statistic over n - p as the dispersion",
+            "pearson/(n-p)_unless_linear": "the log-likelihood takes Pearson's statistic over n - p as the "
+            "dispersion, except for normal errors with the identity link",
+            "pearson/(n-1)": "the log-likelihood takes Pearson's statistic over n - 1 as the dispersion",
+        },
+    ),
+    "binomial_coefficient": Topic(
+        ("glm",),
+        {
+            "included": "the log-likelihood of a proportion counts the orders of its trials",
+            "omitted": "the log-likelihood takes a proportion as one trial, times its weight",
+        },
+    ),
+    "glm_null_without_intercept": Topic(
+        ("glm",),
+        {
+            "empty": "without an intercept, the null model has no coefficients",
+            "intercept": "without an intercept, the null model still has one",
         },
     ),
     "spearman_test": Topic(

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import special
 
 from refimpl.contract.problem import Array
-from refimpl.exact.arithmetic import exp, log, side_by_side, sqrt
-from refimpl.exact.distributions import f_tail, t_tail, t_two_tails
+from refimpl.exact.arithmetic import exp, expm1, log, log_gamma, side_by_side, sqrt
+from refimpl.exact.distributions import f_tail, normal_cdf, t_tail, t_two_tails
 from refimpl.exact.surd import Surd, ball
 
 # For the suite's own rounding, which must not be blamed on the target.
@@ -129,6 +129,21 @@ def _(x: Band) -> Band:
 @exp.register
 def _(x: Band) -> Band:
     return x.through(np.exp)
+
+
+@expm1.register
+def _(x: Band) -> Band:
+    return x.through(np.expm1)
+
+
+@log_gamma.register
+def _(x: Band) -> Band:
+    return x.through(special.gammaln).widened(_OWN_ROUNDOFF)
+
+
+@normal_cdf.register
+def _(x: Band) -> Band:
+    return x.through(special.ndtr)
 
 
 @side_by_side.register

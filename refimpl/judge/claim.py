@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from refimpl.contract.problem import Problem
 from refimpl.exact.arithmetic import Number
 from refimpl.judge.band import Band
 
@@ -19,6 +20,7 @@ class Discrepancy:
     expected: float | None = None
     allowed: float | None = None
     relation: str = "="
+    given: Problem | None = None  # data that the property made, and that has no exact answer
 
     @property
     def excess(self) -> float:
@@ -61,9 +63,10 @@ class Comparison:
 class Statement:
     true: bool
     complaint: str
+    given: Problem | None = None
 
     def assess(self) -> tuple[float | None, Discrepancy | None]:
-        return (0.0, None) if self.true else (np.inf, Discrepancy(self.complaint))
+        return (0.0, None) if self.true else (np.inf, Discrepancy(self.complaint, given=self.given))
 
 
 Claim = Comparison | Statement
@@ -78,5 +81,5 @@ def at_most(label: str, left: Number, right: Number) -> Claim:
     return Comparison(label, left, right, "<=")
 
 
-def holds(true: Any, otherwise: str) -> Claim:
-    return Statement(bool(true), otherwise)
+def holds(true: Any, otherwise: str, given: Problem | None = None) -> Claim:
+    return Statement(bool(true), otherwise, given)

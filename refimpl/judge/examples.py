@@ -1,14 +1,33 @@
 """Runs Hypothesis to collect the examples that all the checks of a model share."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
 
 from refimpl.contract.problem import Problem
-from refimpl.judge.strategies import REGIMES, STRATEGIES, Reach
+from refimpl.judge.glm_strategies import glm_problems
+from refimpl.judge.strategies import (
+    REGIMES,
+    Reach,
+    anova_problems,
+    correlation_problems,
+    density_problems,
+    linear_problems,
+)
+
+# Each model's strategy, and its share of a profile's number of examples.
+STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Problem]], float]] = {
+    "lm": (linear_problems, 1),
+    "glm": (glm_problems, 0.6),
+    "cor": (correlation_problems, 1),
+    "anova": (anova_problems, 0.3),
+    "mvn": (density_problems, 0.3),
+}
 
 
 @dataclass(frozen=True)
@@ -32,9 +51,7 @@ def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
     return [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _draw(
-    strategy: hypothesis.strategies.SearchStrategy[Problem], count: int, seed: int
-) -> list[Problem]:
+def _draw(strategy: st.SearchStrategy[Problem], count: int, seed: int) -> list[Problem]:
     drawn: list[Problem] = []
 
     # Every setting is given, so that the profile of the user's own tests has no effect here.

@@ -39,7 +39,8 @@ class Finding:
     @property
     def problem(self) -> Problem:
         """What the target was given when it went wrong."""
-        return self.example.breach.culprit.problem
+        breach = self.example.breach
+        return breach.discrepancy.given or breach.culprit.problem
 
 
 @dataclass

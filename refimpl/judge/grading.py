@@ -1,6 +1,7 @@
 """Judges one check on one example, and traces a failure to its cause."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 from refimpl.contract.conventions import TOPICS, Conventions
@@ -12,21 +13,32 @@ from refimpl.judge.verdict import Acquittal, Breach, Cause, Mechanism, Status, V
 from refimpl.judge.views import Fit, Inquiry, NotApplicable, NotOffered, Refused
 
 
-def judge(check: Check, inquiry: Inquiry, assumed: Conventions) -> Verdict | None:
+def judge(
+    check: Check, inquiry: Inquiry, assumed: Conventions, shown: Collection[str]
+) -> Verdict | None:
     """`assumed` holds the conventions declared and inferred. None: the check does not apply."""
     declared = inquiry.target.conventions
     verdict = _grade(check, inquiry, assumed)
     if assumed == declared or verdict is None:
         return verdict
-    if isinstance(verdict, Breach):
+    if verdict.status in (Status.FAIL, Status.ERROR):
         # Nobody is accused for following R on an example, whatever they do elsewhere.
         by_declared = _try(check, inquiry, Standard(declared))
         return by_declared if by_declared and by_declared.status is Status.PASS else verdict
-    for topic, choice in sorted(assumed.departures - declared.departures) * verdict.conventional:
-        without = _grade(check, inquiry, assumed.updated({topic: TOPICS[topic].default}))
-        if isinstance(without, Breach) and without.status is not Status.IMPRECISE:
-            cause = Cause(Mechanism.CONVENTION, f"{topic}={choice}")
-            return replace(without, status=Status.CONVENTION, cause=cause)
+    reads, refused = list(inquiry.reads), isinstance(verdict, Acquittal) and verdict.by_convention
+    for topic, choice in sorted(assumed.departures - declared.departures):
+        cause, as_in_r = (
+            Cause(Mechanism.CONVENTION, f"{topic}={choice}"),
+            assumed.updated({topic: TOPICS[topic].default}),
+        )
+        if cause.subject in shown:
+            continue
+        if refused or any(
+            trial.truth.differs(name, Standard(assumed), as_in_r) for trial, name in reads
+        ):
+            without = _grade(check, inquiry, as_in_r)
+            if isinstance(without, Breach) and without.status is not Status.IMPRECISE:
+                return replace(without, status=Status.CONVENTION, cause=cause)
     return verdict
 
 
@@ -65,11 +77,10 @@ def _try(check: Check, inquiry: Inquiry, standard: Standard) -> Verdict | None:
         return _of_refusal(check, refusal, standard)
     if not shares:
         return Acquittal(Status.UNSUPPORTED)
-    conventional = any(trial.truth.redefined(name, standard) for trial, name in inquiry.reads)
     judged = [share for share in shares if share is not None]
     if judged and all(trial.truth.first_order for trial, _ in inquiry.reads):
-        return Acquittal(Status.PASS, max(judged), conventional)
-    return Acquittal(Status.INCONCLUSIVE, 0.0, conventional)
+        return Acquittal(Status.PASS, max(judged))
+    return Acquittal(Status.INCONCLUSIVE)
 
 
 def _breach(check: Check, inquiry: Inquiry, discrepancy: Discrepancy) -> Breach:
@@ -88,7 +99,7 @@ def _breach(check: Check, inquiry: Inquiry, discrepancy: Discrepancy) -> Breach:
 def _of_refusal(check: Check, refusal: Refused, standard: Standard) -> Verdict | None:
     trial = refusal.trial
     if trial.has_zero_weights and standard.conventions.of("zero_weights") == "refused":
-        return Acquittal(Status.UNSUPPORTED, conventional=True)
+        return Acquittal(Status.UNSUPPORTED, by_convention=True)
     if trial.refused and trial.truth.degenerate:
         return Acquittal(Status.PASS) if check.may_refuse else None
     if trial.refused and not trial.truth.ordinary:

@@ -36,6 +36,11 @@ _INFLUENCE = (
 _OVERALL_TEST = ("f_statistic", "f_p_value")
 
 
+def critical_band(level: fmpq, df: float, relative_error: float) -> Band:
+    value = special.stdtrit(df, (1 + int(level.p) / int(level.q)) / 2)
+    return Band(value, relative_error * value)
+
+
 class Geometry:
     """The exact solution in doubles, on the columns that are not aliased, and its norms."""
 
@@ -199,8 +204,7 @@ class BoundedModel(LinearFormulas):
         )
 
     def critical_value(self, level: fmpq) -> Band:
-        value = special.stdtrit(self.test_df, (1 + int(level.p) / int(level.q)) / 2)
-        return Band(value, self._special_error * value)
+        return critical_band(level, self.test_df, self._special_error)
 
     @cached_property
     def vcov(self) -> Band:

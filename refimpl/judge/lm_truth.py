@@ -10,7 +10,7 @@ from refimpl.contract.problem import Array, LinearProblem
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.judge.band import Band
 from refimpl.judge.lm_bounds import BoundedModel, Geometry
-from refimpl.judge.truth import Standard, Truth, moderate
+from refimpl.judge.truth import Standard, Truth, moderate, unknown_like
 from refimpl.models.lm import LinearFit, lm_fit
 
 
@@ -81,13 +81,14 @@ class LinearTruth(Truth):
         return shares
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        band, shape = self.model(standard).quantity(name), GLOSSARY["lm"][name].shape
+        band = self.where_estimable(self.model(standard).quantity(name), GLOSSARY["lm"][name].shape)
+        return unknown_like(band) if name == "vif" and self.singular else band
+
+    def where_estimable(self, band: Band, shape: Shape) -> Band:
         if not self.singular or "p" not in shape.axes:
             return band
         # Any least-squares solution is right, so only coefficients outside the dependence are fixed.
-        free = np.where(
-            (self._dependence > self.backward_error).any(axis=1) | (name == "vif"), np.nan, 0.0
-        )
+        free = np.where((self._dependence > self.backward_error).any(axis=1), np.nan, 0.0)
         free = {Shape.INTERVALS: free[:, None], Shape.MATRIX: free + free[:, None]}.get(shape, free)
         parts = (
             self.exact.with_aliased(part + free, shape, TO_DOUBLE)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from refimpl.contract.problem import (
     AnovaProblem,
     CorrelationProblem,
     DensityProblem,
+    GlmProblem,
     LinearProblem,
     Problem,
 )
 from refimpl.judge.claim import equal
+from refimpl.judge.glm_strategies import DISTRIBUTIONS
+from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
 
@@ -25,16 +29,42 @@ _Y = np.array([2.5, 3, 6.5, 5, 9.5, 8, 14, 11.5])
 _SIMPLE = LinearProblem(_A[:, None], _Y)
 _WEIGHTED = replace(_SIMPLE, weights=np.array([1.0, 3, 2, 1, 4, 2, 1, 5]))
 
+_SOME_ZERO = np.array([1.0, 3, 0, 1, 4, 2, 1, 5])
+_COUNTS = np.array([1.0, 0, 3, 2, 6, 4, 11, 7])
+_OUTCOMES = np.array([0.0, 1, 0, 0, 1, 0, 1, 1])
+
+
+def _glm(family: str, link: str, **options: Any) -> GlmProblem:
+    y = {"binomial": _OUTCOMES, "poisson": _COUNTS}.get(family.removeprefix("quasi"), _Y)
+    return GlmProblem(**{"X": _A[:, None] / 4, "y": y, "family": family, "link": link} | options)
+
+
 # The first of each model is the plainest.
 _PROBES: dict[str, list[Problem]] = {
     "lm": [
         _SIMPLE,
         LinearProblem(np.column_stack([_A, _B]), _Y),
         _WEIGHTED,
-        replace(_SIMPLE, weights=np.array([1.0, 3, 0, 1, 4, 2, 1, 5])),
+        replace(_SIMPLE, weights=_SOME_ZERO),
         replace(_SIMPLE, intercept=False),
         LinearProblem(np.column_stack([_B > 4, _B <= 4, _A]), _Y, intercept=False),
         LinearProblem(np.ones((8, 1)), _Y, intercept=False),
+    ],
+    "glm": [
+        *(
+            _glm(*pair)
+            for pair in (("poisson", "log"), ("binomial", "logit"), ("binomial", "probit"))
+        ),
+        *(
+            _glm(*pair)
+            for pair in (("gamma", "log"), ("gaussian", "identity"), ("gaussian", "log"))
+        ),
+        _glm("poisson", "log", weights=_WEIGHTED.weights),
+        _glm("poisson", "log", weights=_SOME_ZERO),
+        _glm("poisson", "log", intercept=False),
+        _glm(
+            "binomial", "logit", y=np.array([0, 2, 1, 0, 3, 1, 4, 3]) / 4, weights=np.full(8, 4.0)
+        ),
     ],
     "cor": [CorrelationProblem(_A, _Y), CorrelationProblem(_A, _Y, "spearman")],
     "anova": [
@@ -51,10 +81,12 @@ _PROBES: dict[str, list[Problem]] = {
 class Habits:
     conventions: Conventions  # declared or inferred
     routine_warnings: frozenset[str]
+    reach: Reach
 
 
 def probe(target: Target, model: str) -> Habits:
     trials = [Trial(target, problem) for problem in _PROBES[model]]
+    trials = [trial for trial in trials if not trial.answer.unsupported]
     for trial in trials[:2]:
         for complaint in trial.answer.misshapen.values():
             raise UsageError(complaint)
@@ -62,11 +94,21 @@ def probe(target: Target, model: str) -> Habits:
     topics = [t for t in TOPICS if model in TOPICS[t].models and t not in target.declared]
     conventions = target.conventions
     weighted = [trial for trial in trials if "weights" in trial.problem.options()]
-    if "zero_weights" in topics and all(t.refused == t.has_zero_weights for t in weighted):
+    refuses_zeros = {t.has_zero_weights for t in weighted if t.refused} == {True}
+    if "zero_weights" in topics and refuses_zeros:
         conventions = conventions.updated({"zero_weights": "refused"})
     while better := _improved(trials, conventions, topics):
         conventions = better
-    return Habits(conventions, frozenset(trials[0].warnings))
+    routine = frozenset(trials[0].warnings if trials else ())
+    reach = Reach(target.models[model], target.max_predictors, target.precision)
+    if model == "glm":
+        offered = {
+            pair for pair in dict.fromkeys(DISTRIBUTIONS) if not target.ask(_glm(*pair)).unsupported
+        }
+        reach = replace(
+            reach, distributions=tuple(filter(offered.__contains__, DISTRIBUTIONS)) or DISTRIBUTIONS
+        )
+    return Habits(conventions, routine, reach)
 
 
 def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> Conventions | None:
@@ -95,7 +137,7 @@ def _agreement(trials: list[Trial], conventions: Conventions) -> list[tuple[bool
     outputs = []
     for trial in trials:
         for name, value in trial.answer.values.items():
-            expected = trial.truth.expected(name, Standard(conventions))
+            expected = trial.truth.expected(name, trial.fair(Standard(conventions, normwise=True)))
             share, discrepancy = equal(name, value, expected).assess()
             outputs.append((None if share is None else not discrepancy, expected.value.tobytes()))
     return outputs

@@ -1,21 +1,23 @@
 """Runs checks against one target. Examples and their fits are made once and shared."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from refimpl.adapters.target import Target
-from refimpl.contract.errors import UsageError, unknown
+from refimpl.contract.errors import InputError, NotCertified, UsageError, unknown
 from refimpl.contract.problem import Problem
 from refimpl.judge.check import Check
 from refimpl.judge.examples import PROFILES, generate
 from refimpl.judge.grading import judge
 from refimpl.judge.probing import Habits, probe
-from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Breach, Status, Verdict
+from refimpl.judge.verdict import Acquittal, Breach, Status, Verdict
 from refimpl.judge.views import Inquiry
+
+_ENOUGH = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,14 @@ class Result:
         if not self.examples and self.counts[Status.UNSUPPORTED]:
             return Status.UNSUPPORTED
         return min(self.counts, key=lambda status: status.precedence, default=Status.UNSUPPORTED)
+
+    @property
+    def shown(self) -> set[str]:
+        """The conventions that enough examples have shown; showing one costs a second judgement."""
+        if self.counts[Status.CONVENTION] < _ENOUGH:
+            return set()
+        subjects = Counter(failure.breach.cause.subject for failure in self.failures)
+        return {subject for subject, count in subjects.items() if count >= _ENOUGH}
 
     @property
     def examples(self) -> int:
@@ -64,9 +74,7 @@ class Session:
         return self._habits[model]
 
     def problems(self, model: str) -> list[Problem]:
-        target = self.target
-        reach = Reach(target.models[model], target.max_predictors, target.precision)
-        return generate(model, reach, PROFILES[self.profile].examples, self.seed)
+        return generate(model, self.habits(model).reach, PROFILES[self.profile].examples, self.seed)
 
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
@@ -83,7 +91,7 @@ class Session:
                 break
             if problem not in self._trials:
                 self._trials[problem] = self.trial(problem)
-            verdict = self.judge(check, self._trials[problem], self.seed + index)
+            verdict = self.judge(check, self._trials[problem], self.seed + index, result.shown)
             if verdict:
                 result.counts[verdict.status] += 1
             if isinstance(verdict, Breach):
@@ -92,10 +100,19 @@ class Session:
                 result.worst_share = max(result.worst_share, verdict.share)
         return result
 
-    def judge(self, check: Check, trial: Trial, variant: int) -> Verdict | None:
+    def judge(
+        self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
+    ) -> Verdict | None:
+        if trial.answer.unsupported:
+            return None
         habits = self.habits(check.model)
-        with np.errstate(all="ignore"):
-            if trial.answer.unsupported or not check.over.contains(trial):
-                return None
-            inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
-            return judge(check, inquiry, habits.conventions)
+        inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
+        try:
+            with np.errstate(all="ignore"):
+                return (
+                    judge(check, inquiry, habits.conventions, shown)
+                    if check.over.contains(trial)
+                    else None
+                )
+        except (InputError, NotCertified):  # the reference has no answer to judge by
+            return Acquittal(Status.INCONCLUSIVE)

@@ -33,6 +33,7 @@ class Reach:
     options: frozenset[str]
     max_predictors: int | None = None
     precision: str = "float64"
+    distributions: tuple[tuple[str, str], ...] = ()  # a GLM's families and links
 
 
 _VALUES: dict[str, Callable[[np.random.Generator, int], Array]] = {
@@ -63,6 +64,7 @@ class Sketch:
     draw: st.DrawFn
     reach: Reach
     rng: np.random.Generator
+    row_factor: int = 1
     X: Array = field(init=False)
     weights: Array | None = None
     intercept: bool = True
@@ -92,6 +94,7 @@ class Sketch:
         limit = self.reach.max_predictors
         p = min(self.choose(predictors), 99 if limit is None else limit)
         n = max(1, p + 1 + self.choose(spare_rows))
+        n *= self.row_factor if n < 100 else 1
         kinds = [self.choose(list(_VALUES)) for _ in range(p)]
         if kinds.count("index") > 1:
             kinds = ["index"] + [kind.replace("index", "normal") for kind in kinds[1:]]
@@ -102,17 +105,20 @@ class Sketch:
             "intercept" not in self.reach.options or p == 0 or self.choose([True] * 3 + [False])
         )
 
-    def response(self) -> Array:
-        """Each column matters, whatever its units; noise is relative to that."""
-        n, p = self.X.shape
+    def linear_signal(self) -> Array:
+        """Each column matters, whatever its units."""
         centred = self.X - self.X.mean(axis=0) * self.intercept
         scale = np.abs(centred).max(axis=0)
-        slopes = self.rng.choice([-3.0, -2, -1, 1, 2, 3], p) / np.where(scale, scale, 1)
+        slopes = self.rng.choice([-3.0, -2, -1, 1, 2, 3], len(scale)) / np.where(scale, scale, 1)
+        return np.asarray(centred @ slopes)
+
+    def response(self) -> Array:
+        n, signal = len(self.X), self.linear_signal()
         errors = _VALUES[self.choose(["digits", "normal", "heavy tails"])](self.rng, n)
         if self.choose([False, False, True]):
             errors = errors * np.linspace(0.2, 3, n)
         y = (
-            self.signal * 4 * (centred @ slopes)
+            self.signal * 4 * signal
             + self.noise * errors
             + self.intercept * self.choose([0, 5, -20])
         )
@@ -240,16 +246,16 @@ REGIMES: dict[str, tuple[Callable[[Sketch], None], float]] = {
 }
 
 
-def _sketch(draw: st.DrawFn, regime: str, reach: Reach, seed: int) -> Sketch:
+def sketched(draw: st.DrawFn, regime: str, reach: Reach, seed: int, row_factor: int = 1) -> Sketch:
     entropy = draw(st.tuples(*[st.integers(0, 99)] * 3))
-    sketch = Sketch(draw, reach, np.random.default_rng([seed, *entropy]))
+    sketch = Sketch(draw, reach, np.random.default_rng([seed, *entropy]), row_factor)
     REGIMES[regime][0](sketch)
     return sketch
 
 
 @st.composite
 def linear_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
-    sketch = _sketch(draw, regime, reach, seed)
+    sketch = sketched(draw, regime, reach, seed)
     y, offset = sketch.response(), None
     if "offset" in reach.options and sketch.choose([False, False, False, True]):
         offset = _VALUES[sketch.choose(["digits", "measured"])](sketch.rng, len(y)) * sketch.y_unit
@@ -271,7 +277,7 @@ def linear_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -
 
 @st.composite
 def correlation_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
-    sketch = _sketch(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
+    sketch = sketched(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
     y = sketch.response()
     x = sketch.X[:, 0] if sketch.X.size else np.arange(len(y), dtype=np.float64)
     if regime == "plain" and sketch.choose([False, True]):
@@ -288,7 +294,7 @@ def correlation_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int =
 @st.composite
 def anova_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
     """Unbalanced, with every cell filled. The regime sets the size, the noise, the units and origin."""
-    sketch = _sketch(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
+    sketch = sketched(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
     rng, groups = sketch.rng, sketch.choose([2, 3, 4, 7])
     blocks = sketch.choose([1, 2, 3]) if "block" in reach.options else 1
     cells = groups * blocks
@@ -304,19 +310,10 @@ def anova_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) ->
 @st.composite
 def density_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
     """The regime's columns give the mean and covariance; some points lie far out."""
-    sketch = _sketch(draw, regime, Reach(frozenset(), 6, reach.precision), seed)
+    sketch = sketched(draw, regime, Reach(frozenset(), 6, reach.precision), seed)
     X = sketch.X if sketch.X.size else np.arange(3.0)[:, None]
     centred = X - X.mean(axis=0)
     scales = np.where(centred.any(axis=0), np.abs(centred).max(axis=0), 1.0)
     sigma = centred.T @ centred / len(X) + np.diag(scales**2) / sketch.power(0, 8)
     points = X[:8] + centred[:8] * sketch.choose([0, 0, 5, 100])
     return DensityProblem(points, X.mean(axis=0), (sigma + sigma.T) / 2)
-
-
-# Each model's strategy, and its share of a profile's number of examples.
-STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Problem]], float]] = {
-    "lm": (linear_problems, 1),
-    "cor": (correlation_problems, 1),
-    "anova": (anova_problems, 0.3),
-    "mvn": (density_problems, 0.3),
-}

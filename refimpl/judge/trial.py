@@ -13,11 +13,13 @@ from refimpl.judge.anova_truth import AnovaTruth
 from refimpl.judge.band import Band
 from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.density_truth import DensityTruth
+from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Standard, Truth
 
 _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "lm": LinearTruth,
+    "glm": GlmTruth,
     "cor": CorrelationTruth,
     "anova": AnovaTruth,
     "mvn": DensityTruth,
@@ -68,10 +70,16 @@ class Trial:
         )
         return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
 
+    def fair(self, standard: Standard) -> Standard:
+        return self.truth.fair(standard, self.answer.values)
+
     def output(self, name: str, standard: Standard) -> Band:
         """One of the target's values, with the error that it is allowed."""
         if (name, standard) not in self._outputs:
-            value, radius = self.answer.values[name], self.truth.allowed(name, standard).radius
+            value, radius = (
+                self.answer.values[name],
+                self.truth.allowed(name, self.fair(standard)).radius,
+            )
             self._outputs[name, standard] = Band(
                 value, np.where(np.isfinite(value), radius, np.inf)
             )

@@ -17,9 +17,8 @@ class Standard(NamedTuple):
 
     conventions: Conventions = Conventions()
     normwise: bool = False
-
-
-_BY_R = {normwise: Standard(normwise=normwise) for normwise in (False, True)}
+    # For an iterative fit: how many standard errors from the maximum it stopped.
+    slack: float = 0.0
 
 
 class Truth(ABC):
@@ -27,6 +26,8 @@ class Truth(ABC):
     # The condition number once the columns are scaled.
     condition: float
     singular: bool = False
+    # The quantity that is X coef + offset.
+    predictor = "fitted"
 
     def __init__(self, problem: Problem, roundoff: float, size: int) -> None:
         self.problem, self.roundoff = problem, roundoff
@@ -70,6 +71,13 @@ class Truth(ABC):
     def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
         return False
 
+    def fair(self, standard: Standard, values: Mapping[str, Array]) -> Standard:
+        """The standard, adapted to the answer that it will judge."""
+        return standard
+
+    def mean(self, linear_predictor: Band) -> Band:
+        return linear_predictor
+
     def allowed(self, name: str, standard: Standard) -> Band:
         """A quantity's allowed error, around a value evaluated in floating point."""
         if (name, standard) not in self._allowed:
@@ -90,10 +98,14 @@ class Truth(ABC):
 
     def redefined(self, name: str, standard: Standard) -> bool:
         """Whether the conventions make this quantity differ from R's, on this problem."""
-        if not standard.conventions.departures:
-            return False
-        theirs, of_r = self.allowed(name, standard), self.allowed(name, _BY_R[standard.normwise])
-        return theirs.value.tobytes() != of_r.value.tobytes()
+        return bool(standard.conventions.departures) and self.differs(name, standard, Conventions())
+
+    def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
+        bands = (
+            self.allowed(name, standard),
+            self.allowed(name, standard._replace(conventions=other)),
+        )
+        return bands[0].value.tobytes() != bands[1].value.tobytes()
 
     def expected(self, name: str, standard: Standard) -> Band:
         """The allowed error around the exact value."""

@@ -49,8 +49,8 @@ class Cause:
 class Acquittal:
     status: Status
     share: float = 0.0  # of the allowance, where it passed
-    # It rests on a definition that is not R's.
-    conventional: bool = False
+    # The target refused the problem, as one of its conventions allows.
+    by_convention: bool = False
 
 
 @dataclass(frozen=True)

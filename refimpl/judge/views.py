@@ -153,7 +153,11 @@ class Fit:
         if name == "residuals" and not self.offers(name):
             return self.problem.y - self.fitted
         if name == "fitted" and not self.offers(name):
-            return self.problem.y - self.residuals if self.offers("residuals") else self.from_coef()
+            if self.offers("residuals"):
+                return self.problem.y - self.residuals
+            return self.trial.truth.mean(self.from_coef())
+        if name == "linear_predictor" and not self.offers(name):
+            return self.from_coef()
         self.raw(name)
         return self._inquiry.output(self.trial, name)
 
@@ -176,18 +180,21 @@ class Fit:
         if not isinstance(coef, Band):
             return problem.design @ coef + problem.offset
         value = problem.design.value @ np.nan_to_num(coef.value) + problem.offset.value
-        return Band(value, self.trial.truth.allowed("fitted", self._inquiry.standard).radius)
+        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
+        return Band(value, truth.allowed(truth.predictor, standard).radius)
 
     def exactness(self, name: str) -> Iterator[Claim]:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
-        truth, standard = self.trial.truth, self._inquiry.standard
+        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
         yield equal(name, self._stated(name), truth.expected(name, standard))
         if name == "coef":
-            yield equal("X coef", Band(self.from_coef().value), truth.expected("fitted", standard))
+            yield equal(
+                "X coef", Band(self.from_coef().value), truth.expected(truth.predictor, standard)
+            )
 
     def agreement(self, name: str, stored: Array) -> Claim:
         """An output equals a stored one, which has a rounding error of its own."""
-        truth, standard = self.trial.truth, self._inquiry.standard
+        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
         comparable = np.isfinite(stored) & (not truth.redefined(name, standard))
         radius = np.where(comparable, 2 * truth.allowed(name, standard).radius, np.inf)
         return equal(name, self._stated(name), Band(stored, radius))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from refimpl.exact.arithmetic import Number, exp, log, sqrt
+from refimpl.exact.arithmetic import Number, exp, log, log_gamma, sqrt
 from refimpl.exact.distributions import f_tail, t_tail, t_two_tails
 from refimpl.judge.check import Claims, conduct, identity, oracle, relation
 from refimpl.judge.check import Domain as problems
@@ -11,7 +11,7 @@ from refimpl.judge.views import Data, Fit, NotApplicable
 
 __all__ = [
     "Claims", "Data", "Fit", "Number", "assume", "at_most", "conduct", "equal", "exp", "f_tail", "holds",
-    "identity", "log", "oracle", "problems", "relation", "sqrt", "t_tail", "t_two_tails",
+    "identity", "log", "log_gamma", "oracle", "problems", "relation", "sqrt", "t_tail", "t_two_tails",
 ]  # fmt: skip
 
 

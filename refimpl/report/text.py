@@ -58,6 +58,8 @@ def explanation(finding: Finding) -> str:
     if cause.mechanism is Mechanism.REFUSAL:
         return "No usable answer to a valid problem."
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
+        if finding.problem.model == "glm":
+            return f"{cause.subject} is near enough for inference, but the fit has not converged."
         return f"{cause.subject} is right in the normwise sense, but loses digits that QR keeps."
     return finding.checks[0].statement
 
@@ -86,7 +88,10 @@ def data_table(problem: Problem) -> Iterator[str]:
     if problem.n_rows > _SHOWN_ROWS:
         yield f"... and {problem.n_rows - _SHOWN_ROWS:,} more rows; --json has them all"
     settings = {
-        name: value for name, value in problem.options().items() if name not in problem.arrays()
+        name: value
+        for name, value in vars(problem).items()
+        if name not in problem.arrays()
+        and (name in problem.options() or name in problem.required())
     }
     settings |= {
         name: array.tolist() for name, array in problem.arrays().items() if name in problem.apart

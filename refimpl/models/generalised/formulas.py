@@ -72,11 +72,11 @@ class GlmRows(Influence):
         """`ends` holds 1 where y is exactly 0, and 1 where it is exactly 1."""
         self.model, self.family, self.link = model, family, link
         self.design, self.y, self.offset, self.prior = design, y, offset, prior
-        self._ends = ends
+        self.ends = ends
 
     @property
     def peak(self) -> Number:
-        return self.family.peak(self.y, *self._ends)
+        return self.family.peak(self.y, *self.ends)
 
     @cached_property
     def linear_predictor(self) -> Number:
