@@ -18,13 +18,11 @@ restarted <- function(refit, start = NULL) {
 control_for <- function(fit) if (anyNA(coef(fit))) glm.control(epsilon = 1e-11, maxit = 100) else TIGHT
 
 converged <- function(call, d) {
-  first <- suppressWarnings(eval(call))
-  restarted(function(start) {
-    tight <- call
-    tight$control <- control_for(first)
-    if (!is.null(start)) tight$start <- start
-    eval(tight)
-  })
+  tight <- call
+  tight$control <- control_for(suppressWarnings(eval(call)))
+  fit <- restarted(function(start) eval(as.call(c(as.list(tight), list(start = start)))))
+  fit$call <- call
+  fit
 }
 
 # confint() interpolates a spline through a few refits. This solves the equation that it aims at.

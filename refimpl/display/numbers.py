@@ -25,6 +25,11 @@ def column(values: Iterable[float], digits: int) -> list[str]:
     ]
 
 
+def padded(texts: Sequence[str]) -> list[str]:
+    width = max(map(len, texts), default=0)
+    return [text.rjust(width) for text in texts]
+
+
 def single(value: float, digits: int) -> str:
     return column([value], digits)[0]
 
@@ -50,7 +55,7 @@ def estimates(values: Sequence[float], digits: int) -> list[str]:
     """Estimates and standard errors together, to `digits` digits of the smallest."""
     smallest = min((abs(value) for value in values if value and math.isfinite(value)), default=1)
     decimals = max(1, digits - 1 - math.floor(math.log10(smallest)))
-    return column((round(value, decimals) for value in values), digits)
+    return padded(column((round(value, decimals) for value in values), digits))
 
 
 def statistics(values: Iterable[float], digits: int) -> list[str]:

@@ -1,13 +1,13 @@
 """R's `print(summary(fit))`."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from refimpl.display import numbers
-from refimpl.display.table import WIDTH, named_vector, starred
+from refimpl.display.table import WIDTH, grid, named_vector, starred
 
 DIGITS = 4
 
@@ -20,49 +20,60 @@ class Text(str):
 
 
 def coefficient_table(names: Sequence[str], inference: Any, aliased: Any, letter: str) -> list[str]:
-    """`inference` has coef, se, statistic and p_value; `letter` is the test's, t or z."""
-    pair = numbers.estimates([*inference.coef.tolist(), *inference.se.tolist()], DIGITS)
-    cells = {
-        "Estimate": pair[: len(names)],
-        "Std. Error": pair[len(names) :],
-        f"{letter} value": numbers.statistics(inference.statistic.tolist(), DIGITS),
-        f"Pr(>|{letter}|)": numbers.p_values(inference.p_value.tolist(), DIGITS - 1),
+    """R's `coeftest`, which shows a digit more than `summary` does, and no aliased terms.
+
+    `inference` has coef, se, statistic and p_value; `letter` is the test's, t or z.
+    """
+    kept = np.flatnonzero(~aliased)
+    cells = _test_cells(inference, letter, DIGITS + 1)
+    shown = {title: [texts[j] for j in kept] for title, texts in cells.items()}
+    return starred([names[j] for j in kept], shown, inference.p_value[kept])
+
+
+def _test_cells(inference: Any, letter: str, digits: int) -> dict[str, list[str]]:
+    count = len(inference.coef)
+    pair = numbers.estimates([*inference.coef.tolist(), *inference.se.tolist()], digits)
+    return {
+        "Estimate": pair[:count],
+        "Std. Error": pair[count:],
+        f"{letter} value": numbers.statistics(inference.statistic.tolist(), digits),
+        f"Pr(>|{letter}|)": numbers.p_values(inference.p_value.tolist(), digits - 1),
     }
-    for texts in cells.values():
-        for j in np.flatnonzero(aliased):
-            texts[j] = "NA"
-    return starred(names, cells, inference.p_value)
+
+
+def _with_na(texts: Sequence[str], aliased: Any) -> list[str]:
+    return ["NA" if gone else text for text, gone in zip(texts, aliased, strict=True)]
 
 
 def coefficients(fit: Any, letter: str) -> list[str]:
-    if fit.aliased.all():
+    if not fit.names:
         return ["No Coefficients"]
     count = int(fit.aliased.sum())
     title = "Coefficients:" + f" ({count} not defined because of singularities)" * bool(count)
-    return [title, *coefficient_table(fit.names, fit, fit.aliased, letter)]
+    cells = {
+        k: _with_na(texts, fit.aliased) for k, texts in _test_cells(fit, letter, DIGITS).items()
+    }
+    return [title, *starred(fit.names, cells, fit.p_value)]
 
 
 def missingness(dropped: int) -> list[str]:
-    return [f"  ({dropped} observation{'s' * (dropped > 1)} deleted due to missingness)"] * bool(
-        dropped
-    )
+    note = f"  ({dropped} observation{'s' * (dropped > 1)} deleted due to missingness)"
+    return [note] if dropped else []
+
+
+def _call(fit: Any) -> list[str]:
+    return ["", "Call:", fit.source.call, ""]
+
+
+def _significant(value: float) -> str:
+    return numbers.single(float(f"{value:.{DIGITS}g}"), 7)
 
 
 def linear_summary(fit: Any, weights: Any) -> Text:
     source, df = fit.source, int(fit.df_residual)
-    lines = [
-        "",
-        "Call:",
-        source.call,
-        "",
-        *_residuals(fit, weights),
-        "",
-        *coefficients(fit, "t"),
-        "",
-    ]
-    sigma = numbers.single(float(f"{fit.sigma:.{DIGITS}g}"), 7)
+    lines = [*_call(fit), *_residuals(fit, weights), "", *coefficients(fit, "t"), ""]
     lines += [
-        f"Residual standard error: {sigma} on {df} degrees of freedom",
+        f"Residual standard error: {_significant(fit.sigma)} on {df} degrees of freedom",
         *missingness(source.n_dropped),
     ]
     if model_df := int(fit.rank) - fit.intercept:
@@ -96,36 +107,54 @@ def _brief(value: float) -> str:
 
 def brief_fit(fit: Any) -> str:
     """R's `print(fit)`."""
-    texts = [
-        "NA" if gone else text
-        for gone, text in zip(fit.aliased, numbers.column(fit.coef.tolist(), DIGITS), strict=True)
-    ]
+    texts = _with_na(numbers.column(fit.coef.tolist(), DIGITS), fit.aliased)
     body = (
         ["Coefficients:", *named_vector(fit.names, texts, gap=2)] if texts else ["No coefficients"]
     )
-    return "\n".join(["", "Call:", fit.source.call, "", *body, ""])
+    if fit.model == "lm":
+        return "\n".join([*_call(fit), *body, ""])
+    aic = "NA" if np.isnan(fit.aic) else _significant(fit.aic)
+    lines = [
+        *("", f"Call:  {fit.source.call}", ""),
+        *body,
+        *[""] * (1 if texts else 2),
+        *_no_maximum(fit),
+        f"Degrees of Freedom: {fit.df_null:.0f} Total (i.e. Null);  {fit.df_residual:.0f} Residual",
+        *missingness(fit.source.n_dropped),
+        f"Null Deviance:\t    {_significant(fit.null_deviance)} ",
+        f"Residual Deviance: {_significant(fit.deviance)} \tAIC: {aic}",
+    ]
+    return "\n".join(lines)
+
+
+def brief_fits(fits: Mapping[str, Any]) -> str:
+    """R's `print(fit)` for several responses."""
+    first = next(iter(fits.values()))
+    coefs = np.concatenate([fit.coef for fit in fits.values()])
+    texts = numbers.padded(_with_na(numbers.column(coefs.tolist(), DIGITS), np.isnan(coefs)))
+    cells = {}
+    for name, own in zip(fits, np.reshape(texts, (len(fits), -1)).tolist(), strict=True):
+        width = max(map(len, (name, *own)))
+        cells[name.ljust(width)] = [text.ljust(width) for text in own]
+    body = ["Coefficients:", *grid(first.names, cells, gap=2)] if texts else ["No coefficients"]
+    return "\n".join([*_call(first), *body, ""])
+
+
+def _no_maximum(fit: Any) -> list[str]:
+    return [] if fit.exists else [*textwrap.wrap(f"Warning: {fit.why_no_maximum()}.", WIDTH), ""]
 
 
 def glm_summary(fit: Any) -> Text:
     family = fit.glm.family
-    lines = [
-        "",
-        "Call:",
-        fit.source.call,
-        "",
-        *coefficients(fit, "t" if family.estimates_dispersion else "z"),
-        "",
-    ]
-    if not fit.exists:
-        lines += [*textwrap.wrap(f"Warning: {fit.why_no_maximum()}.", WIDTH), ""]
+    letter = "t" if family.estimates_dispersion else "z"
+    lines = [*_call(fit), *coefficients(fit, letter), "", *_no_maximum(fit)]
     lines += [
         f"(Dispersion parameter for {family.r_name} family taken to be {numbers.single(fit.dispersion, 7)})",
         "",
     ]
-    deviances = numbers.column([fit.null_deviance, fit.deviance], DIGITS + 1)
-    dfs = [f"{df:.0f}" for df in (fit.df_null, fit.df_residual)]
+    deviances = numbers.padded(numbers.column([fit.null_deviance, fit.deviance], DIGITS + 1))
+    dfs = numbers.padded([f"{df:.0f}" for df in (fit.df_null, fit.df_residual)])
     for label, deviance, df in zip(("    Null", "Residual"), deviances, dfs, strict=True):
-        wide, long = max(map(len, deviances)), max(map(len, dfs))
-        lines.append(f"{label} deviance: {deviance:>{wide}}  on {df:>{long}}  degrees of freedom")
+        lines.append(f"{label} deviance: {deviance}  on {df}  degrees of freedom")
     aic = "NA" if np.isnan(fit.aic) else numbers.single(fit.aic, DIGITS + 1)
     return Text("\n".join([*lines, *missingness(fit.source.n_dropped), f"AIC: {aic}", ""]))

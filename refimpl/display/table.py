@@ -1,6 +1,7 @@
 """Named columns of results."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from refimpl.display import numbers
 
 WIDTH = 80
 _MAX_ROWS = 60
+_STATISTICS = ("F", "F value", "F values")
 
 
 class Table(dict[str, NDArray[Any]]):
@@ -55,11 +57,10 @@ class TestTable(Table):
             values = array.tolist()
             if name.startswith("Pr("):
                 texts = numbers.p_values(values, 4)
-            elif tested and name == names[-2] and name != "Deviance":
+            elif name in _STATISTICS:
                 texts = numbers.statistics(values, 5)
             else:
-                zap = name.endswith(("Df", "Sq", "Deviance"))
-                texts = numbers.column(numbers.zapped(values, 5) if zap else values, 5)
+                texts = numbers.column(numbers.zapped(values, 5), 5)
             cells[name] = [
                 "" if math.isnan(v) else text for v, text in zip(values, texts, strict=True)
             ]
@@ -77,13 +78,13 @@ def starred(rows: Sequence[str], cells: Mapping[str, Sequence[str]], p_values: A
     return [*grid(rows, {**cells, "": [mark.ljust(width) for mark in marks]}), numbers.LEGEND]
 
 
-def grid(rows: Sequence[str], cells: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def grid(rows: Sequence[str], cells: Mapping[str, Sequence[str]], gap: int = 1) -> Iterator[str]:
     """Right-aligned columns beside row labels, continued below where they pass the width."""
     margin = max(map(len, rows), default=0)
     labels = [label.ljust(margin) for label in ("", *rows)]
     lines = labels
     for name, texts in cells.items():
-        width = max(map(len, (name, *texts))) + 1
+        width = max(map(len, (name, *texts))) + gap
         if lines is not labels and len(lines[0]) + width > WIDTH:
             yield from lines
             lines = labels
@@ -97,3 +98,13 @@ def named_vector(names: Sequence[str], texts: Sequence[str], gap: int = 1) -> It
     for start in range(0, len(names), per_line):
         for line in (names, texts):
             yield "".join(text.rjust(width) + " " * gap for text in line[start : start + per_line])
+
+
+def wrapped_formula(formula: str) -> str:
+    """R starts a new line at the first operator or comma past 60 characters."""
+    lines = [""]
+    for piece in re.split(r"(?<= [-+*] )|(?<=, )", formula):
+        if len(lines[-1].lstrip()) > 60:
+            lines.append("    ")
+        lines[-1] += piece
+    return "\n".join(lines)

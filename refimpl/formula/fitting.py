@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
 from refimpl.formula.design import Design, build
+from refimpl.formula.terms import Formula
 from refimpl.models import inputs
 from refimpl.models.generalised.data import GlmData, family_and_link, from_counts
 from refimpl.models.generalised.glm import GlmFit
@@ -40,9 +41,8 @@ def lm(
     design = build(
         formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
     )
-    return _Request(None, tol, _described(weights=weights, offset=offset, subset=subset)).fit(
-        design
-    )
+    options = _described(weights=weights, offset=offset, subset=subset)
+    return _Request(None, tol, options).fit(design)
 
 
 def glm(
@@ -66,9 +66,8 @@ def glm(
     design = build(
         formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
     )
-    fit: GlmFit = _Request(
-        (family, link), tol, _described(weights=weights, offset=offset, subset=subset)
-    ).fit(design)
+    options = _described(weights=weights, offset=offset, subset=subset)
+    fit: GlmFit = _Request((family, link), tol, options).fit(design)
     return fit.announced()
 
 
@@ -114,12 +113,8 @@ class _Request:
         self, design: Design, columns: range, family_name: str, link_name: str | None
     ) -> GlmFit:
         family, link = family_and_link(family_name, link_name)
-        y, weights, trials, levels = (
-            design.responses[0].values,
-            design.weights,
-            None,
-            design.response_levels,
-        )
+        y, levels = design.responses[0].values, design.response_levels
+        weights, trials = design.weights, None
         if levels is not None and (family.range[1] != 1 or len(levels) != 2):
             raise InputError(
                 f"the response {design.responses[0].name} is a factor with {len(levels)} levels; "
@@ -139,12 +134,8 @@ class _Request:
 class _FormulaSource(Source):
     def __init__(self, design: Design, request: _Request, call: str, response: str) -> None:
         self._design, self._request = design, request
-        self.call, self.response, self.formula, self.n_dropped = (
-            call,
-            response,
-            str(design.formula),
-            design.n_dropped,
-        )
+        self.call, self.response = call, response
+        self.formula, self.n_dropped = str(design.formula), design.n_dropped
         terms = design.formula.terms
         self.terms = [
             ModelTerm(
@@ -176,21 +167,30 @@ class _FormulaSource(Source):
         new = self._design.for_new(data)
         return NewData([column.values for column in new.columns], new.offset, new.rows, new.n_rows)
 
+    def _refitted(self, formula: Formula, same_rows: bool) -> Any:
+        """The fit of one of several responses stays with its response."""
+        fit = self._request.fit(self._design.rebuilt(formula, same_rows))
+        unchanged = formula.response == self._design.formula.response
+        return fit[self.response] if isinstance(fit, MultipleFits) and unchanged else fit
+
     def refit(self, change: str) -> Any:
-        design = self._design
-        fit = self._request.fit(design.rebuilt(design.formula.update(change), same_rows=False))
+        fit = self._refitted(self._design.formula.update(_text("change", change)), same_rows=False)
         return fit.announced() if isinstance(fit, GlmFit) else fit
 
     def additions(self, scope: str) -> tuple[Any, list[str]]:
-        formula = self._design.formula
+        formula, scope = self._design.formula, _text("scope", scope)
         absent = [
             term
             for term in formula.update(scope if "~" in scope else f"~ . + {scope}").terms
             if term not in formula.terms
         ]
         addable = [term for term in absent if not any(term.contains(other) for other in absent)]
-        widest = self._design.rebuilt(
-            formula.with_terms([*formula.terms, *addable]), same_rows=True
-        )
-        labels = {term: term.label for term in widest.formula.terms}
-        return self._request.fit(widest), [labels[term] for term in addable]
+        widest = formula.with_terms([*formula.terms, *addable])
+        labels = {term: term.label for term in widest.terms}
+        return self._refitted(widest, same_rows=True), [labels[term] for term in addable]
+
+
+def _text(name: str, formula: object) -> str:
+    if not isinstance(formula, str):
+        raise InputError(f"{name} must be a string such as '~ . + x', not {type(formula).__name__}")
+    return formula

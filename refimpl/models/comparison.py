@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from refimpl.contract.errors import InputError
-from refimpl.display.table import TestTable
+from refimpl.display.table import TestTable, wrapped_formula
 from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.distributions import chi_squared_tail
 from refimpl.exact.rounding import TO_DOUBLE
@@ -38,9 +38,7 @@ def anova(
 
     For a GLM, `test` is "Chisq" or "F"; by default F where the dispersion is estimated.
     """
-    for model in (fit, *others):
-        if not isinstance(model, RegressionFit):
-            raise InputError(f"anova takes fits of one response, not {model.__class__.__name__}")
+    _require_fits("anova", fit, *others)
     number = next((n for n, numeral in TYPES.items() if type in (n, str(n), numeral)), None)
     if number is None or (others and number != 1):
         raise InputError(f"type must be 1, 2 or 3, and applies to a single fit; it is {type!r}")
@@ -48,15 +46,20 @@ def anova(
     if others:
         return _in_turn([fit, *others], tests)
     if isinstance(fit, LinearFit):
+        if tests is _CHISQ:
+            raise InputError(
+                "a linear model's terms have F tests; Chisq compares fits, or a GLM's terms"
+            )
         return Anova(fit, number, with_intercept=True).table()
     assert isinstance(fit, GlmFit)
-    return _of_deviance(fit, number, tests)
+    return _of_deviance(fit, tests) if number == 1 else _marginal(fit, number, tests is _F)
 
 
 def drop1(
     fit: RegressionFit, scope: Sequence[str] | None = None, *, k: float = 2, test: str | None = None
 ) -> TestTable:
     """Drop each of the terms named; by default, each that no interaction contains."""
+    _require_fits("drop1", fit)
     terms = {term.label: term for term in fit.source.terms}
     labels = [scope] if isinstance(scope, str) else scope
     if labels is None:
@@ -70,6 +73,7 @@ def drop1(
 
 def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = None) -> TestTable:
     """Add each term of a formula such as "~ . + age + sex" whose margins the fit already has."""
+    _require_fits("add1", fit)
     widest, labels = fit.source.additions(scope)
     if not labels:
         raise InputError(f"the scope {scope!r} has no term that can be added")
@@ -80,10 +84,15 @@ def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = Non
     return _single_terms("additions", fit, changed, k, test)
 
 
+def _require_fits(function: str, *fits: object) -> None:
+    for fit in fits:
+        if not isinstance(fit, RegressionFit):
+            raise InputError(f"{function} takes fits of one response, not {type(fit).__name__}")
+
+
 def _uses_f(fit: RegressionFit, test: str | None) -> bool:
-    if not isinstance(fit, GlmFit):
-        return inputs.choose("test", test or "F", ["F"]) == "F"
-    default = "F" if fit.glm.family.estimates_dispersion else "Chisq"
+    known_dispersion = isinstance(fit, GlmFit) and not fit.glm.family.estimates_dispersion
+    default = "Chisq" if known_dispersion else "F"
     return inputs.choose("test", test or default, ("Chisq", "F")) == "F"
 
 
@@ -94,9 +103,9 @@ def _fit(solution: Any) -> Row:
 def _step(before: Any, after: Any, variance: Number, variance_df: float) -> Row:
     """The change from one model to the next, tested against a variance."""
     df, gain = after.rank - before.rank, before.deviance - after.deviance
-    if df == 0:
-        return {"df": 0, "gain": gain}
     row = {"df": df, "gain": gain, "scaled": gain / variance}
+    if df == 0:
+        return row
     signed = gain / df
     if not (signed.value if isinstance(signed, Surd) else signed) < 0:  # else they are not nested
         row["f"], row["f_p"] = f_test(gain, df, variance, variance_df)
@@ -104,31 +113,48 @@ def _step(before: Any, after: Any, variance: Number, variance_df: float) -> Row:
     return row
 
 
-def _of_deviance(fit: GlmFit, type: int, tests: Layout) -> TestTable:
+def _steps(
+    pairs: Mapping[str, Any], arithmetic: Arithmetic, variance: Number, variance_df: float
+) -> list[Row]:
+    solved = ([model.solution(arithmetic) for model in pair] for pair in pairs.values())
+    return [_step(before, after, variance, variance_df) | _fit(after) for before, after in solved]
+
+
+def _of_deviance(fit: GlmFit, tests: Layout) -> TestTable:
+    pairs = nested_pairs(fit, 1)
+
+    def rows(arithmetic: Arithmetic) -> list[Row]:
+        full, null = fit.solution(arithmetic), fit.null.solution(arithmetic)
+        return [_fit(null), *_steps(pairs, arithmetic, full.variance, full.test_df)]
+
+    heading = (
+        f"Analysis of Deviance Table\n\nModel: {fit.glm.family.r_name}, link: {fit.link}\n\n"
+        f"Response: {fit.source.response}\n\nTerms added sequentially (first to last)\n\n"
+    )
+    return _tabulate({**_CHANGE, **_RESIDUAL, **tests}, rows, ["NULL", *pairs], heading)
+
+
+def _marginal(fit: GlmFit, type: int, uses_f: bool) -> TestTable:
+    """R: `car::Anova`, whose F tests estimate the dispersion in every family."""
     pairs = nested_pairs(fit, type)
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
         full = fit.solution(arithmetic)
-        solved = [[model.solution(arithmetic) for model in pair] for pair in pairs.values()]
-        steps = [
-            _step(before, after, full.variance, full.test_df) | _fit(after)
-            for before, after in solved
-        ]
-        return [_fit(fit.null.solution(arithmetic)), *steps] if type == 1 else steps
+        df = full.df_residual
+        steps = _steps(pairs, arithmetic, full.pearson / df if uses_f else full.variance, df)
+        tested = [step if step["df"] else {"df": 0} for step in steps]
+        return [*tested, {"gain": full.pearson, "df": df}] if uses_f else tested
 
-    response = f"Response: {fit.source.response}"
-    if type > 1:
-        layout = (
-            {"LR Chisq": "scaled", "Df": "df", "Pr(>Chisq)": "chi_p"}
-            if tests is _CHISQ
-            else {**_CHANGE, **_F_VALUE}
-        )
-        heading = f"Analysis of Deviance Table (Type {TYPES[type]} tests)\n\n{response}"
+    heading = (
+        f"Analysis of Deviance Table (Type {TYPES[type]} tests)\n\nResponse: {fit.source.response}"
+    )
+    if not uses_f:
+        layout = {"LR Chisq": "scaled", "Df": "df", "Pr(>Chisq)": "chi_p"}
         return _tabulate(layout, rows, list(pairs), heading)
-    model = f"Model: {fit.glm.family.r_name}, link: {fit.link}"
-    order = "Terms added sequentially (first to last)"
-    heading = "\n\n".join(["Analysis of Deviance Table", model, response, order, ""])
-    return _tabulate({**_CHANGE, **_RESIDUAL, **tests}, rows, ["NULL", *pairs], heading)
+    heading += "\nError estimate based on Pearson residuals \n"
+    statistic = "F values" if type == 3 else "F value"  # as car spells them
+    layout = {"Sum Sq": "gain", "Df": "df", statistic: "f", "Pr(>F)": "f_p"}
+    return _tabulate(layout, rows, [*pairs, "Residuals"], heading)
 
 
 def _in_turn(fits: Sequence[RegressionFit], tests: Layout) -> TestTable:
@@ -142,12 +168,13 @@ def _in_turn(fits: Sequence[RegressionFit], tests: Layout) -> TestTable:
 
     title, layout = "Deviance", {**_RESIDUAL, **_CHANGE}
     if isinstance(fullest, LinearFit):
-        title, layout = (
-            "Variance",
-            {"Res.Df": "df_residual", "RSS": "deviance", "Df": "df", "Sum of Sq": "gain"},
-        )
-    models = "\n".join(f"Model {k + 1}: {fit.source.formula}" for k, fit in enumerate(fits))
+        title = "Variance"
+        layout = {"Res.Df": "df_residual", "RSS": "deviance", "Df": "df", "Sum of Sq": "gain"}
     names = [str(k + 1) for k in range(len(fits))]
+    models = "\n".join(
+        f"Model {name:>{len(names[-1])}}: {wrapped_formula(fit.source.formula)}"
+        for name, fit in zip(names, fits, strict=True)
+    )
     return _tabulate({**layout, **tests}, rows, names, f"Analysis of {title} Table\n\n{models}")
 
 
@@ -164,29 +191,27 @@ def _single_terms(
             smaller, larger = (other, own) if what == "deletions" else (own, other)
             # R measures a change at the fit's own dispersion, or for normal errors by their likelihood.
             if glm is None or glm.family is GAUSSIAN:
-                worse = own.n * log(other.deviance / own.deviance)
+                worse, aic = own.n * log(other.deviance / own.deviance), other.criterion(penalty)
             else:
                 worse = (other.deviance - own.deviance) / own.variance
-            row = _step(
-                smaller, larger, larger.deviance / larger.df_residual, larger.df_residual
-            ) | _fit(other)
-            row["aic"] = table[0]["aic"] + worse + penalty * (other.rank - own.rank)
+                aic = table[0]["aic"] + worse + penalty * (other.rank - own.rank)
+            df = larger.df_residual
+            row = _step(smaller, larger, larger.deviance / df, df) | _fit(other) | {"aic": aic}
+            row["scaled"] = worse if what == "deletions" else -worse
             if row["df"]:
-                row["scaled"] = worse if what == "deletions" else -worse
                 row["chi_p"] = chi_squared_tail(row["scaled"], row["df"])
             table.append(row)
         return table
 
     layout = {"Df": "df", "Sum of Sq": "gain", "RSS": "deviance", "AIC": "aic"}
     if glm:
-        layout = {"Df": "df", "Deviance": "deviance"} | (
-            {"AIC": "aic"} if glm.family.saturated else {}
-        )
-    ratio = "scaled dev." if glm and glm.family.estimates_dispersion else "LRT"
-    layout |= _F_VALUE if uses_f else {ratio: "scaled", **_CHISQ}
-    return _tabulate(
-        layout, rows, ["<none>", *changed], f"Single term {what}\n\nModel:\n{fit.source.formula}"
-    )
+        layout = {"Df": "df", "Deviance": "deviance"}
+        if glm.family.saturated:
+            layout["AIC"] = "aic"
+        if not uses_f:
+            layout["scaled dev." if glm.family.estimates_dispersion else "LRT"] = "scaled"
+    heading = f"Single term {what}\n\nModel:\n{wrapped_formula(fit.source.formula)}"
+    return _tabulate(layout | (_F_VALUE if uses_f else _CHISQ), rows, ["<none>", *changed], heading)
 
 
 def _require_same_response(fits: Sequence[RegressionFit]) -> None:

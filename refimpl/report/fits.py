@@ -35,13 +35,10 @@ def fit_document(fit: Any, table: bool) -> dict[str, Any]:
             "diverging": fit.diverging,
         }
     document |= {name: getattr(fit, name) for name in fit.quantities()}
-    return dict(
-        encode(
-            document
-            | {"rows": fit.source.rows}
-            | ({"anova": _by_column(anova(fit))} if table else {})
-        )
-    )
+    document["rows"] = fit.source.rows
+    if table:
+        document["anova"] = _by_column(anova(fit))
+    return dict(encode(document))
 
 
 def _by_column(table: Table) -> dict[str, Any]:
