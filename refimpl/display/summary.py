@@ -24,7 +24,7 @@ def coefficient_table(names: Sequence[str], inference: Any, aliased: Any, letter
 
     `inference` has coef, se, statistic and p_value; `letter` is the test's, t or z.
     """
-    kept = np.flatnonzero(~aliased)
+    kept = np.flatnonzero(~aliased).tolist()
     cells = _test_cells(inference, letter, DIGITS + 1)
     shown = {title: [texts[j] for j in kept] for title, texts in cells.items()}
     return starred([names[j] for j in kept], shown, inference.p_value[kept])
