@@ -2,7 +2,18 @@
 
 import re
 
-from . import conventional, faulty_cor, faulty_lm, sound
+from . import (
+    conventional,
+    faulty_anova,
+    faulty_cor,
+    faulty_glm,
+    faulty_lm,
+    faulty_mvn,
+    sound,
+    sound_anova,
+    sound_glm,
+    sound_mvn,
+)
 
 __all__ = ["CONVENTIONAL", "FAULTY", "SOUND"]
 
@@ -17,6 +28,6 @@ def _libraries(*modules):
     }
 
 
-SOUND = _libraries(sound)
-FAULTY = _libraries(faulty_lm, faulty_cor)
+SOUND = _libraries(sound, sound_glm, sound_anova, sound_mvn)
+FAULTY = _libraries(faulty_lm, faulty_glm, faulty_cor, faulty_anova, faulty_mvn)
 CONVENTIONAL = _libraries(conventional)

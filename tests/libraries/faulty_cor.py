@@ -88,6 +88,14 @@ class CorLongerInputTruncated(TwoPassCor):
         return super().y[: len(self.x)]
 
 
+class CovOverN(TwoPassCor):
+    """The covariance is over n."""
+
+    @step
+    def cov(self):
+        return super().cov * (1 - 1 / len(self.x))
+
+
 class CorWrongDf(TwoPassCor):
     """The t test has n - 1 degrees of freedom."""
 

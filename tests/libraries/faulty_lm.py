@@ -510,9 +510,7 @@ class HatFromFullQ(PivotedQr):
 
     @step
     def hat(self):
-        hat = np.zeros_like(self.w)
-        hat[self.used] = np.sum(self.pivoted(self.scaled / self.units)[0] ** 2, axis=1)
-        return hat
+        return self.padded(np.sum(self.pivoted(self.scaled / self.units)[0] ** 2, axis=1))
 
 
 class HatCapped(PivotedQr):
@@ -592,6 +590,119 @@ class Hc3IsHc0(PivotedQr):
     @step
     def se_hc3(self):
         return self.se_hc0
+
+
+class SandwichesDiagonal(PivotedQr):
+    """Sandwich covariances have nothing off the diagonal."""
+
+    def sandwich_root(self, kind):
+        return np.diag(norms(super().sandwich_root(kind).T))
+
+
+class LooSigmaKeepsDf(PivotedQr):
+    """Sigma without a row is on the degrees of freedom with it."""
+
+    @step
+    def loo_sigma(self):
+        return super().loo_sigma * per(self.df_residual - 1, self.df_residual) ** 0.5
+
+
+class DffitsUsesRstandard(PivotedQr):
+    """DFFITS is built on the internally studentized residual."""
+
+    @step
+    def dffits(self):
+        return np.where(self.used, self.rstandard * np.sqrt(self.hat / self.slack), 0)
+
+
+class DfbetaSignReversed(PivotedQr):
+    """DFBETA is the coefficients without the row less those with it."""
+
+    @step
+    def dfbeta(self):
+        return -super().dfbeta
+
+
+class DfbetasUsesFullSigma(PivotedQr):
+    """DFBETAS is scaled by the standard errors of the whole fit."""
+
+    @step
+    def dfbetas(self):
+        return self.dfbeta / self.se
+
+
+class PressUnweighted(PivotedQr):
+    """PRESS leaves out the weights."""
+
+    @step
+    def press(self):
+        return np.sum((self.residuals / self.slack)[self.used] ** 2)
+
+
+class CovUnscaledIsScaled(PivotedQr):
+    """The unscaled covariance includes the variance."""
+
+    @step
+    def cov_unscaled(self):
+        return self.vcov
+
+
+class VifUncentred(PivotedQr):
+    """Variance inflation is measured about zero, not the mean."""
+
+    @step
+    def vif(self):
+        return np.where(np.isnan(super().vif), np.nan, self.cov_unscaled.diagonal() * self.units**2)
+
+
+class ExtractAicCountsVariance(PivotedQr):
+    """The AIC for stepwise selection charges for the variance."""
+
+    @step
+    def extract_aic(self):
+        return super().extract_aic + 2
+
+
+# Clusters and predictions
+
+
+class ClusterCorrectionOmitsDf(PivotedQr):
+    """The correction lacks its factor (n - 1) / (n - p)."""
+
+    def cluster_correction(self, count):
+        return per(count, count - 1)
+
+
+class ClustersAssumedSorted(PivotedQr):
+    """Each run of equal labels is taken for a cluster."""
+
+    @step
+    def clusters(self):
+        return np.cumsum(np.diff(super().clusters, prepend=super().clusters[0]) != 0)
+
+
+class PredictionClampsNewRows(PivotedQr):
+    """New rows are clamped to the range of the data."""
+
+    @step
+    def new_design(self):
+        return np.clip(super().new_design, self.design.min(axis=0), self.design.max(axis=0))
+
+
+class PredictionIgnoresCovariances(PivotedQr):
+    """The variance of a prediction sums only the diagonal terms."""
+
+    @step
+    def se_predicted(self):
+        return norms((self.new_design * norms(self.vcov_root.T)).T)
+
+
+class PredictionIntervalAddsDeviations(PivotedQr):
+    """Standard deviations are added, not variances."""
+
+    @step
+    def prediction_int(self):
+        return self.intervals(self.predicted, self.se_predicted + self.sigma)
 
 
 # Size

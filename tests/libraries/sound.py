@@ -7,18 +7,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
+SANDWICHES = tuple(f"{name}_hc{kind}" for name in ("se", "vcov") for kind in range(4))
 LM_QUANTITIES = (
     *("coef", "rank", "df_residual", "fitted", "residuals", "rss", "sigma", "vcov", "se"),
     *("statistic", "p_value", "conf_int", "r_squared", "adj_r_squared", "f_statistic"),
     *("f_p_value", "log_lik", "aic", "bic", "hat", "rstandard", "rstudent", "cooks_distance"),
-    *("se_hc0", "se_hc1", "se_hc2", "se_hc3"),
+    *("loo_sigma", "dffits", "dfbeta", "dfbetas", "press", "cov_unscaled", "vif", "extract_aic"),
+    *SANDWICHES,
 )
+CLUSTERED = ("se_cluster", "vcov_cluster")
+PREDICTIONS = ("predicted", "se_predicted", "predicted_conf_int", "prediction_int")
 
 
 def norms(a):
     """The length of each column, without overflow or underflow."""
     size = np.abs(a).max(axis=0, initial=0)
     return size * np.linalg.norm(a / np.where(size > 0, size, 1), axis=0)
+
+
+def units_of(a):
+    lengths = norms(a)
+    return np.where(lengths > 0, lengths, 1)
 
 
 def centred(a, weights=None):
@@ -72,9 +81,11 @@ class _Factors(NamedTuple):
 class _LeastSquares(_Library):
     """Everything but `factorise`, which is given the weighted design with unit-norm columns."""
 
-    def lm(self, X, y, weights=None, offset=None, intercept=True):
+    def lm(self, X, y, weights=None, offset=None, intercept=True, cluster=None, new_X=None):
         given = {"given_X": X, "given_y": y, "given_weights": weights, "given_offset": offset}
-        return self.answer(LM_QUANTITIES, intercept=bool(intercept), **given)
+        given |= {"given_cluster": cluster, "given_new_X": new_X}
+        optional = CLUSTERED * (cluster is not None) + PREDICTIONS * (new_X is not None)
+        return self.answer(LM_QUANTITIES + optional, intercept=bool(intercept), **given)
 
     def validate(self):
         self.check_lengths()
@@ -102,9 +113,12 @@ class _LeastSquares(_Library):
         given = self.given_offset
         return np.zeros_like(self.y) if given is None else self.array(given)
 
+    def with_intercept(self, X):
+        return np.insert(X, 0, 1, axis=1) if self.intercept else X
+
     @step
     def design(self):
-        return np.insert(self.X, 0, 1, axis=1) if self.intercept else self.X
+        return self.with_intercept(self.X)
 
     @step
     def response(self):
@@ -132,8 +146,7 @@ class _LeastSquares(_Library):
 
     @step
     def units(self):
-        lengths = norms(self.scaled)
-        return np.where(lengths > 0, lengths, 1)
+        return units_of(self.scaled)
 
     @step
     def tolerance(self):
@@ -202,13 +215,31 @@ class _LeastSquares(_Library):
     def covariance(self, root):
         return self.marked(self.marked(root @ root.T).T)
 
+    def standard_errors(self, root):
+        return self.marked(norms(root.T))
+
+    @step
+    def cov_unscaled(self):
+        return self.covariance(self.factors.root)
+
+    @step
+    def vif(self):
+        spreads = norms(centred(self.design, self.w) * np.sqrt(self.w)[:, None])
+        vif = (self.standard_errors(self.factors.root) * spreads) ** 2
+        vif[: 1 if self.intercept else None] = np.nan
+        return vif
+
+    @step
+    def vcov_root(self):
+        return self.factors.root * self.sigma
+
     @step
     def vcov(self):
-        return self.covariance(self.factors.root * self.sigma)
+        return self.covariance(self.vcov_root)
 
     @step
     def se(self):
-        return self.marked(norms(self.factors.root.T) * self.sigma)
+        return self.standard_errors(self.vcov_root)
 
     @step
     def statistic(self):
@@ -225,10 +256,35 @@ class _LeastSquares(_Library):
     def critical_value(self):
         return float(special.stdtrit(self.df_residual, 0.975))
 
+    def intervals(self, centres, se):
+        half_width = self.critical_value * se
+        return np.column_stack([centres - half_width, centres + half_width])
+
     @step
     def conf_int(self):
-        half_width = self.critical_value * self.se
-        return np.column_stack([self.coef - half_width, self.coef + half_width])
+        return self.intervals(self.coef, self.se)
+
+    @step
+    def new_design(self):
+        if self.given_offset is not None:
+            raise ValueError("the new rows have no offset")
+        return self.with_intercept(self.array(self.given_new_X))
+
+    @step
+    def predicted(self):
+        return self.new_design @ self.solution
+
+    @step
+    def se_predicted(self):
+        return norms((self.new_design @ self.vcov_root).T)
+
+    @step
+    def predicted_conf_int(self):
+        return self.intervals(self.predicted, self.se_predicted)
+
+    @step
+    def prediction_int(self):
+        return self.intervals(self.predicted, np.hypot(self.se_predicted, self.sigma))
 
     def squares(self, values, centre):
         return np.sum(self.w * (centred(values, self.w) if centre else values) ** 2)
@@ -285,10 +341,18 @@ class _LeastSquares(_Library):
         return np.log(self.n) * self.parameters - 2 * self.log_lik
 
     @step
+    def extract_aic(self):
+        return self.n * np.log(self.rss / self.n) + 2 * self.rank
+
+    def padded(self, values):
+        """With zeros for the rows of weight zero."""
+        padded = np.zeros((len(self.used), *values.shape[1:]), values.dtype)
+        padded[self.used] = values
+        return padded
+
+    @step
     def hat(self):
-        hat = np.zeros_like(self.w)
-        hat[self.used] = np.sum(self.factors.basis**2, axis=1)
-        return hat
+        return self.padded(np.sum(self.factors.basis**2, axis=1))
 
     @step
     def slack(self):
@@ -305,12 +369,37 @@ class _LeastSquares(_Library):
     @step
     def rss_without(self):
         """With each row left out in turn."""
-        rss = self.rss - self.scaled_residuals**2 / self.slack
-        return np.where(rss > 0, rss, np.nan)
+        return np.maximum(self.rss - self.scaled_residuals**2 / self.slack, 0)
 
     @step
     def rstudent(self):
         return self.studentized(per(self.rss_without, self.df_residual - 1))
+
+    @step
+    def loo_sigma(self):
+        return np.where(self.used, np.sqrt(per(self.rss_without, self.df_residual - 1)), np.nan)
+
+    @step
+    def dffits(self):
+        return np.where(self.used, self.rstudent * np.sqrt(self.hat / self.slack), 0)
+
+    @step
+    def pulls(self):
+        """(X'WX)^-1 x w e, a column for each row in use."""
+        return self.factors.root @ self.factors.basis.T * (self.root_w * self.residuals[self.used])
+
+    @step
+    def dfbeta(self):
+        return self.marked(self.padded(self.pulls.T).T / self.slack).T
+
+    @step
+    def dfbetas(self):
+        sigmas = np.where(self.used, self.loo_sigma, 1)
+        return self.dfbeta / sigmas[:, None] / self.standard_errors(self.factors.root)
+
+    @step
+    def press(self):
+        return self.squares(self.residuals / self.slack, False)
 
     def cook(self, studentized, terms):
         return np.where(self.used, per(studentized**2 * self.hat / self.slack, terms), 0)
@@ -329,12 +418,33 @@ class _LeastSquares(_Library):
         return self.factors.root @ self.factors.basis.T * self.scores(kind)[self.used]
 
     def sandwich_se(self, kind):
-        return self.marked(norms(self.sandwich_root(kind).T))
+        return self.standard_errors(self.sandwich_root(kind))
 
     se_hc0 = step(lambda self: self.sandwich_se(0))
     se_hc1 = step(lambda self: self.sandwich_se(1))
     se_hc2 = step(lambda self: self.sandwich_se(2))
     se_hc3 = step(lambda self: self.sandwich_se(3))
+    vcov_hc0 = step(lambda self: self.covariance(self.sandwich_root(0)))
+    vcov_hc1 = step(lambda self: self.covariance(self.sandwich_root(1)))
+    vcov_hc2 = step(lambda self: self.covariance(self.sandwich_root(2)))
+    vcov_hc3 = step(lambda self: self.covariance(self.sandwich_root(3)))
+
+    @step
+    def clusters(self):
+        """Codes from zero, for the rows in use."""
+        return np.unique(self.array(self.given_cluster)[self.used], return_inverse=True)[1]
+
+    def cluster_correction(self, count):
+        return per(count, count - 1) * per(self.n - 1, self.df_residual)
+
+    @step
+    def cluster_root(self):
+        totals = np.zeros((self.clusters.max() + 1, len(self.pulls)), self.precision)
+        np.add.at(totals, self.clusters, self.pulls.T)
+        return totals.T * self.cluster_correction(len(totals)) ** 0.5
+
+    se_cluster = step(lambda self: self.standard_errors(self.cluster_root))
+    vcov_cluster = step(lambda self: self.covariance(self.cluster_root))
 
 
 class HouseholderQr(_LeastSquares):
@@ -404,7 +514,7 @@ class TwoPassCor(_Library):
 
     def cor(self, x, y, method="pearson", alternative="two.sided"):
         options = {"method": method, "alternative": alternative}
-        return self.answer(("r", "p_value"), given_x=x, given_y=y, **options)
+        return self.answer(("r", "p_value", "cov"), given_x=x, given_y=y, **options)
 
     def validate(self):
         if self.x.ndim != 1 or self.x.shape != self.y.shape or not self.x.size:
@@ -440,6 +550,11 @@ class TwoPassCor(_Library):
     @step
     def r(self):
         return np.clip(self.correlate(*self.pair), -1, 1)
+
+    @step
+    def cov(self):
+        x, y = map(self.deviations, self.pair)
+        return per(np.sum(x * y), len(x) - 1)
 
     @step
     def df(self):
