@@ -12,8 +12,8 @@ from peers import mpmath_lm, statsmodels_lm
 from timing import seconds
 
 from refimpl.adapters.loading import load_target
-from refimpl.judge.catalog import select
-from refimpl.judge.run import run
+from refimpl.gate.run import run
+from refimpl.gate.selection import select
 from refimpl.judge.session import Session
 
 EXAMPLES = 200

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import (
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,

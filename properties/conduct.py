@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.problem import PROBLEMS, Array
-from refimpl.judge.vocabulary import Claims, Data, Fit, assume, conduct, holds, problems
+from refimpl.adapters.target import column_major, every_other_element
+from refimpl.contract.problem import PROBLEMS
+from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, problems
 
 SHORT = problems(max_rows=200)
 ORDINARY = problems(ordinary=True, max_rows=200)
@@ -30,7 +31,8 @@ def every_model(
 def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     """Fitting does not write to the caller's arrays."""
     changed = fit.trial.answer.changed_inputs
-    yield holds(not changed, f"the call changed {' and '.join(changed)}")
+    if changed is not None:
+        yield holds(not changed, f"the call changed {' and '.join(changed)}")
 
 
 @every_model("second-call-agrees", over=SHORT, cause="state kept between calls")
@@ -49,17 +51,10 @@ def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     """Fitting does not write to the arrays that the previous call returned."""
     fit.attempt()
     changed = fit.attempt(y=problem.y[::-1]).answer.changed_results
-    yield holds(
-        not changed, f"fitting y reversed changed the {' and '.join(changed)} returned before"
-    )
-
-
-def every_other_element(array: Array) -> Array:
-    return np.repeat(array, 2, axis=-1)[..., ::2]
-
-
-def column_major(array: Array) -> Array:
-    return np.array(array, order="F")
+    if changed is not None:
+        yield holds(
+            not changed, f"a later call changed the {' and '.join(changed)} returned before"
+        )
 
 
 @every_model(

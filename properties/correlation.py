@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import (
+from refimpl.models.cor import ranks
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,
@@ -16,7 +17,6 @@ from refimpl.judge.vocabulary import (
     sqrt,
     t_tail,
 )
-from refimpl.models.cor import ranks
 
 VARYING = problems(full_rank=True, max_rows=2000)
 PEARSON = problems(full_rank=True, max_rows=2000, method="pearson")

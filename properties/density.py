@@ -1,6 +1,6 @@
 """The multivariate normal density."""
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, at_most, equal, exp, identity, log, relation
+from refimpl.vocabulary import Claims, Data, Fit, at_most, equal, exp, identity, log, relation
 
 
 @identity("mvn.density-is-the-exp-of-its-log")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, equal, log, problems, relation
+from refimpl.vocabulary import Claims, Data, Fit, equal, log, problems, relation
 
 FULL_RANK = problems(full_rank=True, max_rows=200)
 WITH_PREDICTORS = problems(full_rank=True, min_predictors=1, max_rows=200)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from refimpl.judge.vocabulary import (
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,

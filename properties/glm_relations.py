@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import (
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,
@@ -199,7 +199,7 @@ def added_column_never_raises_the_deviance(fit: Fit, problem: Data) -> Claims:
 
 
 def is_not_silent(fit: Fit, what: str, y: np.ndarray, X: np.ndarray) -> Claims:
-    trial = fit.attempt(X=X, y=y)
+    trial = fit.attempt(X=X, y=y, weights=None, offset=None)
     if not trial.answer.unsupported:
         given = trial.silent_numbers()
         yield holds(not given, f"with {what}, it silently gave {given}", trial.problem)
@@ -224,7 +224,7 @@ def response_out_of_range_is_not_fitted(fit: Fit, problem: Data) -> Claims:
 @conduct("glm.separation-is-not-silent", over=ORDINARY)
 def separation_is_not_silent(fit: Fit, problem: Data) -> Claims:
     """When x1 separates successes from failures there is no maximum, and the library says so."""
-    assume(problem.family == "binomial" and len(problem.weighted_rows) == problem.rows > 5)
+    assume(problem.family == "binomial" and problem.rows > 5)
     x = np.arange(1.0, problem.rows + 1)
     return is_not_silent(fit, "complete separation", 1.0 * (x > problem.rows // 2), x[:, None])
 
@@ -233,6 +233,6 @@ def separation_is_not_silent(fit: Fit, problem: Data) -> Claims:
 def cell_of_zeros_is_not_silent(fit: Fit, problem: Data) -> Claims:
     """A group whose responses are all 0 has no finite coefficient, and the library says so."""
     assume(not problem.normwise)  # R is silent too, and leaves it to a huge standard error
-    assume(is_of(problem, "binomial", "poisson") and len(problem.weighted_rows) == problem.rows > 5)
+    assume(is_of(problem, "binomial", "poisson") and problem.rows > 5)
     cell = np.arange(problem.rows) < 2
     return is_not_silent(fit, "a cell of zeros", problem.raw.y * ~cell, 1.0 * cell[:, None])

@@ -1,6 +1,6 @@
 """The geometry of least squares, and the sums of squares that follow from it."""
 
-from refimpl.judge.vocabulary import (
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,

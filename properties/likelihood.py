@@ -2,7 +2,7 @@
 
 import math
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, assume, equal, identity, log
+from refimpl.vocabulary import Claims, Data, Fit, assume, equal, identity, log
 
 LOG_TWO_PI = math.log(2 * math.pi)
 

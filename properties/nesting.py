@@ -1,6 +1,6 @@
 """Adding and removing columns."""
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, at_most, equal, problems, relation
+from refimpl.vocabulary import Claims, Data, Fit, at_most, equal, problems, relation
 
 WITH_PREDICTORS = problems(full_rank=True, min_predictors=1, max_rows=200)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge.check import oracle_id
-from refimpl.judge.vocabulary import Claims, Data, Fit, oracle, problems
+from refimpl.vocabulary import Claims, Data, Fit, oracle, problems
 
 
 def is_exact(name: str, fit: Fit, _: Data) -> Claims:

@@ -1,7 +1,7 @@
 """Predictions for new rows."""
 
 from refimpl.contract.problem import with_intercept
-from refimpl.judge.vocabulary import (
+from refimpl.vocabulary import (
     Claims,
     Data,
     Fit,

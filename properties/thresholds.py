@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, problems, relation
+from refimpl.vocabulary import Claims, Data, Fit, problems, relation
 
 _BISECTIONS = 8
 

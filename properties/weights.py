@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.judge.vocabulary import Claims, Data, Fit, assume, equal, problems, relation
+from refimpl.vocabulary import Claims, Data, Fit, assume, equal, problems, relation
 
 UNWEIGHTED = problems(weighted=False, max_rows=200)
 

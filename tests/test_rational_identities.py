@@ -11,7 +11,7 @@ from refimpl.adapters.target import Answer, row_major
 from refimpl.exact.arithmetic import each, precision
 from refimpl.exact.rounding import UNROUNDED
 from refimpl.exact.surd import Surd
-from refimpl.judge.catalog import select
+from refimpl.gate.selection import select
 from refimpl.judge.check import Kind
 from refimpl.judge.claim import Comparison
 from refimpl.judge.examples import generate

@@ -5,9 +5,10 @@ import pytest
 from libraries import CONVENTIONAL, FAULTY, SOUND
 
 from refimpl.adapters.loading import load_target
-from refimpl.judge.catalog import catalog, select
+from refimpl.gate.selection import select
+from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Kind
-from refimpl.judge.run import offered, run
+from refimpl.gate.run import offered, run
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
 

@@ -20,7 +20,7 @@ def as_function(estimator: Any) -> Function:
         intercept: bool = True,
         new_X: Array | None = None,
     ) -> dict[str, Any]:
-        return outputs(fitted_copy(estimator, X, y, weights, intercept), X, intercept, new_X)
+        return fit_estimator(estimator, X, y, weights, intercept, new_X)
 
     offered = {
         "weights": "sample_weight" in inspect.signature(estimator.fit).parameters,
@@ -32,6 +32,17 @@ def as_function(estimator: Any) -> Function:
     ]
     lm.__signature__ = signature.replace(parameters=kept)  # type: ignore[attr-defined]
     return lm
+
+
+def fit_estimator(
+    estimator: Any,
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    intercept: bool = True,
+    new_X: Array | None = None,
+) -> dict[str, Any]:
+    return outputs(fitted_copy(estimator, X, y, weights, intercept), X, intercept, new_X)
 
 
 def fitted_copy(estimator: Any, X: Array, y: Array, weights: Array | None, intercept: bool) -> Any:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from refimpl.adapters import builtin, estimator
+from refimpl.adapters import builtin, callers, estimator
 from refimpl.adapters.python import PythonTarget
 from refimpl.adapters.target import Target
 from refimpl.contract.errors import UsageError, unknown
@@ -33,11 +33,12 @@ def load_target(source: Any, model: str | None = None) -> Target:
             source = source()
         except Exception as error:
             raise UsageError(f"cannot create {name} without arguments: {error}") from None
-    homes = [source]
+    homes, sources = [source], {}
     functions = {m: getattr(source, m) for m in PROBLEMS if callable(getattr(source, m, None))}
     if not functions and not inspect.ismodule(source):
         if callable(getattr(source, "fit", None)):
             functions = {"lm": estimator.as_function(source)}
+            sources = {"lm": callers.of_estimator(source, estimator)}
         elif callable(source):
             own_name = getattr(source, "__name__", "")
             functions = {own_name if own_name in PROBLEMS else model or "lm": source}
@@ -49,7 +50,11 @@ def load_target(source: Any, model: str | None = None) -> Target:
     traits = {t: getattr(home, t) for home in reversed(homes) for t in _TRAITS if hasattr(home, t)}
     if not isinstance(traits.get("version"), str):
         traits.pop("version", None)
-    return PythonTarget(name, functions, traits)
+    target = PythonTarget(name, functions, traits)
+    target.callers = sources or {
+        model: callers.by_import(function, model) for model, function in functions.items()
+    }
+    return target
 
 
 def _resolve(name: str) -> Any:
@@ -57,11 +62,11 @@ def _resolve(name: str) -> Any:
     if not colon or not attribute.replace(".", "_").isidentifier() or name.endswith(".py"):
         location, attribute = name, ""
     try:
-        module = _import(location, builtin_allowed=not attribute)
+        module = import_location(location, builtin_allowed=not attribute)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == name and name not in BUILTIN:
             raise UsageError(
-                f"no such module, and {unknown('built-in target', name, BUILTIN)}"
+                f"no such module, and {unknown('built-in target', name, [*BUILTIN, 'r'])}"
             ) from None
         hint = "; install it in the environment that runs refimpl" * isinstance(
             error, ModuleNotFoundError
@@ -76,7 +81,7 @@ def _resolve(name: str) -> Any:
         raise UsageError(f"{location} has an {unknown('attribute', attribute, public)}") from None
 
 
-def _import(location: str, builtin_allowed: bool) -> ModuleType:
+def import_location(location: str, builtin_allowed: bool = False) -> ModuleType:
     if builtin_allowed and location in BUILTIN:
         return importlib.import_module(f"{builtin.__name__}.{location}")
     path = Path(location)

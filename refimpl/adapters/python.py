@@ -58,7 +58,9 @@ class PythonTarget(Target):
             except NotImplementedError:
                 return Answer(unsupported=True)
             except (Exception, SystemExit) as error:
-                return Answer(error=f"{type(error).__name__}: {error}")
+                return Answer(
+                    error=f"{type(error).__name__}: {error}", fatal=isinstance(error, SystemExit)
+                )
         values, misshapen = self._read(problem, returned)
         said = (
             f"{w.category.__name__}: {w.message}"

@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import MappingProxyType
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +23,14 @@ def row_major(array: Array) -> Array:
     return np.array(array, order="C")
 
 
+def column_major(array: Array) -> Array:
+    return np.array(array, order="F")
+
+
+def every_other_element(array: Array) -> Array:
+    return np.repeat(array, 2, axis=-1)[..., ::2]
+
+
 @dataclass(frozen=True)
 class Answer:
     """Values by their glossary names; or why there are none."""
@@ -32,16 +41,23 @@ class Answer:
     unsupported: bool = False
     # Outputs of the wrong shape. They are left out of `values`.
     misshapen: Mapping[str, str] = field(default_factory=dict)
-    changed_inputs: tuple[str, ...] = ()
-    changed_results: tuple[str, ...] = ()  # of the previous call
+    # None where it cannot be seen, as over the protocol.
+    changed_inputs: tuple[str, ...] | None = None
+    changed_results: tuple[str, ...] | None = None  # of the previous call
+    # A hang, a crash or an exit, which is never a right answer.
+    fatal: bool = False
 
 
 class Target(ABC):
+    # For each model, Python source that defines a function of that name without refimpl.
+    callers: Mapping[str, str] = MappingProxyType({})
+
     def __init__(
         self, name: str, models: Mapping[str, frozenset[str]], traits: Mapping[str, Any]
     ) -> None:
         """`models` gives each model's optional parameters; `traits` the optional attributes."""
         self.name, self.models = name, models
+        self.arguments = [name]  # how the command line names it
         self.version = str(traits.get("version") or "")
         self.precision = traits.get("precision") or "float64"
         if not isinstance(self.precision, str) or self.precision not in ROUNDOFF:
@@ -54,6 +70,24 @@ class Target(ABC):
         self.declared: dict[str, str] = {}
         self.conventions = Conventions()
         self.declare(traits.get("conventions") or {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:  # noqa: B027
+        """End any process that it started."""
+
+    @property
+    def printed(self) -> str:
+        """The end of what it has printed, if that is captured."""
+        return ""
+
+    def traits(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("version", "precision", "max_predictors")}
+        return own | {"conventions": self.declared}
 
     def declare(self, conventions: Mapping[str, str]) -> None:
         if not isinstance(conventions, Mapping):
@@ -90,7 +124,7 @@ class Target(ABC):
                 raise UsageError(f"{where} returned an {unknown('key', key, glossary)}")
             try:
                 array = np.array(value, dtype=np.float64)
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, OverflowError) as error:
                 raise UsageError(f"{where} returned a {key} that is not numbers: {error}") from None
             shape = glossary[key].shape
             wanted = shape.dimensions(problem.sizes())

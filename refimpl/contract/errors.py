@@ -37,3 +37,8 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     names = list(by_folded_name.values())
     listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
     return f"unknown {kind} {name!r}; choose from {listed}"
+
+
+def printable(text: str) -> str:
+    """A target's words must not move the cursor or recolour the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)

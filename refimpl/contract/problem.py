@@ -69,6 +69,16 @@ class Problem:
             if isinstance(values[name], np.ndarray) or values[name] != default
         }
 
+    def is_well_formed(self) -> bool:
+        """Whether arrays read from a file have the right dimensions, and make a valid problem."""
+        arrays, matrices = self.arrays(), {"X", "new_X", "sigma", *(["y"] * (self.model == "mvn"))}
+        dimensions = all(array.ndim == 1 + (name in matrices) for name, array in arrays.items())
+        rows = {
+            len(array) for name, array in arrays.items() if array.ndim and name not in self.apart
+        }
+        present = all(name in arrays or name in ("family", "link") for name in self.required())
+        return dimensions and present and len(rows) == 1 and 0 not in rows and self.is_valid()
+
     def is_valid(self) -> bool:
         weights = self.arrays().get("weights", np.ones(1))
         finite = all(np.isfinite(array).all() for array in self.arrays().values())

@@ -1,12 +1,14 @@
 """A check: a property with a permanent id, and the problems over which it holds."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from refimpl.contract.problem import Problem
+from refimpl.contract.errors import UsageError
+from refimpl.contract.problem import PROBLEMS, Problem
 from refimpl.judge.claim import Claim
 from refimpl.judge.trial import Trial
 from refimpl.judge.views import Data, Fit
@@ -21,6 +23,7 @@ class Kind(Enum):
     RELATION = "relation"
     CONDUCT = "conduct"
     GOLDEN = "golden"
+    CASE = "case"
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,8 @@ class Check:
     cause: str | None = None
     # A golden check has its own problem, and takes no generated ones.
     stored: Callable[[], Problem] | None = None
+    # The user's, not refimpl's.
+    own: bool = False
 
     @property
     def model(self) -> str:
@@ -93,8 +98,15 @@ DECLARED: dict[str, Check] = {}
 def _declarer(kind: Kind, refits: bool) -> Callable[..., Callable[[Body], Body]]:
     def decorator(id: str, statement: str | None = None, **traits: Any) -> Callable[[Body], Body]:
         def declare(body: Body) -> Body:
-            if id in DECLARED:
-                raise ValueError(f"two checks have the id {id}")
+            model, _, name = id.partition(".")
+            if model not in PROBLEMS or not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+                raise UsageError(
+                    f"a check's id is a model and a name, such as lm.my-check, not {id!r}"
+                )
+            home = getattr(body, "func", body).__module__
+            if id in DECLARED and getattr(DECLARED[id].body, "__module__", None) != home:
+                raise UsageError(f"two checks have the id {id}")
+            traits["own"] = not home.startswith("refimpl.properties")
             text = statement or " ".join(
                 inspect.cleandoc(body.__doc__ or id).split("\n\n")[0].split()
             )

@@ -9,6 +9,7 @@ import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 
+from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import Problem
 from refimpl.judge.glm_strategies import glm_problems
 from refimpl.judge.strategies import (
@@ -39,7 +40,14 @@ class Profile:
 PROFILES = {"quick": Profile(60, 8), "ci": Profile(240, 16), "deep": Profile(2400, 300)}
 
 
-@lru_cache(maxsize=4)
+def require_settings(profile: str, seed: int) -> None:
+    if profile not in PROFILES:
+        raise UsageError(unknown("profile", profile, PROFILES))
+    if seed < 0:
+        raise UsageError(f"the seed must not be negative, but is {seed}")
+
+
+@lru_cache(maxsize=16)
 def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
     """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
     placed = []

@@ -1,17 +1,18 @@
 """Groups failures by cause, and gives each cause one small counterexample."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from refimpl.adapters.remote import TargetLost
 from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.contract.problem import Problem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind, oracle_id
 from refimpl.judge.session import Failure, Result, Session
-from refimpl.judge.shrink import shrink
+from refimpl.judge.shrink import shrink as shrink_problem
 from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
 
 _NUMERICAL = {Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE}
@@ -22,11 +23,16 @@ _FEW_ROWS = 6
 _ATTEMPTS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     checks: tuple[Check, ...]  # the first is the one to name
     example: Failure  # shrunk
     original_rows: int
+    failures: Sequence[Failure]
+
+    @property
+    def note(self) -> str:
+        return self.failures[0].note
 
     @property
     def status(self) -> Status:
@@ -65,8 +71,12 @@ class Group:
         )
 
     @property
-    def extent(self) -> int:
-        return len({failure.breach.culprit for failure in self.failures})
+    def trials(self) -> set[object]:
+        return {
+            failure.breach.culprit
+            for failure in self.failures
+            if failure.breach.cause == self.cause
+        }
 
     def explains(self, other: "Group") -> bool:
         if self.model != other.model or self.cause == other.cause:
@@ -79,10 +89,16 @@ class Group:
         upstream = mine in ancestors(self.model, theirs)
         related = upstream or theirs in ancestors(self.model, mine)
         # Lost digits surface in different quantities on different problems.
-        both_rounding = not (self.benign or other.benign) and self.status is other.status
+        rounding = self.status is Status.IMPRECISE or not (self.benign or other.benign)
         # A wrong formula is now and then right by chance, and shows further down instead.
-        stray = upstream and 5 * other.extent <= self.extent
-        return mine == theirs or stray or (related and both_rounding)
+        stray = upstream and 5 * len(other.trials) <= len(self.trials)
+        # Two quantities made from one input, and wrong on the same problems, share their last step.
+        inputs = [set(GLOSSARY[self.model][name].inputs.split()) for name in (mine, theirs)]
+        twins = (
+            bool(inputs[0] & inputs[1]) and len(other.trials - self.trials) <= len(other.trials) / 5
+        )
+        alike = self.status is other.status and (twins or (related and rounding))
+        return mine == theirs or stray or alike
 
 
 def group(results: Iterable[Result]) -> list[Group]:
@@ -104,7 +120,9 @@ def group(results: Iterable[Result]) -> list[Group]:
 
 def _clarity(failure: Failure) -> tuple[object, ...]:
     truth = failure.breach.culprit.truth
+    given = failure.breach.discrepancy.given
     return (
+        given.n_rows if given else 0,
         list(Kind).index(failure.check.kind),
         truth.degenerate,
         failure.breach.discrepancy.excess < _CLEAR_EXCESS,
@@ -114,7 +132,7 @@ def _clarity(failure: Failure) -> tuple[object, ...]:
     )
 
 
-def finding(session: Session, group: Group) -> Finding:
+def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
     direct = catalog().get(oracle_id(group.model, group.cause.subject))
     by_id = {failure.check.id: failure.check for failure in group.failures}
     checks = tuple(sorted(by_id.values(), key=lambda check: check is not direct))
@@ -122,17 +140,27 @@ def finding(session: Session, group: Group) -> Finding:
     for failure in group.failures:
         if (failure.breach.status, failure.breach.cause) == (group.status, group.cause):
             starts.setdefault(failure.breach.culprit, failure)
-    candidates = []
-    for failure in list(starts.values())[:_ATTEMPTS]:
-        # One fit beside its exact value is easier to act on than two fits that disagree.
-        start = (
-            direct and _again(session, failure, direct, failure.breach.culprit.problem)
-        ) or failure
-        with np.errstate(all="ignore"):
-            candidates.append(Finding(checks, _shrunk(session, start), start.problem.n_rows))
-        if not _FEW_ROWS < candidates[-1].problem.n_rows < 100:
+    candidates = [
+        Finding(checks, group.failures[0], group.failures[0].problem.n_rows, group.failures)
+    ]
+    # Each try at a crash would cost a restart.
+    attempts = _ATTEMPTS if shrink and group.cause.mechanism is not Mechanism.CRASH else 0
+    for failure in list(starts.values())[:attempts]:
+        try:
+            # One fit beside its exact value is easier to act on than two fits that disagree.
+            start = (
+                direct and _again(session, failure, direct, failure.breach.culprit.problem)
+            ) or failure
+            with np.errstate(all="ignore"):
+                candidates.insert(
+                    0,
+                    Finding(checks, _shrunk(session, start), start.problem.n_rows, group.failures),
+                )
+        except TargetLost:
             break
-    return min(candidates, key=lambda candidate: candidate.problem.n_rows)
+        if not _FEW_ROWS < candidates[0].problem.n_rows < 100:
+            break
+    return min(candidates[:-1] or candidates, key=lambda candidate: candidate.problem.n_rows)
 
 
 def _again(session: Session, failure: Failure, check: Check, problem: Problem) -> Failure | None:
@@ -161,5 +189,5 @@ def _shrunk(session: Session, start: Failure) -> Failure:
         return True
 
     if not start.check.stored:
-        shrink(start.problem, still_fails)
+        shrink_problem(start.problem, still_fails)
     return smallest

@@ -26,7 +26,7 @@ def glm_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> P
     family, link = draw(st.sampled_from(reach.distributions))
     kind = family.removeprefix("quasi")
     # Few binary rows are usually separated.
-    sketch = sketched(draw, regime, reach, seed, row_factor=3 if kind == "binomial" else 1)
+    sketch = sketched(draw, regime, reach, seed, row_factor=4 if kind == "binomial" else 1)
     rng, n = sketch.rng, len(sketch.X)
     free = (link in _UNBOUNDED and (kind, link) != ("binomial", "log")) or (kind, link) == (
         "gaussian",

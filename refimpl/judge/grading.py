@@ -25,7 +25,10 @@ def judge(
         # Nobody is accused for following R on an example, whatever they do elsewhere.
         by_declared = _try(check, inquiry, Standard(declared))
         return by_declared if by_declared and by_declared.status is Status.PASS else verdict
-    reads, refused = list(inquiry.reads), isinstance(verdict, Acquittal) and verdict.by_convention
+    if check.kind is Kind.CONDUCT and inquiry.reads:  # it compares the target only with itself
+        return verdict
+    refused = isinstance(verdict, Acquittal) and verdict.by_convention
+    reads = [read for read in inquiry.reads if read[0].truth.redefined(read[1], Standard(assumed))]
     for topic, choice in sorted(assumed.departures - declared.departures):
         cause, as_in_r = (
             Cause(Mechanism.CONVENTION, f"{topic}={choice}"),
@@ -74,7 +77,7 @@ def _try(check: Check, inquiry: Inquiry, standard: Standard) -> Verdict | None:
     except NotOffered:
         pass
     except Refused as refusal:
-        return _of_refusal(check, refusal, standard)
+        return _of_refusal(check, inquiry, refusal)
     if not shares:
         return Acquittal(Status.UNSUPPORTED)
     judged = [share for share in shares if share is not None]
@@ -96,15 +99,18 @@ def _breach(check: Check, inquiry: Inquiry, discrepancy: Discrepancy) -> Breach:
     )
 
 
-def _of_refusal(check: Check, refusal: Refused, standard: Standard) -> Verdict | None:
+def _of_refusal(check: Check, inquiry: Inquiry, refusal: Refused) -> Verdict | None:
     trial = refusal.trial
-    if trial.has_zero_weights and standard.conventions.of("zero_weights") == "refused":
+    wording = re.sub(r"\d[\d.e+-]*", "#", refusal.message.partition("\n")[0])[:120]
+    if trial.answer.fatal:  # the problem may be an invalid one, which has no truth
+        discrepancy = Discrepancy(refusal.message, given=trial.problem)
+        return Breach(Status.ERROR, Cause(Mechanism.CRASH, wording), discrepancy, inquiry.base)
+    if trial.has_zero_weights and inquiry.standard.conventions.of("zero_weights") == "refused":
         return Acquittal(Status.UNSUPPORTED, by_convention=True)
     if trial.refused and trial.truth.degenerate:
         return Acquittal(Status.PASS) if check.may_refuse else None
     if trial.refused and not trial.truth.ordinary:
         return Acquittal(Status.INCONCLUSIVE)
-    wording = re.sub(r"\d[\d.e+-]*", "#", refusal.message.partition("\n")[0])
     return Breach(
         Status.ERROR, Cause(Mechanism.REFUSAL, wording), Discrepancy(refusal.message), trial
     )

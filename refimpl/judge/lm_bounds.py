@@ -249,11 +249,8 @@ class BoundedModel(LinearFormulas):
         design = with_intercept(np.asarray(problem.new_X, np.float64), problem.intercept)
         band = Band.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
         # Off the data, different least-squares solutions of a singular problem differ.
-        return (
-            unknown_like(band)
-            if exact.aliased.any() or (self.robust and name != "predicted")
-            else band
-        )
+        ambiguous = name != "predicted" and (self.robust or self.df_residual <= 0)
+        return unknown_like(band) if exact.aliased.any() or ambiguous else band
 
 
 class BoundedRows(RowFormulas):

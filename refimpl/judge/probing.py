@@ -40,7 +40,7 @@ def _glm(family: str, link: str, **options: Any) -> GlmProblem:
 
 
 # The first of each model is the plainest.
-_PROBES: dict[str, list[Problem]] = {
+PROBES: dict[str, list[Problem]] = {
     "lm": [
         _SIMPLE,
         LinearProblem(np.column_stack([_A, _B]), _Y),
@@ -85,7 +85,7 @@ class Habits:
 
 
 def probe(target: Target, model: str) -> Habits:
-    trials = [Trial(target, problem) for problem in _PROBES[model]]
+    trials = [Trial(target, problem) for problem in PROBES[model]]
     trials = [trial for trial in trials if not trial.answer.unsupported]
     for trial in trials[:2]:
         for complaint in trial.answer.misshapen.values():
@@ -115,29 +115,35 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> C
     """The one change that makes the most wrong outputs right, and no right one wrong."""
     before = _agreement(trials, current)
     best, most = None, 0
-    for topic in topics if any(right is False for right, _ in before) else ():
-        for choice in TOPICS[topic].choices:
+    for topic in topics if any(right is False for _, right, _ in before) else ():
+        for choice in TOPICS[topic].choices if current.of(topic) == TOPICS[topic].default else ():
             candidate = current.updated({topic: choice})
-            changes = Counter(
-                (was_right, is_right)
-                for (was_right, old), (is_right, new) in zip(
-                    before, _agreement(trials, candidate), strict=True
-                )
-                if old != new
-            )
-            # A plain fault can coincide with a convention on one probe, but not on most.
-            gain = changes[False, True] - changes[False, False]
-            if gain > most and not changes[True, False]:
-                best, most = candidate, gain
+            gains: Counter[str] = Counter()
+            for (name, was_right, old), (_, is_right, new) in zip(
+                before, _agreement(trials, candidate), strict=True
+            ):
+                if old != new and was_right and is_right is False:
+                    break
+                # A plain fault can coincide with a convention on one probe, but not on most.
+                if old != new and was_right is False and is_right is not None:
+                    gains[name] += 1 if is_right else -1
+            else:
+                if (+gains).total() > most:
+                    best, most = candidate, (+gains).total()
     return best
 
 
-def _agreement(trials: list[Trial], conventions: Conventions) -> list[tuple[bool | None, bytes]]:
-    """For each output, whether it is right (None if it cannot be judged), and what is expected."""
+def _agreement(
+    trials: list[Trial], conventions: Conventions
+) -> list[tuple[str, bool | None, bytes]]:
+    """Each output's name, whether it is right (None if it cannot be judged), and what is expected."""
     outputs = []
     for trial in trials:
+        standard = trial.fair(Standard(conventions, normwise=True))
         for name, value in trial.answer.values.items():
-            expected = trial.truth.expected(name, trial.fair(Standard(conventions, normwise=True)))
+            expected = trial.truth.expected(name, standard)
             share, discrepancy = equal(name, value, expected).assess()
-            outputs.append((None if share is None else not discrepancy, expected.value.tobytes()))
+            outputs.append(
+                (name, None if share is None else not discrepancy, expected.value.tobytes())
+            )
     return outputs

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from refimpl.adapters.target import Target
-from refimpl.contract.errors import InputError, NotCertified, UsageError, unknown
+from refimpl.contract.errors import InputError, NotCertified, RefimplError, UsageError
 from refimpl.contract.problem import Problem
 from refimpl.judge.check import Check
-from refimpl.judge.examples import PROFILES, generate
+from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.grading import judge
 from refimpl.judge.probing import Habits, probe
 from refimpl.judge.trial import Trial
@@ -26,6 +26,8 @@ class Failure:
     problem: Problem
     variant: int
     breach: Breach
+    index: int | None = None  # among the generated examples
+    note: str = ""  # why a baseline does not cover it
 
 
 @dataclass
@@ -34,6 +36,18 @@ class Result:
     counts: Counter[Status] = field(default_factory=Counter)
     failures: list[Failure] = field(default_factory=list)
     worst_share: float = 0.0  # of an allowance, among the examples that passed
+    advisory: bool = False  # the check is newer than the baseline
+    lost: bool = False  # the baseline judged it, and this run could not
+
+    def add(
+        self, problem: Problem, variant: int, verdict: Verdict | None, index: int | None = None
+    ) -> None:
+        if verdict:
+            self.counts[verdict.status] += 1
+        if isinstance(verdict, Breach):
+            self.failures.append(Failure(self.check, problem, variant, verdict, index))
+        elif verdict:
+            self.worst_share = max(self.worst_share, verdict.share)
 
     @property
     def status(self) -> Status:
@@ -59,10 +73,7 @@ class Result:
 
 class Session:
     def __init__(self, target: Target, profile: str = "ci", seed: int = 0) -> None:
-        if profile not in PROFILES:
-            raise UsageError(unknown("profile", profile, PROFILES))
-        if seed < 0:
-            raise UsageError(f"the seed must not be negative, but is {seed}")
+        require_settings(profile, seed)
         self.target, self.profile, self.seed = target, profile, seed
         self._habits: dict[str, Habits] = {}
         self._trials: dict[Problem, Trial] = {}
@@ -79,8 +90,14 @@ class Session:
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
 
-    def run(self, check: Check) -> Result:
-        result = Result(check)
+    def trials(self, model: str) -> list[Trial]:
+        """The generated examples that have been fitted."""
+        return [
+            self._trials[problem] for problem in self.problems(model) if problem in self._trials
+        ]
+
+    def run(self, check: Check, result: Result | None = None) -> Result:
+        result = result or Result(check)
         if check.model not in self.target.models:
             return result
         problems = [check.stored()] if check.stored else self.problems(check.model)
@@ -92,12 +109,7 @@ class Session:
             if problem not in self._trials:
                 self._trials[problem] = self.trial(problem)
             verdict = self.judge(check, self._trials[problem], self.seed + index, result.shown)
-            if verdict:
-                result.counts[verdict.status] += 1
-            if isinstance(verdict, Breach):
-                result.failures.append(Failure(check, problem, self.seed + index, verdict))
-            elif verdict:
-                result.worst_share = max(result.worst_share, verdict.share)
+            result.add(problem, self.seed + index, verdict, None if check.stored else index)
         return result
 
     def judge(
@@ -109,10 +121,13 @@ class Session:
         inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
         try:
             with np.errstate(all="ignore"):
-                return (
-                    judge(check, inquiry, habits.conventions, shown)
-                    if check.over.contains(trial)
-                    else None
-                )
+                applies = check.over.contains(trial)
+                return judge(check, inquiry, habits.conventions, shown) if applies else None
         except (InputError, NotCertified):  # the reference has no answer to judge by
             return Acquittal(Status.INCONCLUSIVE)
+        except Exception as error:
+            if not check.own or isinstance(error, RefimplError):
+                raise
+            raise UsageError(
+                f"the property {check.id} raised {type(error).__name__}: {error}"
+            ) from error

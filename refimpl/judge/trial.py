@@ -46,7 +46,7 @@ class Trial:
             return array.astype(target.precision) if array.dtype.kind == "f" else array
 
         self.problem = problem.map_arrays(in_precision)
-        self._source = problem
+        self._source, self.layout = problem, layout
         self._outputs: dict[tuple[str, Standard], Band] = {}
         self.roundoff = ROUNDOFF[target.precision]
         self.answer = target.ask(self.problem, layout)

@@ -14,6 +14,7 @@ class Status(StrEnum):
     ERROR = "error"
     CONVENTION = "convention"
     IMPRECISE = "imprecise"
+    KNOWN = "known"
     PASS = "pass"
     INCONCLUSIVE = "inconclusive"
     UNSUPPORTED = "unsupported"
@@ -24,7 +25,7 @@ class Status(StrEnum):
 
     @property
     def is_finding(self) -> bool:
-        return self.precedence < Status.PASS.precedence
+        return self.precedence < Status.KNOWN.precedence
 
     def fails_run(self, strict: bool) -> bool:
         return self.is_finding and (strict or self is not Status.IMPRECISE)
@@ -35,6 +36,7 @@ class Mechanism(StrEnum):
     WRONG_VALUE = "wrong value"
     CONVENTION = "convention"
     REFUSAL = "refusal"
+    CRASH = "crash"
     CONDUCT = "conduct"
 
 
@@ -43,6 +45,9 @@ class Cause:
     mechanism: Mechanism
     # The first wrong quantity, the convention, the error, or the check.
     subject: str
+
+    def __str__(self) -> str:
+        return f"{self.mechanism}: {self.subject}"
 
 
 @dataclass(frozen=True)

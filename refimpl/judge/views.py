@@ -219,7 +219,10 @@ class Fit:
         moved = "X" in lowered or lowered.get("offset") is not None
         if moved and "new_X" in self.trial.problem.options():
             lowered.setdefault("new_X", None)
-        return self._inquiry.trial(replace(self.trial.problem, **lowered).take(rows), layout)
+        trial = self._inquiry.trial(replace(self.trial.problem, **lowered).take(rows), layout)
+        if trial.answer.fatal:
+            raise Refused(trial, str(trial.answer.error))
+        return trial
 
     def shared(self, other: "Fit", names: str = "") -> Iterator[tuple[str, Number, Number]]:
         """Each of the named quantities, or of all, that both fits offer: (name, other's, this one's)."""

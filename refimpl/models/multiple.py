@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from refimpl.contract.glossary import GLOSSARY
-from refimpl.display.summary import Text
+from refimpl.display.summary import Text, brief_fits
 from refimpl.models.lm import LinearFit
 
 
@@ -30,3 +30,6 @@ class MultipleFits(dict[str, LinearFit]):
         return Text(
             "\n".join(f"Response {name} :\n{fit.summary()}\n" for name, fit in self.items())
         )
+
+    def __repr__(self) -> str:
+        return brief_fits(self)

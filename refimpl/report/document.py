@@ -1,41 +1,70 @@
-"""A run as a JSON document. docs/reports.md describes the fields."""
+"""A run as a JSON document, from which the other reports are made. See docs/reports.md."""
 
+import platform
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from statistics import median
 from typing import Any
 
 from refimpl import __version__
+from refimpl.contract.errors import InputError, NotCertified
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import PROBLEMS
 from refimpl.contract.wire import encode, encode_problem
+from refimpl.gate.baseline import Entry
+from refimpl.gate.run import Run
+from refimpl.judge.check import oracle_id
+from refimpl.judge.digits import fewest_digits
 from refimpl.judge.findings import Finding
-from refimpl.judge.run import Run
 from refimpl.judge.session import Result
+from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Status
 from refimpl.report import text
+from refimpl.report.reproducer import reproducer
 
 SCHEMA = 1
 
 
-def document(run: Run) -> dict[str, Any]:
-    session, target = run.session, run.session.target
+def document(run: Run, directions: Mapping[Finding, Sequence[str]]) -> dict[str, Any]:
+    session, target, findings = run.session, run.session.target, [*run.findings, *run.advisory]
+    packages = ("numpy", "scipy", "hypothesis", "python-flint")
     return {
         "schema": SCHEMA,
         "refimpl": __version__,
         "target": target.name,
         "target_version": target.version or None,
+        "versions": {"python": platform.python_version()}
+        | {name: metadata.version(name) for name in packages},
         "conventions": target.declared,
         "profile": session.profile,
         "seed": session.seed,
         "strict": run.strict,
         "exit_code": run.exit_code,
+        "stopped": run.stopped,
         "counts": {status.value: run.counts[status] for status in Status},
-        "findings": [_finding(finding) for finding in run.findings],
-        "checks": [_check(result, run.findings) for result in run.results],
+        "findings": [_finding(finding, run, directions.get(finding, ())) for finding in findings],
+        "known": [_entry(entry) for entry in run.known],
+        "fixed": [_entry(entry) for entry in run.fixed],
+        "lost": run.lost,
+        "not_run": run.not_run,
+        "not_offered": {
+            model: [name for name in kind.optional() if name not in target.models[model]]
+            if model in target.models
+            else None
+            for model, kind in PROBLEMS.items()
+        },
+        "digits": _digits(run),
+        "checks": [_check(result, run, findings) for result in run.results],
     }
 
 
-def _check(result: Result, findings: list[Finding]) -> dict[str, Any]:
+def _check(result: Result, run: Run, findings: Sequence[Finding]) -> dict[str, Any]:
     return {
         "id": result.check.id,
         "kind": result.check.kind.value,
+        "statement": result.check.statement,
         "status": result.status.value,
+        "fails_run": result.lost or (result.status.fails_run(run.strict) and not result.advisory),
         "examples": result.examples,
         "inconclusive": result.counts[Status.INCONCLUSIVE],
         "allowance_used": result.worst_share,
@@ -43,15 +72,30 @@ def _check(result: Result, findings: list[Finding]) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _entry(entry: Entry) -> dict[str, Any]:
+    return {
+        "model": entry.model,
+        "status": entry.status.value,
+        "cause": entry.cause,
+        "reason": entry.reason,
+        "checks": entry.checks,
+    }
+
+
+def _finding(finding: Finding, run: Run, directions: Sequence[str]) -> dict[str, Any]:
     breach, problem = finding.example.breach, finding.problem
     discrepancy = breach.discrepancy
     return {
         "status": finding.status.value,
+        "fails_run": finding in run.failing,
+        "advisory": finding in run.advisory,
         "cause": {"mechanism": finding.cause.mechanism.value, "subject": finding.cause.subject},
         "checks": [check.id for check in finding.checks],
+        "headline": text.headline(finding),
         "message": text.explanation(finding),
+        "text": text.body(finding, directions),
         "declaration": text.declaration(finding),
+        "reproducer": reproducer(finding, run.session.target)[1],
         "counterexample": {
             "model": problem.model,
             "rows": problem.n_rows,
@@ -63,3 +107,26 @@ def _finding(finding: Finding) -> dict[str, Any]:
             "warnings": breach.culprit.warnings,
         },
     }
+
+
+def _digits(run: Run) -> list[dict[str, Any]]:
+    """Over the generated examples on which a wrong number would be held against the target."""
+    session, ran = run.session, {result.check.id for result in run.results if result.examples}
+    summary = []
+    for model, quantities in GLOSSARY.items():
+        for name in (name for name in quantities if oracle_id(model, name) in ran):
+            standard, counts = Standard(session.habits(model).conventions), []
+            for trial in session.trials(model):
+                try:
+                    if name in trial.answer.values and not (
+                        trial.excused or trial.truth.degenerate
+                    ):
+                        counts.append(fewest_digits(trial, name, standard))
+                except (InputError, NotCertified):
+                    continue
+            if known := [count for count in counts if count is not None]:
+                figures = {"median": round(median(known), 1), "worst": round(min(known), 1)}
+                summary.append(
+                    {"model": model, "quantity": name, "examples": len(known), **figures}
+                )
+    return summary

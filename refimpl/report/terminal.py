@@ -1,13 +1,14 @@
 """A run on the terminal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
+from refimpl.gate.run import Run
 from refimpl.judge.check import Check
-from refimpl.judge.run import Run
+from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 
@@ -18,42 +19,82 @@ _STYLES = {
     Status.IMPRECISE: "bold cyan",
     Status.PASS: "green",
 }
+_NAMED = 8
 
 
-def show_run(run: Run, console: Console, verbose: bool) -> None:
-    def show(*parts: str | tuple[str, str]) -> None:
-        console.print(Text.assemble(*parts), soft_wrap=True)
+def show_run(
+    run: Run,
+    console: Console,
+    directions: Mapping[Finding, Sequence[str]],
+    verbose: bool,
+    verdict: bool = True,
+) -> None:
+    def show(label: str = "", style: str = "", rest: str = "") -> None:
+        console.print(
+            Text.assemble((text.printable(label), style), text.printable(rest)), soft_wrap=True
+        )
 
     session, target = run.session, run.session.target
-    name = text.printable(f"{target.name} {target.version}".strip())
-    show((name, "bold"), f"   profile {session.profile}, seed {session.seed}\n")
+    show(
+        f"{target.name} {target.version}".strip(),
+        "bold",
+        f"   profile {session.profile}, seed {session.seed}\n",
+    )
     if verbose:
         for result in run.results:
             show(
-                (f"{result.status:<13}", _STYLES.get(result.status, "dim")),
+                f"{result.status:<13}",
+                _STYLES.get(result.status, "dim"),
                 f"{result.examples:>5}  {result.check.id}",
             )
         show()
-    for finding in run.findings:
-        show(
-            (finding.status.upper(), _STYLES[finding.status]),
-            "  ",
-            (text.headline(finding), "bold"),
+    for finding in (*run.findings, *run.advisory):
+        newer = "   (newer than the baseline, so it does not fail the run)" * (
+            finding in run.advisory
         )
-        show(text.body(finding, session), "\n")
-    show(text.tally(run))
-    failing = sum(finding.status.fails_run(run.strict) for finding in run.findings)
-    if failing:
-        show((f"Failed: {failing} finding{'s' * (failing > 1)}.", "bold red"))
-    elif run.exit_code == 0:
+        show(finding.status.upper(), _STYLES[finding.status], f"  {text.headline(finding)}{newer}")
+        show(rest=text.body(finding, directions.get(finding, ())) + "\n")
+    for label, style, entries in (("KNOWN", "dim", run.known), ("FIXED", "bold green", run.fixed)):
+        for entry in entries:
+            show(label, style, f"  {entry.example.check}   {entry.cause}   {entry.reason}".rstrip())
+    if run.fixed:
+        show(rest="Write the baseline again, so that what was fixed cannot come back unnoticed.")
+    if run.lost:
+        show("NO LONGER JUDGED", "bold red", f"  {_some(run.lost)}")
+    if added := [result.check.id for result in run.results if result.advisory]:
         show(
-            ("Passed.", "bold green"),
+            "NEW CHECKS",
+            "bold",
+            f"  {_some(added)}. They fail the run once the baseline is written again.",
+        )
+    show(rest=text.tally(run))
+
+    if run.stopped:
+        show(
+            f"Stopped early: {run.stopped}.",
+            "bold red",
+            f" {len(run.not_run)} checks were not run.",
+        )
+    elif verdict and run.exit_code == 1:
+        counts = [(len(run.failing), "finding"), (len(run.lost), "lost check")]
+        show(
+            f"Failed: {' and '.join(f'{n} {what}' + 's' * (n > 1) for n, what in counts if n)}.",
+            "bold red",
+        )
+    elif verdict and run.exit_code == 0:
+        show(
+            "Passed.",
+            "bold green",
             " Imprecise results fail only with --strict." * bool(run.findings),
         )
 
 
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:_NAMED]) + f" and {len(ids) - _NAMED} more" * (len(ids) > _NAMED)
+
+
 def with_progress(checks: Sequence[Check], console: Console) -> Iterator[Check]:
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}")
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
@@ -64,4 +105,6 @@ def with_progress(checks: Sequence[Check], console: Console) -> Iterator[Check]:
 
 
 def listing(checks: Iterable[Check]) -> str:
-    return "\n".join(f"{check.id:<46} {check.kind.value:<9} {check.statement}" for check in checks)
+    return text.printable(
+        "\n".join(f"{check.id:<50} {check.kind.value:<9} {check.statement}" for check in checks)
+    )

@@ -2,21 +2,30 @@
 
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from refimpl.contract.conventions import TOPICS
-from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.errors import printable as printable
+from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.contract.problem import Problem
+from refimpl.gate.run import Run
 from refimpl.judge.check import Kind
 from refimpl.judge.findings import Finding
-from refimpl.judge.run import Run
-from refimpl.judge.session import Session
-from refimpl.judge.verdict import Breach, Mechanism, Status
+from refimpl.judge.truth import Truth
+from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
+_MEANINGS = {
+    Mechanism.DROPPED_COLUMN: "A predictor was silently dropped: "
+    "the answer is the best fit on fewer columns than X has.",
+    Mechanism.REFUSAL: "No usable answer to a valid problem.",
+    Mechanism.CRASH: "The target broke down, which is no answer to any problem.",
+}
 
 
 def number(value: float) -> str:
@@ -32,9 +41,13 @@ def number(value: float) -> str:
     return plain if len(plain) <= len(scientific) + 2 and abs(value) < 1e16 else scientific
 
 
-def printable(text: str) -> str:
-    """A target's words must not move the cursor or recolour the terminal."""
-    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "   ".join(
+            f"{cell:{side}{width}}"
+            for cell, side, width in zip(row, alignments, widths, strict=True)
+        ).rstrip()
 
 
 def headline(finding: Finding) -> str:
@@ -45,18 +58,21 @@ def headline(finding: Finding) -> str:
     return f"{finding.checks[0].id}{also}   {rows:,} row{'s' * (rows > 1)}{shrunk}"
 
 
-def explanation(finding: Finding) -> str:
-    cause = finding.cause
+def meaning(cause: Cause) -> str:
+    """What a cause says by itself, if anything."""
     if cause.mechanism is Mechanism.CONVENTION:
         topic, _, choice = cause.subject.partition("=")
         choices = TOPICS[topic].choices
         return (
             f"A convention, not a bug: {choices[choice]}. In R, {choices[TOPICS[topic].default]}."
         )
-    if cause.mechanism is Mechanism.DROPPED_COLUMN:
-        return "A predictor was silently dropped: the answer is the best fit on fewer columns than X has."
-    if cause.mechanism is Mechanism.REFUSAL:
-        return "No usable answer to a valid problem."
+    return _MEANINGS.get(cause.mechanism, "")
+
+
+def explanation(finding: Finding) -> str:
+    cause = finding.cause
+    if meaning(cause):
+        return meaning(cause)
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
         if finding.problem.model == "glm":
             return f"{cause.subject} is near enough for inference, but the fit has not converged."
@@ -64,29 +80,41 @@ def explanation(finding: Finding) -> str:
     return finding.checks[0].statement
 
 
-def entry_label(breach: Breach) -> str:
+def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[str]) -> str:
     """Such as coef[x2] or hat[row 3]."""
-    problem, discrepancy = breach.culprit.problem, breach.discrepancy
-    quantity = GLOSSARY[problem.model].get(discrepancy.label)
-    parts = [str(k + 1) for k in discrepancy.index]
-    if quantity and len(parts) == len(quantity.shape.axes):
-        labels = {"p": problem.names, "2": ["lower", "upper"]}
+    parts = [str(k + 1) for k in index]
+    if shape and len(parts) == len(shape.axes):
+        labels = {"p": terms, "2": ["lower", "upper"]}
         parts = [
             labels[axis][k] if axis in labels else f"{'new ' * (axis == 'm')}row {k + 1}"
-            for axis, k in zip(quantity.shape.axes, discrepancy.index, strict=True)
+            for axis, k in zip(shape.axes, index, strict=True)
         ]
-    return f"{discrepancy.label}[{', '.join(parts)}]" if parts else discrepancy.label
+    return f"{name}[{', '.join(parts)}]" if parts else name
+
+
+def entry_label(breach: Breach) -> str:
+    problem, discrepancy = breach.culprit.problem, breach.discrepancy
+    quantity = GLOSSARY[problem.model].get(discrepancy.label)
+    return entry(
+        discrepancy.label, quantity.shape if quantity else None, discrepancy.index, problem.names
+    )
+
+
+def conditioning(truth: Truth) -> str:
+    return (
+        "aliased columns"
+        if truth.singular
+        else f"condition number {truth.condition:.2g} once scaled"
+    )
 
 
 def data_table(problem: Problem) -> Iterator[str]:
     columns = [
         [name, *map(number, values[:_SHOWN_ROWS])] for name, values in problem.table().items()
     ]
-    widths = [max(map(len, column)) for column in columns]
-    for row in zip(*columns, strict=True):
-        yield "   ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+    yield from aligned(list(zip_longest(*columns, fillvalue="")), ">" * len(columns))
     if problem.n_rows > _SHOWN_ROWS:
-        yield f"... and {problem.n_rows - _SHOWN_ROWS:,} more rows; --json has them all"
+        yield f"... and {problem.n_rows - _SHOWN_ROWS:,} more rows; the replay file has them all"
     settings = {
         name: value
         for name, value in vars(problem).items()
@@ -106,7 +134,8 @@ def evidence(finding: Finding) -> Iterator[str]:
     breach = finding.example.breach
     discrepancy, trial = breach.discrepancy, breach.culprit
     if discrepancy.got is None or discrepancy.expected is None:
-        yield from textwrap.wrap(discrepancy.label, _WIDTH, max_lines=8)
+        for line in discrepancy.label.splitlines()[:40]:
+            yield from textwrap.wrap(line, _WIDTH, max_lines=5)
         return
     label = entry_label(breach)
     sources = {Kind.ORACLE: "exact", Kind.GOLDEN: "stored"}
@@ -117,13 +146,7 @@ def evidence(finding: Finding) -> Iterator[str]:
     )
     yield f"{label}   got       {number(discrepancy.got)}"
     yield f"{'':{len(label)}}   {against:<9} {number(discrepancy.expected)}"
-    truth = trial.truth
-    conditioning = (
-        "aliased columns"
-        if truth.singular
-        else f"condition number {truth.condition:.2g} once scaled"
-    )
-    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.1g} ({conditioning})"
+    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.1g} ({conditioning(trial.truth)})"
     if finding.status is not Status.CONVENTION:
         yield (
             textwrap.shorten(f"It warned: {trial.warnings[0]}", _WIDTH)
@@ -139,23 +162,14 @@ def declaration(finding: Finding) -> str | None:
     return f'conventions = {{"{topic}": "{choice}"}}'
 
 
-def rerun_command(finding: Finding, session: Session) -> str:
-    words = ["refimpl", "check", session.target.name, "--only", finding.checks[0].id]
-    words += ["--profile", session.profile] * (session.profile != "ci")
-    words += ["--seed", str(session.seed)] * (session.seed != 0)
-    return shlex.join(words)
-
-
-def body(finding: Finding, session: Session | None = None) -> str:
-    """Everything below the headline. With a session, it ends with the command that repeats it."""
-    lines = textwrap.wrap(explanation(finding), _WIDTH)
+def body(finding: Finding, directions: Sequence[str] = ()) -> str:
+    """Everything below the headline."""
+    lines = textwrap.wrap(f"{explanation(finding)} {finding.note}", _WIDTH)
     lines += [f"    {line}" for line in (*data_table(finding.problem), "", *evidence(finding))]
     if line := declaration(finding):
         lines.append(f"Declare it in the adapter, and it is enforced:  {line}")
-        lines += [f"or on the command line:  --convention {finding.cause.subject}"] * bool(session)
-    elif session:
-        lines.append(f"Rerun: {rerun_command(finding, session)}")
-    return printable("\n".join(f"  {line}".rstrip() for line in lines))
+        directions = [f"or on the command line:  --convention {shlex.quote(finding.cause.subject)}"]
+    return printable("\n".join(f"  {line}".rstrip() for line in (*lines, *directions)))
 
 
 def tally(run: Run) -> str:

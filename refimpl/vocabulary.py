@@ -1,4 +1,4 @@
-"""The words in which properties are written."""
+"""The words in which properties are written, refimpl's own and its users'."""
 
 from typing import Any
 

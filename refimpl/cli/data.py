@@ -1,0 +1,104 @@
+"""The commands that read a user's data file."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from refimpl.cli import options as o
+from refimpl.contract.errors import UsageError
+
+
+def _warn_plainly() -> None:
+    warnings.showwarning = lambda message, *_, **__: print(
+        f"refimpl: warning: {message}", file=sys.stderr
+    )
+
+
+def fit(
+    data: Annotated[str, typer.Argument(help="A CSV, TSV, Parquet or xlsx file.")],
+    formula: Annotated[str, typer.Argument(help='An R formula, such as "y ~ a + b".')],
+    family: o.Family = None,
+    link: o.Link = None,
+    weights: o.Weights = None,
+    subset: o.Subset = None,
+    anova: Annotated[
+        bool, o.option("--anova", None, "Print the sequential table instead.")
+    ] = False,
+    exact_decimals: Annotated[
+        bool, o.option("--exact-decimals", None, "Take numbers as typed, not as doubles.")
+    ] = False,
+    decimal_mark: o.DecimalMark = None,
+    sheet: o.Sheet = None,
+    text: o.Text = None,
+    json_file: o.JsonFile = None,
+) -> None:
+    """Fit a model to a file exactly, and print R's summary of it."""
+    from refimpl.files.fitting import Reading, fit_file
+    from refimpl.report.fits import fit_document, fit_text
+
+    o.require_writable([json_file], data)
+    _warn_plainly()
+    reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()))
+    fitted = fit_file(data, formula, reading, family, link, weights, subset)
+    if json_file != "-":
+        print(fit_text(fitted, anova))
+    if json_file:
+        o.write(json_file, o.as_json(fit_document(fitted, anova)))
+
+
+def compare(
+    arguments: Annotated[
+        list[str], typer.Argument(metavar="TARGET DATA FORMULA", help="With --cmd, no TARGET.")
+    ],
+    command: o.Command = None,
+    family: o.Family = None,
+    link: o.Link = None,
+    weights: o.Weights = None,
+    subset: o.Subset = None,
+    save: Annotated[
+        str | None, o.option("--save", "NAME", "Keep the case, so that later runs include it.")
+    ] = None,
+    cases: o.Cases = None,
+    strict: o.Strict = False,
+    conventions: o.Conventions = None,
+    decimal_mark: o.DecimalMark = None,
+    sheet: o.Sheet = None,
+    text: o.Text = None,
+    timeout: o.Timeout = 20,
+    hello_timeout: o.HelloTimeout = 10,
+) -> None:
+    """Show a target's answer on your data beside the exact one, with the correct digits."""
+    from refimpl.files.fitting import Reading, fit_file
+    from refimpl.gate.cases import case_path, problem_of_fit, save_case
+    from refimpl.judge.session import Session
+    from refimpl.report.comparison import Comparison
+    from refimpl.report.text import printable
+
+    if len(arguments) != (2 if command else 3):
+        raise UsageError('compare takes TARGET DATA "FORMULA", or --cmd COMMAND DATA "FORMULA"')
+    *target, data, formula = arguments
+    path = None if save is None else case_path(cases, save)
+    _warn_plainly()
+    fitted = fit_file(
+        data,
+        formula,
+        Reading(False, decimal_mark, sheet, tuple(text or ())),
+        family,
+        link,
+        weights,
+        subset,
+    )
+    problem = problem_of_fit(fitted)
+    with o.opened(
+        target[0] if target else None, command, conventions, timeout, hello_timeout, problem.model
+    ) as loaded:
+        comparison = Comparison(Session(loaded), problem, fitted.names)
+    print(printable("\n".join(comparison.lines()).rstrip()))
+    if path:
+        save_case(path, problem, f"{formula} of {data}")
+        print(
+            f"Saved as {path}, which holds the model's data. It is the check {problem.model}.case-{save}."
+        )
+    raise typer.Exit(1 if comparison.fails(strict) else 0)

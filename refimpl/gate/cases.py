@@ -1,0 +1,74 @@
+"""Users' own data, saved as checks that every later run includes."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refimpl.contract.errors import UsageError
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import GlmProblem, LinearProblem, Problem
+from refimpl.gate import storage
+from refimpl.judge.check import Check, Claims, Kind
+from refimpl.judge.views import Data, Fit
+from refimpl.models.generalised.glm import GlmFit
+from refimpl.models.regression import RegressionFit
+
+DEFAULT_FOLDER = Path("refimpl-cases")
+
+
+def case_path(folder: Path | None, name: str) -> Path:
+    if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+        raise UsageError(f"a case's name may hold only letters, digits, - and _, not {name!r}")
+    path = (folder or DEFAULT_FOLDER) / f"{name}.json"
+    if path.exists():
+        raise UsageError(f"{path} exists; choose another name, or delete it")
+    return path
+
+
+def save_case(path: Path, problem: Problem, description: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    storage.write(path, "case", {"description": description, **storage.problem_fields(problem)})
+
+
+def saved_checks(folder: Path | None) -> list[Check]:
+    if folder is not None and not folder.is_dir():
+        raise UsageError(f"there is no folder of cases at {folder}")
+    return [_check(path) for path in sorted((folder or DEFAULT_FOLDER).glob("*.json"))]
+
+
+def _check(path: Path) -> Check:
+    with storage.reading(path, "case") as content:
+        problem, statement = storage.problem_of(content), f"Exact on {content['description']}."
+    return Check(
+        f"{problem.model}.case-{path.stem}",
+        Kind.CASE,
+        statement,
+        _is_exact,
+        may_refuse=True,
+        stored=lambda: problem,
+        own=True,
+    )
+
+
+def _is_exact(fit: Fit, problem: Data) -> Claims:
+    for name in filter(fit.offers, GLOSSARY[problem.model]):
+        yield from fit.exactness(name)
+
+
+def problem_of_fit(fit: Any) -> Problem:
+    """What a target is given to fit the same model: its model matrix, in doubles."""
+    if not isinstance(fit, RegressionFit):
+        raise UsageError("a target is compared on one response at a time")
+    data = fit.data
+    X = (
+        np.array([data.columns.to_doubles(j) for j in range(1, len(data.names))])
+        .reshape(-1, data.n_rows)
+        .T
+    )
+    weights = None if data.weights is None else data.weights.to_doubles(0)
+    offset = None if data.offset is None else data.columns.to_doubles(data.offset)
+    if isinstance(fit, GlmFit):
+        return GlmProblem(X, fit.glm.y, fit.family, fit.link, weights, offset, fit.intercept)
+    return LinearProblem(X, data.columns.to_doubles(data.y), weights, offset, fit.intercept)

@@ -1,0 +1,45 @@
+"""Which checks a run has: refimpl's, the user's own, and those that a baseline requires."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from refimpl.adapters.loading import import_location
+from refimpl.contract.errors import UsageError, unknown
+from refimpl.contract.problem import PROBLEMS
+from refimpl.gate.baseline import Baseline
+from refimpl.gate.cases import saved_checks
+from refimpl.judge.catalog import catalog
+from refimpl.judge.check import Check, Kind
+
+
+def select(
+    models: Sequence[str] = (),
+    only: Sequence[str] = (),
+    cases: Path | None = None,
+    baseline: Baseline | None = None,
+) -> list[Check]:
+    """The checks of some models whose ids match any of some globs; empty means all."""
+    for model in models:
+        if model not in PROBLEMS:
+            raise UsageError(unknown("model", model, PROBLEMS))
+    checks = catalog() | {check.id: check for check in saved_checks(cases)}
+    for id in baseline.judged if baseline else ():
+        checks.setdefault(
+            id,
+            Check(id, Kind.CASE, "The baseline judged this check, which is gone.", lambda *_: ()),
+        )
+    chosen = [check for check in checks.values() if not models or check.model in models]
+    for pattern in only:
+        if not any(fnmatchcase(check.id, pattern) for check in chosen):
+            raise UsageError(unknown("check", pattern, (check.id for check in chosen)))
+    return [c for c in chosen if not only or any(fnmatchcase(c.id, pattern) for pattern in only)]
+
+
+def load_properties(locations: Sequence[str]) -> None:
+    """Import files or modules, whose decorators declare checks."""
+    for location in locations:
+        try:
+            import_location(location)
+        except Exception as error:
+            raise UsageError(f"cannot import {location}: {type(error).__name__}: {error}") from None

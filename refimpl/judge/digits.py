@@ -1,0 +1,29 @@
+"""How many digits of each output are correct."""
+
+import numpy as np
+
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.judge.trial import Trial
+from refimpl.judge.truth import Standard
+
+ALL_DIGITS = 16.0
+
+
+def correct_digits(trial: Trial, name: str, standard: Standard) -> np.ndarray:
+    """Of each entry, by NIST's log relative error; NaN where there is no one right value.
+
+    A value for each row, or an exact zero, is measured against the largest entry.
+    """
+    with np.errstate(all="ignore"):
+        expected = trial.truth.expected(name, trial.fair(standard))
+        exact = np.where(np.isfinite(expected.radius), expected.value, np.nan)
+        largest = np.nan_to_num(np.abs(exact)).max(initial=0) or 1.0
+        per_row = "n" in GLOSSARY[trial.problem.model][name].shape.axes
+        scale = np.where((exact == 0) | per_row, largest, np.abs(exact))
+        digits = np.nan_to_num(-np.log10(np.abs(trial.answer.values[name] - exact) / scale))
+    return np.where(np.isfinite(exact), np.clip(digits, 0, ALL_DIGITS), np.nan)
+
+
+def fewest_digits(trial: Trial, name: str, standard: Standard) -> float | None:
+    digits = correct_digits(trial, name, standard)
+    return None if np.isnan(digits).all() else float(np.nanmin(digits))

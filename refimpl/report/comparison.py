@@ -1,0 +1,107 @@
+"""A target's answer to one problem, beside the exact one."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from refimpl.contract.errors import UsageError
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Problem
+from refimpl.judge.catalog import catalog
+from refimpl.judge.check import oracle_id
+from refimpl.judge.digits import correct_digits
+from refimpl.judge.session import Session
+from refimpl.judge.trial import Trial
+from refimpl.judge.truth import Standard
+from refimpl.judge.verdict import Breach, Mechanism, Status, Verdict
+from refimpl.report import text
+
+
+class Comparison:
+    def __init__(self, session: Session, problem: Problem, names: Sequence[str]) -> None:
+        self.trial: Trial = session.trial(problem)
+        self._names, self._target = list(names), session.target
+        if self.trial.answer.unsupported:
+            wants = ", ".join([problem.model, *problem.options(), f"{len(names)} coefficients"])
+            raise UsageError(f"{session.target.name} does not support this problem ({wants})")
+        answer = self.trial.answer
+        offered = [
+            name for name in GLOSSARY[problem.model] if name in {*answer.values, *answer.misshapen}
+        ]
+        checks = {
+            name: catalog()[oracle_id(problem.model, name)]
+            for name in offered or problem.estimates[:1]
+        }
+        self.verdicts: dict[str, Verdict | None] = {
+            name: session.judge(check, self.trial, 0) for name, check in checks.items()
+        }
+
+    def fails(self, strict: bool) -> bool:
+        return any(
+            verdict.status.fails_run(strict) for verdict in self.verdicts.values() if verdict
+        )
+
+    def lines(self) -> Iterator[str]:
+        answer, truth = self.trial.answer, self.trial.truth
+        yield (
+            f"{self._target.name} {self._target.version}".strip()
+            + f" on {self.trial.problem.n_rows:,} rows; {text.conditioning(truth)}\n"
+        )
+        if answer.error is not None:
+            yield f"It gave no answer: {answer.error}"
+            yield (
+                "That is an error."
+                if self.fails(False)
+                else "On a problem this hard, a refusal is accepted."
+            )
+            return
+        rows: list[Sequence[str]] = [("quantity", "target", "exact", "digits", "verdict")]
+        rows += [row for name in self.verdicts if name in answer.values for row in self._rows(name)]
+        yield from text.aligned(rows, "<>>><")
+        yield from (
+            "",
+            *answer.misshapen.values(),
+            *(f"It warned: {warning}" for warning in self.trial.warnings),
+        )
+        causes = (
+            verdict.cause for verdict in self.verdicts.values() if isinstance(verdict, Breach)
+        )
+        for cause in dict.fromkeys(causes):
+            if cause.mechanism in (Mechanism.CONVENTION, Mechanism.DROPPED_COLUMN):
+                yield text.meaning(cause)
+        if truth.fragile:
+            yield "The problem is so ill conditioned that no error is held against a target."
+
+    def _rows(self, name: str) -> Iterator[tuple[str, ...]]:
+        """Every coefficient; of any other array, the entry with the fewest correct digits."""
+        trial, verdict, standard = (
+            self.trial,
+            self.verdicts[name],
+            Standard(self._target.conventions),
+        )
+        shape, digits = (
+            GLOSSARY[trial.problem.model][name].shape,
+            correct_digits(trial, name, standard),
+        )
+        if not digits.size:
+            return
+        worst = np.unravel_index(np.nan_to_num(digits, nan=99).argmin(), digits.shape)
+        with np.errstate(all="ignore"):
+            expected = trial.truth.expected(name, standard)
+        for index in np.ndindex(digits.shape) if name in ("coef", "se", "p_value") else [worst]:
+            given = trial.answer.values[name][index]
+            within = abs(given - expected.value[index]) <= expected.radius[index]
+            status = (
+                Status.PASS
+                if within and len(index) == 1 and shape.axes == ["p"]
+                else verdict.status
+                if verdict
+                else Status.INCONCLUSIVE
+            )
+            yield (
+                text.entry(name, shape, index, self._names),
+                text.number(given),
+                text.number(expected.value[index]),
+                "" if np.isnan(digits[index]) else f"{digits[index]:.1f}",
+                status.value,
+            )

@@ -1,0 +1,97 @@
+"""A script that shows a finding and needs only the target."""
+
+import json
+import shlex
+
+import numpy as np
+
+from refimpl.adapters import target as layouts
+from refimpl.adapters.callers import inlined
+from refimpl.adapters.command import HELLO, CommandTarget
+from refimpl.adapters.target import Target
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Array
+from refimpl.judge.findings import Finding
+from refimpl.judge.verdict import Status
+from refimpl.report import text
+
+
+def reproducer(finding: Finding, target: Target) -> tuple[str, str]:
+    """Its file suffix and its source."""
+    about = [
+        f"{target.name} {target.version}".strip(),
+        text.explanation(finding),
+        *text.evidence(finding),
+    ]
+    header = "".join(f"# {line}\n" for line in text.printable("\n".join(about)).splitlines())
+    if isinstance(target, CommandTarget):
+        lines = (
+            shlex.quote(json.dumps(request))
+            for request in (HELLO, target.request(finding.problem, 1))
+        )
+        return ".sh", f"{header}printf '%s\\n' \\\n  " + " \\\n  ".join(
+            lines
+        ) + f" |\n  {shlex.join(target.words)}\n"
+    return ".py", header + _python(finding, target.callers[finding.problem.model])
+
+
+def _python(finding: Finding, caller: str) -> str:
+    problem, breach = finding.problem, finding.example.breach
+    layout = breach.culprit.layout
+    rearranged = layout is not layouts.row_major
+    names = [*problem.required(), *problem.options()]
+    lines = [] if "import numpy as np" in caller else ["import numpy as np"]
+    lines += [caller, "", "", *([inlined(layouts, layout.__name__), "", ""] * rearranged)]
+    for name in names:
+        value = vars(problem)[name]
+        source = _array(value) if isinstance(value, np.ndarray) else repr(value)
+        lines.append(
+            f"{name} = {layout.__name__}({source})"
+            if rearranged and isinstance(value, np.ndarray)
+            else f"{name} = {source}"
+        )
+    arguments = ", ".join(
+        name if name in problem.required() else f"{name}={name}" for name in names
+    )
+    changed = breach.culprit.answer.changed_inputs or ()
+    lines += [f"{name}_before = {name}.copy()" for name in changed]
+    lines.append(f"result = {problem.model}({arguments})")
+    lines += [
+        f"assert np.array_equal({name}, {name}_before), 'the call changed {name}'"
+        for name in changed
+    ]
+    return "\n".join([*lines, *_verdict(finding)]) + "\n"
+
+
+def _verdict(finding: Finding) -> list[str]:
+    breach = finding.example.breach
+    discrepancy, problem = breach.discrepancy, finding.problem
+    quantity = GLOSSARY[problem.model].get(discrepancy.label)
+    if discrepancy.given and finding.status is not Status.ERROR:
+        return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
+    shape = quantity.shape.dimensions(problem.sizes()) if quantity else None
+    given = breach.culprit.answer.values.get(discrepancy.label)
+    # A relation may compare a rescaled or reordered output, which no single entry would show.
+    if (
+        shape is None
+        or given is None
+        or len(shape) != len(discrepancy.index)
+        or discrepancy.relation != "="
+    ):
+        return ["print(result)"]
+    if not np.array_equal(given[discrepancy.index], discrepancy.got, equal_nan=True):  # type: ignore[arg-type]
+        return ["print(result)"]
+    position = int(np.ravel_multi_index(discrepancy.index, shape)) if shape else 0
+    return [
+        f"got, expected = np.ravel(result[{discrepancy.label!r}])[{position}], {discrepancy.expected!r}",
+        f"assert abs(got - expected) <= {discrepancy.allowed:.2g}, f'got {{got}}, expected {{expected}}'",
+    ]
+
+
+def _array(array: Array) -> str:
+    values = repr(array.tolist()).replace("nan", "np.nan").replace("inf", "np.inf")
+    return (
+        f"np.array({values})"
+        if array.dtype == np.float64
+        else f"np.array({values}, dtype=np.{array.dtype})"
+    )

@@ -1,0 +1,97 @@
+"""Test vectors for suites with no Python: inputs, exact outputs and allowed errors."""
+
+import json
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from refimpl import __version__
+from refimpl.adapters.target import ROUNDOFF
+from refimpl.contract.errors import InputError, NotCertified, UsageError, unknown
+from refimpl.contract.problem import PROBLEMS, Problem
+from refimpl.contract.wire import encode
+from refimpl.gate.storage import write_text
+from refimpl.judge.examples import PROFILES, generate, require_settings
+from refimpl.judge.glm_strategies import DISTRIBUTIONS
+from refimpl.judge.golden import golden_cases, problem_of
+from refimpl.judge.strategies import Reach
+from refimpl.judge.trial import truth_of
+from refimpl.judge.truth import Standard
+
+_MAX_CELLS = 2000
+_GENERATED = {"name": "generated", "source": "refimpl", "licence": "public domain"}
+
+
+def export(
+    folder: Path, models: list[str], profile: str, seed: int, licensed: bool
+) -> dict[str, int]:
+    """Write a file for each model, and their schema. Returns how many vectors each has."""
+    require_settings(profile, seed)
+    for model in set(models) - PROBLEMS.keys():
+        raise UsageError(unknown("model", model, PROBLEMS))
+    for path in (folder / f"{name}.json" for name in ("schema", *(models or PROBLEMS))):
+        if path.exists() and b"refimpl" not in path.read_bytes()[:200]:
+            raise UsageError(f"{path} is not one of refimpl's files; it will not be overwritten")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_text(
+        folder / "schema.json", (resources.files("refimpl.report") / "vectors.json").read_text()
+    )
+    counts = {}
+    for model in models or PROBLEMS:
+        vectors = list(
+            filter(None, (_vector(*source) for source in _sources(model, profile, seed, licensed)))
+        )
+        head = json.dumps({"schema": 1, "refimpl": __version__, "model": model})[:-1]
+        body = ",\n".join(json.dumps(encode(vector), allow_nan=False) for vector in vectors)
+        write_text(folder / f"{model}.json", f'{head}, "vectors": [\n{body}\n]}}\n')
+        counts[model] = len(vectors)
+    return counts
+
+
+def _sources(
+    model: str, profile: str, seed: int, licensed: bool
+) -> Iterator[tuple[str, dict[str, str], Problem]]:
+    reach = Reach(frozenset(PROBLEMS[model].optional()), distributions=DISTRIBUTIONS)
+    for index, problem in enumerate(generate(model, reach, PROFILES[profile].examples, seed)):
+        if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
+            yield f"generated-{seed}-{index}", _GENERATED, problem
+    for case in golden_cases():
+        fits = licensed or (
+            case["data"]["licence"] == "public domain" and len(case["args"]["y"]) <= _MAX_CELLS
+        )
+        if case["model"] == model and fits:
+            yield case["id"], case["data"], problem_of(case)
+
+
+def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] | None:
+    """Only problems with one right answer, which no sound library may refuse to give."""
+    try:
+        with np.errstate(all="ignore"):
+            truth = truth_of(problem, ROUNDOFF["float64"])
+            if truth.fragile or truth.singular:
+                return None
+            names = truth.exact.quantities()
+            tight = {name: truth.expected(name, Standard()) for name in names}
+            wide = {
+                name: truth.expected(name, truth.fair(Standard(normwise=True), {}))
+                for name in names
+            }
+    except (InputError, NotCertified):
+        return None
+    return {
+        "id": id,
+        "data": data,
+        "args": vars(problem),
+        "exact": {name: getattr(truth.exact, name) for name in names},
+        "allowed": {
+            name: np.nan_to_num(band.radius, nan=np.inf, posinf=np.inf)
+            for name, band in tight.items()
+        },
+        "allowed_normwise": {
+            name: np.nan_to_num(band.radius, nan=np.inf, posinf=np.inf)
+            for name, band in wide.items()
+        },
+    }
