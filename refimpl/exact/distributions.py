@@ -107,6 +107,10 @@ def _f_tail(f: Number, df1: int, df2: int) -> Number:
             return Surd.of(1)
         if (closed_form := _algebraic_tail(f * df1 / df2, df1, df2)) is not None:
             return closed_form
+    elif ball(f).is_finite() and ball(f).contains(0):
+        # The tail falls from 1, so its value at the upper end encloses it.
+        top = ball(f).upper()
+        return _f_tail(top, df1, df2).union(arb(1)) if top > 0 else arb(1)
     return _beta_tail(ball(f) * df1 / df2, df2 / 2, df1 / 2)
 
 

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.display.summary import coefficient_table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, signed_root
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.surd import Surd
 from refimpl.models import inputs
 from refimpl.models.fit import Fit
 from refimpl.models.wald import Wald
@@ -108,6 +109,11 @@ class _Formulas(Wald):
     @property
     def variances(self) -> Number:
         return self._sandwich(self._arithmetic, True)
+
+    @cached_property
+    def se(self) -> Number:
+        """A variance may be exactly zero, and in a GLM its ball then always reaches below zero."""
+        return signed_root(self.variances, Surd.of(1))
 
     @property
     def test_df(self) -> float:

@@ -19,10 +19,11 @@ from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
 from refimpl.models.generalised.data import GlmData
 from refimpl.models.generalised.formulas import GlmRows
+from refimpl.models.generalised.links import Mean
 from refimpl.models.generalised.newton import Point, Surface, profile_end
 from refimpl.models.rowwise import Indices, Lift, RowWise
 
-_FIRST = TO_DOUBLE.ladder[0]
+_MAX_STEPS = 200
 
 
 class Likelihood:
@@ -44,6 +45,13 @@ class Likelihood:
         blocks = RowWise(lambda _, lift, rows: self.formulas(model, lift, rows), len(self.design))
         return lambda formula: blocks.total(formula, self.rows, arithmetic)
 
+    @property
+    def unconstrained_concave(self) -> bool:
+        """Whether any zero of the score, wherever it is found, is the maximum."""
+        with np.errstate(all="ignore"):
+            bounded = np.isfinite(self.surface.valid_range).any()
+        return self.data.link.name in self.data.family.concave and not bounded
+
     def orthonormaliser(self) -> Number:
         """The triangular T, in balls, for which design T is orthonormal under the prior weights."""
         p = len(self.gram)
@@ -57,6 +65,30 @@ class Likelihood:
         return work[:, p:].T
 
     @cached_property
+    def _exponents(self) -> tuple[int, int]:
+        """The units of y and of the linear predictor on the surface, as powers of two.
+
+        Powers of the mean would overflow doubles long before y does.
+        """
+        data = self.data
+        largest = np.abs(data.y[self.rows]).max(initial=0)
+        of_y = 0 if data.family.range[1] == 1 else math.frexp(largest)[1] // 2 * 2
+        if not of_y or data.link.name == "log":
+            return of_y, 0
+        return of_y, round(of_y * math.log2(data.link.forward(np.array([2.0]))[0]))
+
+    def from_surface(self) -> Number:
+        """The matrix, in balls, that takes the surface's coefficients to the design's."""
+        return self.orthonormaliser() * arb((1, self._exponents[1]))
+
+    def height_unit(self) -> Number:
+        """The log-likelihood that a unit of the surface's height stands for."""
+        if not self._exponents[0]:
+            return arb(1)
+        mu = arb((1, self._exponents[0]))
+        return mu * mu / self.data.family.variance(Mean(mu, 1 - mu, 1, lambda: 0))
+
+    @cached_property
     def surface(self) -> Surface:
         data, rows = self.data, self.rows
         with precision(TO_DOUBLE.ladder[1].bits), np.errstate(all="ignore"):
@@ -64,7 +96,10 @@ class Likelihood:
         offset = (
             np.zeros(len(rows)) if self.offset is None else self.offset.take(rows).to_doubles(0)
         )
-        return Surface(data.family, data.link, design, data.y[rows], offset, data.weights[rows])
+        of_y, of_eta = self._exponents
+        offset = np.ldexp(offset, -of_eta) - (data.link.name == "log") * of_y * math.log(2)
+        y = np.ldexp(data.y[rows], -of_y)
+        return Surface(data.family, data.link, design, y, offset, data.weights[rows])
 
 
 class Maximum:
@@ -89,12 +124,45 @@ class Maximum:
         proved = [known for known in self._enclosures.values() if known.proved]
         if proved:
             best = max(proved, key=lambda known: known.arithmetic.bits)
-            start, scale, inverse = best.coef, best.scale, best.observed_inverse
-        else:
-            transform = likelihood.orthonormaliser()
-            start = transform @ self.top.coef
-            inverse = transform @ np.linalg.inv(self.top.curvature[0]) @ transform.T
-            scale = each(lambda variance: abs(variance).sqrt().mid(), inverse.diagonal())
+            return self._near(best.coef, best.observed_inverse, best.scale, arithmetic)
+        transform = likelihood.from_surface()
+        start = each(arb.mid, transform @ self.top.coef)
+        inverse = transform @ np.linalg.pinv(self.top.curvature[0], 1e-30) @ transform.T
+        scale = each(lambda variance: abs(variance).sqrt().mid(), inverse.diagonal())
+        enclosure = self._near(start, inverse / likelihood.height_unit(), scale, arithmetic)
+        if enclosure.proved or arithmetic == TO_DOUBLE.ladder[0]:
+            return enclosure
+        top = self._climbed(Enclosure(likelihood, arithmetic, start, scale))
+        return (
+            enclosure
+            if top is None
+            else self._near(top.coef, top.observed_inverse, scale, arithmetic)
+        )
+
+    def _climbed(self, here: "Enclosure") -> "Enclosure | None":
+        """Newton's method in full precision, for a top too flat for doubles, as in near separation."""
+        if not self.likelihood.unconstrained_concave:
+            return None
+        for _ in range(_MAX_STEPS):
+            step = here.observed_inverse @ here.score
+            if not all(each(arb.is_finite, step)):
+                return None
+            if not step @ here.score > ball(here.deviance) * arb((1, -here.arithmetic.bits // 2)):
+                return here
+            for halvings in range(60):
+                coef = each(arb.mid, here.coef + step / 2**halvings)
+                moved = Enclosure(self.likelihood, here.arithmetic, coef, here.scale)
+                if ball(moved.deviance) < ball(here.deviance):
+                    break
+            else:
+                return here
+            here = moved
+        return None
+
+    def _near(
+        self, start: Number, inverse: Number, scale: Number, arithmetic: Arithmetic
+    ) -> "Enclosure":
+        likelihood = self.likelihood
         boxes: list[Enclosure] = []
 
         def jacobian(box: Number) -> Number:
@@ -126,9 +194,9 @@ class Maximum:
             return top.coef[j] + rise
         if not (top.proved and self.top and ball(rise) > 0):
             return arb.nan()
-        transform = likelihood.orthonormaliser()
+        transform = likelihood.from_surface()
         normal = sign * each(float, transform[j] / top.scale[j]).astype(np.float64)
-        found = profile_end(self.top, normal, float(ball(rise)) / 2)
+        found = profile_end(self.top, normal, float(ball(rise) / likelihood.height_unit()) / 2)
         if found is None:
             return Surd(math.nan)
         scale = top.scale
@@ -165,11 +233,11 @@ class Enclosure:
 
     @cached_property
     def score(self) -> Number:
-        return self._total(lambda rows: rows.design.T @ rows.scores)
+        return each(ball, self._total(lambda rows: rows.design.T @ rows.scores))
 
     @cached_property
     def observed_information(self) -> Number:
-        return self._total(lambda rows: rows.information(rows.observed_weights))
+        return each(ball, self._total(lambda rows: rows.information(rows.observed_weights)))
 
     @cached_property
     def observed_inverse(self) -> Number:

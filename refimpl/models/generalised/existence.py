@@ -2,10 +2,13 @@
 
 It may lie at infinity (separation, or a cell of zeros), or on the boundary of the valid means. Some
 rows are then fitted exactly in the limit, and the others make up a smaller model that has a maximum.
-Floating point only guesses which rows those are; the guess is checked in exact arithmetic.
+Floating point only guesses which rows those are; the guess is checked in exact arithmetic, which
+also takes over the search where a gap is too narrow for doubles.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,13 +20,17 @@ from refimpl.exact.arithmetic import Number, each, entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals, cross_product
-from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED
+from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.certify import Enclosure, Likelihood, Maximum
 from refimpl.models.generalised.newton import Point
+from refimpl.models.generalised.rational import nearest_in_hull, rationals
 from refimpl.models.rowwise import Indices, RowWise
 
 _FINE = TO_DOUBLE.ladder[1]
+# Given a basis of directions and some rows: the rows that may yet be moved towards their responses.
+# A search keeps them all only if it has proved that one direction moves them all.
+Search = Callable[[Rationals, Indices], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,11 @@ def optimum(likelihood: Likelihood) -> Optimum:
                 f"no coefficients give a valid mean in every row under the {likelihood.data.link.name} link"
             )
         top, converged = max(climbs, key=lambda climb: climb[0].height)
-        limit = _at_infinity(likelihood, top)
+        near = likelihood.rows[_at_edge(likelihood, top, finite=False, within=1e-3)]
+        limit = _at_infinity(likelihood, near, partial(_search_in_doubles, likelihood, top))
+        if limit is None and (not converged or _flat(top)):
+            unbounded = likelihood.rows[np.isinf(likelihood.data.edges[likelihood.rows])]
+            limit = _at_infinity(likelihood, unbounded, partial(_search_exactly, likelihood))
         if limit is None and not converged:
             top, converged = top.climbed(300)
         if limit is None and (
@@ -82,11 +93,21 @@ def optimum(likelihood: Likelihood) -> Optimum:
             top = _inside_barrier(likelihood, top)
             limit = _on_boundary(likelihood, top)
             top, converged = (top, False) if limit else top.climbed(50)
-    if limit is None and not converged:
+    result = limit or attained(top)
+    if limit is None and not converged and not _proved_top(result.maximum):
         raise NotCertified(
             "no maximum of the likelihood was found, and its absence could not be proved"
         )
-    return limit or attained(top)
+    return result
+
+
+def _flat(point: Point) -> bool:
+    """Whether some direction has so little curvature that convergence in doubles shows nothing."""
+    return bool(np.linalg.eigvalsh(point.curvature[0])[0] < 1e-8)
+
+
+def _proved_top(maximum: Maximum) -> bool:
+    return maximum.likelihood.unconstrained_concave and maximum.at(_FINE).proved
 
 
 def _at_edge(likelihood: Likelihood, point: Point, finite: bool, within: float) -> Indices:
@@ -139,31 +160,17 @@ def _restricted(
     )
 
 
-def _at_infinity(likelihood: Likelihood, point: Point) -> Optimum | None:
+def _at_infinity(likelihood: Likelihood, suspects: Indices, search: Search) -> Optimum | None:
     """Look for a direction that moves some rows towards their responses for ever, and no other."""
-    suspects = likelihood.rows[_at_edge(likelihood, point, finite=False, within=1e-3)]
     while len(suspects):
         rest = np.setdiff1d(likelihood.rows, suspects, assume_unique=True)
         independent, directions = _null_space(_gram(likelihood, likelihood.design, rest))
         if not directions.size:
             return None
-        moving = likelihood.design.combined(directions)
-        signs = np.sign(likelihood.data.edges[suspects])
-        with precision(_FINE.bits):
-            gram = directions.T @ likelihood.gram @ directions
-            transform = Likelihood(likelihood.data, moving, None, suspects, gram).orthonormaliser()
-            slopes = (
-                signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
-            )
-            moved, direction = _separable(
-                slopes, signs * point.eta[np.searchsorted(likelihood.rows, suspects)]
-            )
-            direction = each(arb.mid, transform @ direction)
+        moved = search(directions, suspects)
         if not moved.all():
             suspects = suspects[moved]
             continue
-        if not (signs * _rates(moving, direction, suspects) > 0).all():
-            return None
         origin, basis = (
             np.zeros(len(directions), object),
             np.eye(len(directions), dtype=int).astype(object)[:, independent],
@@ -171,6 +178,37 @@ def _at_infinity(likelihood: Likelihood, point: Point) -> Optimum | None:
         smaller = _restricted(likelihood, rest, origin, basis)
         return smaller.within(suspects, origin, basis, (directions != 0).any(axis=1), False)
     return None
+
+
+def _search_in_doubles(
+    likelihood: Likelihood, point: Point, directions: Rationals, suspects: Indices
+) -> NDArray[np.bool_]:
+    moving = likelihood.design.combined(directions)
+    signs = np.sign(likelihood.data.edges[suspects])
+    with precision(_FINE.bits):
+        gram = directions.T @ likelihood.gram @ directions
+        transform = Likelihood(likelihood.data, moving, None, suspects, gram).orthonormaliser()
+        slopes = signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
+        moved, direction = _separable(
+            slopes, signs * point.eta[np.searchsorted(likelihood.rows, suspects)]
+        )
+        direction = each(arb.mid, transform @ direction)
+    if moved.all() and not (signs * _rates(moving, direction, suspects) > 0).all():
+        return np.zeros(len(suspects), bool)
+    return moved
+
+
+def _search_exactly(
+    likelihood: Likelihood, directions: Rationals, suspects: Indices
+) -> NDArray[np.bool_]:
+    """Gordan: either a direction raises every row, or some rows cancel, and none of those can move."""
+    signs = np.sign(likelihood.data.edges[suspects]).astype(int)
+    slopes = rationals(likelihood.design.combined(directions).take(suspects)) * signs[:, None]
+    moved = np.asarray((slopes != 0).any(axis=1))
+    if moved.all():
+        nearest, corral = nearest_in_hull(slopes)
+        moved[corral] = (nearest != 0).any()
+    return moved
 
 
 def _rates(design: Columns, direction: Number, rows: Indices) -> NDArray[np.float64]:
@@ -223,12 +261,11 @@ def _on_boundary(likelihood: Likelihood, point: Point) -> Optimum | None:
     held = likelihood.rows[_at_edge(likelihood, point, finite=True, within=1e-5)]
     if not len(held):
         return None
-    data, exactly = likelihood.data, UNROUNDED.ladder[0]
-    normals = exactly.columns(likelihood.design.take(held))
-    levels = exactly.array(data.edges[held])
+    data = likelihood.data
+    levels = data.edges[held].astype(int).astype(object)
     if likelihood.offset is not None:
-        levels = levels - exactly.columns(likelihood.offset.take(held))[:, 0]
-    system = each(lambda surd: surd.value, np.column_stack([normals, -levels]))
+        levels = levels - rationals(likelihood.offset.take(held))[:, 0]
+    system = np.column_stack([rationals(likelihood.design.take(held)), -levels])
     _, solutions = _null_space(system.T @ system)
     if not solutions.size or solutions[-1, -1] != 1:
         return None

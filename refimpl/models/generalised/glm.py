@@ -18,6 +18,7 @@ from refimpl.display.table import Table
 from refimpl.exact.arithmetic import Arithmetic, Number, exp
 from refimpl.exact.distributions import t_critical
 from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.gram import Rationals
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
@@ -27,6 +28,7 @@ from refimpl.models.generalised.data import GlmData, Totals, family_and_link, fr
 from refimpl.models.generalised.existence import optimum
 from refimpl.models.generalised.families import GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows, ResponsePrediction
+from refimpl.models.generalised.perfect import perfect_coefficients
 from refimpl.models.lm import LinearFit, from_arrays
 from refimpl.models.lm_data import ONES
 from refimpl.models.lm_formulas import PredictionFormulas
@@ -37,6 +39,7 @@ from refimpl.models.source import Source
 from refimpl.models.wald import CONFIDENCE
 
 _NAN: Number = Surd(math.nan)
+_ZERO: Number = Surd.of(0)
 _RESIDUALS = ("residuals", "working_residuals", "pearson_residuals", "deviance_residuals")
 
 
@@ -121,8 +124,17 @@ class GlmSolution(GlmFormulas):
     @cached_property
     def statistic(self) -> Number:
         """With no dispersion, a ball cannot tell an infinite statistic from 0 / 0."""
-        vanishes = isinstance(self.dispersion, Surd) and self.dispersion == 0
-        return self.coef * _NAN if vanishes and not self._fit.is_linear else super().statistic
+        fit = self._fit
+        if fit.is_linear or fit.perfect_coefficients is None:
+            return super().statistic
+        zero = (fit.optimum.basis @ fit.perfect_coefficients == 0).all(axis=1)
+        return np.where(zero, _ZERO, self.coef) / self.se
+
+    def log_lik_at(self, dispersion: Number, scaled_deviance: Number) -> Number:
+        """A density with no dispersion is infinite, which the Gamma's formula gives as inf - inf."""
+        if self.family.saturated and isinstance(dispersion, Surd) and dispersion == 0:
+            return Surd(math.inf)
+        return super().log_lik_at(dispersion, scaled_deviance)
 
     def profile_intervals(self, level: fmpq) -> Number:
         """As in R, the cut-off is the normal one even where the dispersion is estimated."""
@@ -208,15 +220,16 @@ class GlmFit(RegressionFit):
         with np.errstate(all="ignore"):
             return math.isfinite(likelihood.surface.at(np.zeros(0)).height)
 
+    @cached_property
+    def perfect_coefficients(self) -> Rationals | None:
+        return perfect_coefficients(self.optimum.maximum)
+
     @property
     def perfect(self) -> bool:
         if self.is_linear:
             return self.linear.perfect
-        rows, design = self._likelihood.rows, self._likelihood.design
-        constant = self.intercept and self.data.offset is None and self.glm.trials is None
-        return len(rows) == len(design) or (
-            constant and self.exists and not self.data.sums.centred(self.data.y, self.data.y, ONES)
-        )
+        saturated = len(self._likelihood.rows) == len(self._likelihood.design)
+        return saturated or self.perfect_coefficients is not None
 
     @cached_property
     def unit_leverages(self) -> Indices:
@@ -239,11 +252,7 @@ class GlmFit(RegressionFit):
     def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
         data = self.data
         if name not in ("fitted", "linear_predictor", *_RESIDUALS):
-            return (
-                super()._per_row(name, shape, rounding)
-                if self.exists
-                else filled((data.n_rows,), rounding)
-            )
+            return self._influence(name, shape, rounding)
         values = filled((data.n_rows,), rounding)
         rows = np.arange(data.n_rows) if self.exists else self._likelihood.rows
         exact = np.arange(0) if self.exists else self.optimum.pinned
@@ -261,10 +270,20 @@ class GlmFit(RegressionFit):
             values[rows] = self.rows.each(attrgetter(name), rows, rounding)
         return values
 
+    def _influence(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        if not (self.exists and self.valid) or (name == "cooks_distance" and not self.kept):
+            return filled((self.data.n_rows,), rounding)
+        values = super()._per_row(name, shape, rounding)
+        # Residuals of zero are 0 / 0 only if they also set the dispersion.
+        if name != "hat" and self.perfect and not self.glm.family.estimates_dispersion:
+            rows = np.setdiff1d(self.data.weighted_rows, self.unit_leverages)
+            values[rows] = filled((), rounding, 0.0)[()]
+        return values
+
     def total(
         self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
     ) -> Number:
-        if self.exists:
+        if self.exists and self.valid:
             return super().total(formula, arithmetic, by_leverage)
         return self.linear.rows.total(formula, np.arange(0), arithmetic) + _NAN
 

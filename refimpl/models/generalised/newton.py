@@ -45,6 +45,7 @@ class Surface:
         rows.linear_predictor = np.clip(eta, *self.link.float_range)
         return Point(self, coef, eta, rows)
 
+    @cached_property
     def valid_range(self) -> tuple[float, float]:
         """The linear predictors that give valid means."""
         ends = self.link.forward(np.array(self.family.range, dtype=np.float64))
@@ -75,7 +76,7 @@ class Surface:
         """The coefficients that keep every row furthest inside the valid range."""
         from scipy.optimize import linprog
 
-        (low, high), unit = self.valid_range(), abs(typical) or 1.0
+        (low, high), unit = self.valid_range, abs(typical) or 1.0
         sides = [(sign, end) for sign, end in ((-1, low), (1, high)) if math.isfinite(end)] or [
             (-1, 0.0)
         ]
@@ -118,7 +119,7 @@ class Point:
     @cached_property
     def height(self) -> float:
         """The log-likelihood up to a constant; -inf outside the valid range."""
-        low, high = self.surface.valid_range()
+        low, high = self.surface.valid_range
         valid = ((low < self.eta) & (self.eta < high)).all()
         total = float(self._terms.sum()) if valid else math.nan
         return total if math.isfinite(total) else -math.inf
@@ -137,26 +138,33 @@ class Point:
 
     def climbed(self, steps: int) -> tuple["Point", bool]:
         """Where Newton's method with step halving ends, and whether it converged there."""
-        point = self
+        point, (low, high) = self, self.surface.valid_range
         for _ in range(steps):
             information, definite = point.curvature
             if not np.isfinite(point.gradient).all():
                 break
             step = np.linalg.lstsq(information, point.gradient, rcond=1e-30)[0]
-            moves = np.abs(self.surface.design @ step)
+            change = self.surface.design @ step
             # A link through exp has a natural unit; the others have only the size of eta.
             unit = 1.0 if math.isfinite(self.surface.link.float_range[0]) else 0.0
             size = np.abs(point.eta).max() + np.abs(self.surface.offset).max() + unit
             noise = 1e-13 * np.abs(point._terms).sum()
-            for halvings in range(60):
+            # Halving starts from the longest step that stays valid.
+            ahead = np.where(change > 0, high, low) - point.eta
+            overshoot = math.frexp(np.nan_to_num(change / ahead).max())[1]
+            for halvings in range(max(overshoot, 0), 60):
                 moved = self.surface.at(point.coef + step / 2**halvings)
                 if moved.height >= point.height - noise:
                     break
             else:
                 break
             point = moved
-            if moves.max() <= _SETTLED * size:
+            # Beside a pole of the likelihood, steps are short however far off the maximum is.
+            room = np.minimum(point.eta - low, high - point.eta)
+            if (np.abs(change) <= np.minimum(_SETTLED * size, 1e-3 * room)).all():
                 return point, definite
+            if halvings > 30 and np.abs(change).max() <= 2.0 ** (halvings - 50) * size:
+                break  # pressed against the boundary, where no step can move it
         return point, False
 
 
@@ -185,7 +193,8 @@ def profile_end(top: Point, normal: Doubles, drop: float) -> Doubles | None:
             if rate > 0
             else math.nan
         )
-        if abs(change) <= 1e-7 * distance:
+        # The profile may also be this steep at the end of the valid range, short of the drop.
+        if abs(change) <= 1e-7 * distance and abs(fall - drop) < 1e-2 * drop:
             return np.asarray(coef + change * direction)
         if outer - inner < 1e-12 * inner:
             break

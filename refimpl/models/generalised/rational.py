@@ -1,0 +1,49 @@
+"""Linear algebra on the rows in exact rationals, for the questions that doubles cannot settle."""
+
+from operator import attrgetter
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from refimpl.exact.arithmetic import each, entries
+from refimpl.exact.columns import Columns
+from refimpl.exact.gram import Rationals
+from refimpl.exact.rounding import UNROUNDED
+from refimpl.models.rowwise import Indices
+
+
+def rationals(columns: Columns) -> Rationals:
+    return np.asarray(each(attrgetter("value"), UNROUNDED.ladder[0].columns(columns)))
+
+
+def matrix(values: Rationals) -> fmpq_mat:
+    return fmpq_mat(values.shape[0], values.shape[1], values.ravel().tolist())
+
+
+def nearest_in_hull(points: Rationals) -> tuple[Rationals, Indices]:
+    """The point of the rows' convex hull nearest the origin, and the rows it is a mixture of.
+
+    Unless it is the origin, it has a positive product with every row. Wolfe's algorithm (1976).
+    """
+    every, corral, shares = matrix(points), np.array([0]), np.array([fmpq(1)])
+    while True:
+        nearest = shares @ points[corral]
+        products = entries(every * matrix(nearest[:, None])).ravel()
+        lowest = products.argmin()
+        if products[lowest] >= nearest @ nearest:
+            return nearest, corral
+        corral, shares = np.append(corral, lowest), np.append(shares, 0)
+        # Towards the nearest point of the corral's plane, shedding each row whose share runs out.
+        while ((target := _nearest_in_plane(points[corral])) <= 0).any():
+            step = min(s / (s - t) for s, t in zip(shares, target, strict=True) if t <= 0)
+            shares = shares + (target - shares) * step
+            corral, shares = corral[shares > 0], shares[shares > 0]
+        shares = target
+
+
+def _nearest_in_plane(points: Rationals) -> Rationals:
+    """The shares, which sum to 1, of affinely independent rows."""
+    ones = np.ones((len(points), 1), object)
+    lifted = matrix(np.hstack([points, ones]))
+    shares = entries((lifted * lifted.transpose()).solve(matrix(ones))).ravel()
+    return np.asarray(shares / shares.sum())
