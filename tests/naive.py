@@ -5,6 +5,7 @@ Each quantity is first a Fraction, the Root of one, or a NaN or infinity, and is
 
 from fractions import Fraction
 from functools import cache
+from itertools import combinations_with_replacement
 from math import inf, isqrt, nan
 from typing import NamedTuple
 
@@ -116,16 +117,25 @@ def invert(matrix):
     return [row[p:] for row in rows]
 
 
-def root_of_sum(terms):
+def total(terms):
     """Unlike denominators make the exact sum huge, so a long one is taken only near a tie."""
     if any(t != t for t in terms):
         return nan
-    near, slack = fraction(mp.fsum(map(real, terms))), Fraction(1, 2**1000)
-    low, high = double([Root(near * (1 - slack)), Root(near * (1 + slack))])
-    return Root(near if low == high and len(terms) > 20 else sum(terms))
+    if len(terms) > 20:
+        reals = [real(t) for t in terms]
+        near, slack = fraction(mp.fsum(reals)), fraction(mp.fsum(reals, absolute=True)) / 2**1000
+        low, high = ([v, Root(abs(v))] for v in (near - slack, near + slack))
+        if double(low) == double(high):
+            return near
+    return sum(terms, Fraction(0))
 
 
-def lm_unrounded(X, y, weights=None, offset=None, intercept=True):
+def quotient_root(square, by, sign):
+    """A deletion measure: NaN where it would be infinite."""
+    return Root(square / by, sign) if by == by and by else nan
+
+
+def lm_unrounded(X, y, weights=None, offset=None, intercept=True, cluster=None, new_X=None):
     X = [[Fraction(1)] * intercept + [Fraction(v) for v in row] for row in X]
     y = [Fraction(v) for v in y]
     w = [Fraction(v) for v in ([1] * len(y) if weights is None else weights)]
@@ -153,9 +163,16 @@ def lm_unrounded(X, y, weights=None, offset=None, intercept=True):
     rss = dot(w, e, e)
     variance = divide(rss, df)
     vcov = [[times(variance, v) for v in row] for row in inverse]
+
+    def spread_matrix(matrix):
+        return spread([spread(row) for row in matrix], [nan] * len(terms))
+
+    def interval(centre, square):
+        margin = t_quantile(df) * sqrt(square) if df else nan
+        return [centre - margin, centre + margin] if df else [nan, nan]
+
     t2 = [divide(coef[j] ** 2, vcov[j][j]) for j in range(p)]
-    margins = [t_quantile(df) * sqrt(vcov[j][j]) if df else nan for j in range(p)]
-    limits = [[b - m, b + m] if df else [nan, nan] for b, m in zip(coef, margins, strict=True)]
+    limits = [interval(coef[j], vcov[j][j]) for j in range(p)]
 
     mean = dot(w, z) / sum(w) if intercept else 0
     tss = sum(w[i] * (z[i] - mean) ** 2 for i in every)
@@ -174,17 +191,60 @@ def lm_unrounded(X, y, weights=None, offset=None, intercept=True):
     pull = [[w[i] * dot(row, X[i]) for row in inverse] for i in every]
     hat = [dot(X[i], pull[i]) for i in every]
     rstandard, rstudent, cooks = [nan] * len(y), [nan] * len(y), [Fraction(0)] * len(y)
+    loo_sigma, dffits = [nan] * len(y), [Fraction(0)] * len(y)
+    dfbeta, dfbetas = ([[Fraction(0)] * p for _ in y] for _ in range(2))
     for i in used:
-        drop = divide(w[i] * e[i] ** 2, 1 - hat[i])  # the fall in rss without row i
-        square = divide(drop, variance)
+        if hat[i] == 1:
+            cooks[i] = dffits[i] = nan
+            dfbeta[i] = dfbetas[i] = [nan] * p
+            continue
+        miss = e[i] / (1 - hat[i])  # the error in row i of the fit without it
+        drop = w[i] * e[i] * miss  # the fall in rss without row i
+        square, loo_variance = divide(drop, variance), divide(rss - drop, df - 1)
         rstandard[i] = Root(square, e[i])
-        cooks[i] = times(square, divide(hat[i], p * (1 - hat[i])) if hat[i] < 1 else nan)
-        if drop == drop and drop != rss:
-            rstudent[i] = Root(drop * (df - 1) / (rss - drop), e[i])
+        cooks[i] = times(square, divide(hat[i], p * (1 - hat[i])))
+        loo_sigma[i] = Root(loo_variance)
+        rstudent[i] = quotient_root(drop, loo_variance, e[i])
+        dffits[i] = quotient_root(w[i] * hat[i] * miss**2, loo_variance, e[i])
+        dfbeta[i] = [v * miss for v in pull[i]]
+        dfbetas[i] = [
+            quotient_root(v**2 / inverse[j][j], loo_variance, v) for j, v in enumerate(dfbeta[i])
+        ]
 
-    def sandwich(meat):
-        sums = [[times(pull[i][j] ** 2, meat[i]) for i in used] for j in range(p)]
-        return spread([root_of_sum(s) for s in sums])
+    def inflation(j):
+        if not intercept or j == 0:
+            return nan
+        x = columns[kept[j]]
+        return inverse[j][j] * (dot(w, x, x) - dot(w, x) ** 2 / sum(w))
+
+    def sandwich(name, pulls, meat):
+        matrix = [[None] * p for _ in range(p)]
+        for j, k in combinations_with_replacement(range(p), 2):
+            products = [times(v[j] * v[k], m) for v, m in zip(pulls, meat, strict=True)]
+            matrix[j][k] = matrix[k][j] = total(products)
+        errors = spread([Root(matrix[j][j]) for j in range(p)])
+        return {f"se_{name}": errors, f"vcov_{name}": spread_matrix(matrix)}
+
+    def by_row(name, meat):
+        return sandwich(name, [pull[i] for i in used], [meat(i) for i in used])
+
+    optional = {}
+    if cluster is not None:
+        groups = [[i for i in used if cluster[i] == c] for c in {cluster[i] for i in used}]
+        sums = [[sum(pull[i][j] * e[i] for i in rows) for j in range(p)] for rows in groups]
+        G = len(groups)
+        factor = Fraction(G * (n - 1), (G - 1) * df) if G > 1 and df else nan
+        optional |= sandwich("cluster", sums, [factor] * G)
+    if new_X is not None:
+        new = [[Fraction(1)] * intercept + [Fraction(v) for v in row] for row in new_X]
+        new = [[row[j] for j in kept] for row in new]
+        means = [(dot(x, coef), dot(x, [dot(row, x) for row in inverse])) for x in new]
+        optional |= {
+            "predicted": [m for m, _ in means],
+            "se_predicted": [Root(times(variance, h)) for _, h in means],
+            "predicted_conf_int": [interval(m, times(variance, h)) for m, h in means],
+            "prediction_int": [interval(m, times(variance, 1 + h)) for m, h in means],
+        }
 
     return {
         "coef": spread(coef),
@@ -194,7 +254,7 @@ def lm_unrounded(X, y, weights=None, offset=None, intercept=True):
         "residuals": e,
         "rss": rss,
         "sigma": Root(variance),
-        "vcov": spread([spread(row) for row in vcov], [nan] * len(terms)),
+        "vcov": spread_matrix(vcov),
         "se": spread([Root(vcov[j][j]) for j in range(p)]),
         "statistic": spread([Root(t2[j], coef[j]) for j in range(p)]),
         "p_value": spread([f_tail(t, 1, df) for t in t2]),
@@ -210,10 +270,19 @@ def lm_unrounded(X, y, weights=None, offset=None, intercept=True):
         "rstandard": rstandard,
         "rstudent": rstudent,
         "cooks_distance": cooks,
-        "se_hc0": sandwich([v**2 for v in e]),
-        "se_hc1": sandwich([divide(n * v**2, df) if df else nan for v in e]),
-        "se_hc2": sandwich([divide(e[i] ** 2, 1 - hat[i]) for i in every]),
-        "se_hc3": sandwich([divide(e[i] ** 2, (1 - hat[i]) ** 2) for i in every]),
+        "loo_sigma": loo_sigma,
+        "dffits": dffits,
+        "dfbeta": [spread(row) for row in dfbeta],
+        "dfbetas": [spread(row) for row in dfbetas],
+        "press": total([divide(w[i] * e[i] ** 2, (1 - hat[i]) ** 2) for i in used]),
+        "cov_unscaled": spread_matrix(inverse),
+        "vif": spread([inflation(j) for j in range(p)]),
+        "extract_aic": fraction(n * mp.log(real(rss / n)) + 2 * p) if rss else -inf,
+        **by_row("hc0", lambda i: e[i] ** 2),
+        **by_row("hc1", lambda i: divide(n * e[i] ** 2, df)),
+        **by_row("hc2", lambda i: divide(e[i] ** 2, 1 - hat[i])),
+        **by_row("hc3", lambda i: divide(e[i] ** 2, (1 - hat[i]) ** 2)),
+        **optional,
     }
 
 
@@ -238,11 +307,89 @@ def cor_unrounded(x, y, method="pearson", alternative="two.sided"):
     p = f_tail(divide(df * r2, 1 - r2), 1, df)
     if alternative != "two.sided":
         p = p / 2 if (covariance > 0) == (alternative == "greater") else 1 - p / 2
-    return {"r": Root(r2, covariance), "p_value": p}
+    return {"r": Root(r2, covariance), "p_value": p, "cov": covariance / (len(x) - 1)}
 
 
-def lm(X, y, weights=None, offset=None, intercept=True):
-    return {k: double(v) for k, v in lm_unrounded(X, y, weights, offset, intercept).items()}
+def determinant(matrix):
+    """By cofactors of the first row."""
+    if not matrix:
+        return Fraction(1)
+    minors = ([row[:j] + row[j + 1 :] for row in matrix[1:]] for j in range(len(matrix)))
+    return sum((-1) ** j * matrix[0][j] * determinant(m) for j, m in enumerate(minors))
+
+
+def dmvnorm(y, mean, sigma):
+    sigma = [[Fraction(v) for v in row] for row in sigma]
+    inverse = invert(sigma)
+    constant = mp.log((2 * mp.pi) ** len(mean) * real(determinant(sigma)))
+    logs = []
+    for row in y:
+        d = [Fraction(a) - Fraction(b) for a, b in zip(row, mean, strict=True)]
+        logs.append(-(constant + real(dot(d, [dot(r, d) for r in inverse]))) / 2)
+    return {
+        "log_density": [double(fraction(v)) for v in logs],
+        "density": [double(fraction(mp.exp(v))) if v > -1000 else 0.0 for v in logs],
+    }
+
+
+def sum_contrasts(codes):
+    *levels, last = sorted(set(codes))
+    return [[(c == level) - (c == last) for c in codes] for level in levels]
+
+
+def project_out(columns, y):
+    """The rank of the columns, and the sum of squares that they leave, by Gram-Schmidt."""
+    basis = []
+
+    def rest(v):
+        for u, size in basis:
+            share = dot(u, v) / size
+            v = [a - share * b for a, b in zip(v, u, strict=True)]
+        return v
+
+    for column in columns:
+        if any(u := rest([Fraction(v) for v in column])):
+            basis.append((u, dot(u, u)))
+    e = rest([Fraction(v) for v in y])
+    return len(basis), dot(e, e)
+
+
+def anova(y, group, block=None, type=1):
+    """Each term's sum of squares is the fall in rss when it joins the terms it is adjusted for."""
+    terms = [sum_contrasts(group)]
+    if block is not None:
+        A, B = terms[0], sum_contrasts(block)
+        terms += [B, [[u * v for u, v in zip(a, b, strict=True)] for b in B for a in A]]
+    adjusted_for = {1: [[], [0], [0, 1]], 2: [[1], [0], [0, 1]], 3: [[1, 2], [0, 2], [0, 1]]}[type]
+
+    def fit(chosen):
+        return project_out([[1] * len(y), *(x for t in chosen for x in terms[t])], y)
+
+    rank, rss = fit(range(len(terms)))
+    df_residual, df, sum_sq = len(y) - rank, [], []
+    for t in range(len(terms)):
+        others = [k for k in adjusted_for[t] if k < len(terms)]
+        (small_rank, small_rss), (large_rank, large_rss) = fit(others), fit([*others, t])
+        # As in R, a wholly aliased term has no row in anova(), and no sum in car::Anova().
+        if large_rank > small_rank or type > 1:
+            df.append(large_rank - small_rank)
+            sum_sq.append(small_rss - large_rss if df[-1] else nan)
+    mean_sq = [divide(s, d) for s, d in zip(sum_sq, df, strict=True)]
+    f = [divide(m, divide(rss, df_residual)) for m in mean_sq]
+    table = {
+        "df": df,
+        "df_residual": df_residual,
+        "sum_sq": sum_sq,
+        "rss": rss,
+        "mean_sq": mean_sq,
+        "f_statistic": f,
+        "p_value": [f_tail(v, d, df_residual) for v, d in zip(f, df, strict=True)],
+    }
+    return {k: double(v) for k, v in table.items()}
+
+
+def lm(*arguments, **options):
+    return {k: double(v) for k, v in lm_unrounded(*arguments, **options).items()}
 
 
 def cor(x, y, method="pearson", alternative="two.sided"):

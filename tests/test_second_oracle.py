@@ -4,6 +4,7 @@ import decimal
 import math
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 from random import Random
 
 import naive
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 
 import refimpl
 from refimpl.contract.glossary import GLOSSARY
+from refimpl.models.anova import Anova, factorial_fit
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -103,18 +105,21 @@ def problems(draw, kinds, rows, width=3, weights=tuple(WEIGHTS), shapes=SHAPES):
         "weights": w,
         "offset": offset,
         "intercept": not X or draw(st.booleans()),
+        "cluster": draw(st.sampled_from([None, [rng.randint(0, 3) * 7 for _ in range(n)]])),
+        "new_X": None if offset else [[rng.choice(x) for x in X] for _ in range(2)],
     }
 
 
-def assert_same(fit, expected):
-    assert expected.keys() == GLOSSARY[fit.model].keys()
+def assert_same(fit, expected, given=()):
+    quantities = GLOSSARY[fit.model].values()
+    assert expected.keys() == {q.name for q in quantities if q.needs in (None, *given)}
     for name, value in expected.items():
         np.testing.assert_array_equal(getattr(fit, name), value, err_msg=name)
 
 
 def check_lm(problem, tol=None):
     fit = refimpl.lm_fit(**problem, tol=tol)
-    assert_same(fit, naive.lm(**problem))
+    assert_same(fit, naive.lm(**problem), [k for k, v in problem.items() if v is not None])
     return fit
 
 
@@ -129,6 +134,19 @@ def test_the_oracle_gives_the_textbook_answer():
     assert (fit["coef"], fit["rss"], fit["hat"]) == ([-0.5, 1.5], 1.5, [5 / 6, 1 / 3, 5 / 6])
     # On one df, t is Cauchy: sqrt(3) leaves a sixth in each tail.
     assert (fit["statistic"][1], fit["p_value"][1]) == (math.sqrt(3), 1 / 3)
+
+
+def test_the_oracles_deletion_measures_are_those_of_real_refits():
+    X, y, w = [[0], [1], [2], [4], [7]], [0, 0, 3, 2, 9], [1, 2, 1, 3, 2]
+    fit, press = naive.lm_unrounded(X, y, w), 0
+    for i in range(5):
+        without = naive.lm_unrounded(X, y, [v * (k != i) for k, v in enumerate(w)])
+        changes = [a - b for a, b in zip(fit["coef"], without["coef"], strict=True)]
+        assert (fit["dfbeta"][i], fit["loo_sigma"][i]) == (changes, without["sigma"])
+        shift = fit["fitted"][i] - without["fitted"][i]
+        assert fit["dffits"][i].square * without["sigma"].square * fit["hat"][i] == w[i] * shift**2
+        press += w[i] * without["residuals"][i] ** 2
+    assert fit["press"] == press
 
 
 @examples(150)
@@ -217,6 +235,58 @@ def test_long_correlation(arguments):
     check_cor(*arguments)
 
 
+@st.composite
+def layouts(draw):
+    rng, kind = draw(RANDOMS), draw(st.sampled_from([1, 2, 3]))
+    cells = list(product(range(rng.randint(2, 3)), range(rng.randint(2, 3))))
+    # Type III has no meaning with an empty cell.
+    rows = cells + rng.choices(cells, k=draw(st.integers(0, 8) | st.just(62)))
+    if kind < 3 and draw(st.booleans()):
+        rows = [cell for cell in rows if cell != cells[0]]
+    rng.shuffle(rows)
+    group, block = (list(codes) for codes in zip(*rows, strict=True))
+    additive = [g + 2 * b for g, b in rows]
+    y = draw(columns(list(VALUES), len(rows)) | st.just(additive))
+    return y, group, draw(st.sampled_from([block, None])), kind
+
+
+@examples(80)
+@given(layouts())
+def test_analysis_of_variance(layout):
+    *data, kind = layout
+    assert_same(Anova(factorial_fit(*data), kind), naive.anova(*layout))
+
+
+@st.composite
+def normals(draw):
+    p, n = draw(st.integers(1, 4)), draw(st.integers(1, 4) | st.just(65))
+    vector = columns(ORDINARY + EXACT_TYPES + ["last bits", "heavy tails"], p)
+    factor = [[Fraction(v) for v in draw(vector)] for _ in range(p)]
+    ridge, unit = draw(st.sampled_from([1, Fraction(1, 2**80)])), draw(st.integers(-300, 300))
+    sigma = [
+        [compact((naive.dot(a, b) + ridge * (a is b)) * Fraction(4) ** unit) for b in factor]
+        for a in factor
+    ]
+    mean, rng = draw(vector), draw(RANDOMS)
+    steps = [
+        [naive.dot([rng.randint(-9, 9) for _ in range(p)], a) for a in factor] for _ in range(n)
+    ]
+    y = [
+        [compact(Fraction(m) + v * Fraction(2) ** unit) for m, v in zip(mean, step, strict=True)]
+        for step in steps
+    ]
+    return [*y, mean, draw(vector)], mean, sigma
+
+
+@examples(40)
+@given(normals())
+def test_multivariate_normal(arguments):
+    expected = naive.dmvnorm(*arguments)
+    assert expected.keys() == GLOSSARY["mvn"].keys()
+    assert refimpl.dmvnorm(*arguments, log=True).tolist() == expected["log_density"]
+    assert refimpl.dmvnorm(*arguments).tolist() == expected["density"]
+
+
 @pytest.mark.parametrize("df", [1, 2, 5, 30, 101])
 @pytest.mark.parametrize("exponent", [-997, -1030, -1068])
 def test_p_values_near_underflow(df, exponent):
@@ -261,14 +331,17 @@ def to_digits(value, n):
     return decimal.Context(n).divide(*value.as_integer_ratio())
 
 
-RATIONAL = "coef fitted residuals rss vcov r_squared adj_r_squared f_statistic hat cooks_distance"
+RATIONAL = """coef fitted residuals rss vcov r_squared adj_r_squared f_statistic hat cooks_distance
+dfbeta cov_unscaled vif"""
 
 
 @examples(50)
 @given(problems(ORDINARY + EXACT_TYPES, st.integers(1, 8) | st.just(65), 2, ["counts", "doubles"]))
 def test_exact(problem):
     fit, expected = refimpl.lm_fit(**problem, tol=0), naive.lm_unrounded(**problem)
-    for name in RATIONAL.split():
+    # The oracle takes these sums exactly only if they are short.
+    sums = ["press", "vcov_hc0", "vcov_hc3"] if len(problem["y"]) <= 20 else []
+    for name in RATIONAL.split() + sums:
         for got, value in zip(np.ravel(fit.exact(name)), leaves(expected[name]), strict=True):
             assert got == value or (got != got and value != value), name
             assert isinstance(got, Fraction) or not math.isfinite(got), name
