@@ -1,11 +1,17 @@
 """Settings and fixtures for the project's own tests."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# The tests run in parallel, and spinning OpenMP threads would starve them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "2")
 
 settings.register_profile(
     "repeatable",
@@ -45,3 +51,24 @@ def cli(run_module):
         return result
 
     return run
+
+
+@pytest.fixture
+def adapter(tmp_path):
+    """Write adapter.py: the sound example, with lines that tamper with its `out` before it returns."""
+
+    def write(*tampering):
+        sound = (Path(__file__).parent / "examples" / "householder.py").read_text()
+        body = "".join(f"    {line}\n" for line in tampering)
+        head = (
+            "def lm(X, y, weights=None, intercept=True):\n    out = sound(X, y, weights, intercept)"
+        )
+        wrapper = f"{head}\n{body}    return out\n"
+        path = tmp_path / "adapter.py"
+        path.write_text(f"import os, sys, time\n{sound}\nsound = lm\n{wrapper}")
+        shutil.rmtree(
+            tmp_path / "__pycache__", ignore_errors=True
+        )  # edits come faster than its clock
+        return path
+
+    return write

@@ -15,7 +15,6 @@ import pytest
 import refimpl
 from refimpl import add1, anova, drop1
 from refimpl.contract.wire import decode
-from refimpl.display.summary import Text, brief_fits
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "golden" / "analyses.json").read_text())
 # R's least accurate figures here are differences of sums of squares, and far tails.
@@ -43,7 +42,7 @@ def fitted(index):
 def respond(fit, verb, args):
     match verb:
         case "print":
-            return Text(brief_fits(fit)) if isinstance(fit, dict) else fit
+            return fit
         case "anova":
             others = [fit.update(change) for change in args.pop("others", ())]
             return anova(fit, *others, **args)
@@ -193,14 +192,7 @@ def test_a_separated_fit_says_so_and_still_has_its_tables():
     assert drop1(fit)["LRT"][-1] == glm("I(a > 0) ~ b", "binomial").deviance
 
 
-HOLDS_LAMBDAS = pytest.mark.xfail(
-    raises=pickle.PicklingError, reason="families and links do not pickle"
-)
-
-
-@pytest.mark.parametrize(
-    "make", [lm, pytest.param(glm, marks=HOLDS_LAMBDAS), lambda: lm("cbind(y, z) ~ poly(b, 2) * g")]
-)
+@pytest.mark.parametrize("make", [lm, glm, lambda: lm("cbind(y, z) ~ poly(b, 2) * g")])
 def test_a_used_fit_survives_pickling(make):
     fit = make()
     summary, predictions = fit.summary(), fit.predict(NEW)

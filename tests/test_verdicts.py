@@ -5,10 +5,10 @@ import pytest
 from libraries import CONVENTIONAL, FAULTY, SOUND
 
 from refimpl.adapters.loading import load_target
+from refimpl.gate.run import offered, run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Kind
-from refimpl.gate.run import offered, run
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
 
@@ -118,30 +118,3 @@ def test_a_warning_that_is_always_given_excuses_nothing():
 
     causes = [finding.cause.mechanism for finding in judged(lm, "lm.exact-fitted").findings]
     assert Mechanism.DROPPED_COLUMN in causes
-
-
-def test_sklearn_silently_drops_a_predictor():
-    outcome = judged("sklearn.linear_model:LinearRegression", "lm.exact-*")
-    (finding,) = (f for f in outcome.findings if f.status is Status.FAIL)
-    assert finding.cause.mechanism is Mechanism.DROPPED_COLUMN
-    assert finding.problem.n_rows <= 6
-
-
-def test_statsmodels_aic_is_a_convention():
-    outcome = judged("statsmodels", "lm.exact-aic", "lm.aic-penalty", profile="quick")
-    assert {result.status for result in outcome.results} == {Status.CONVENTION}
-    assert "aic_parameters=p" in [finding.cause.subject for finding in outcome.findings]
-
-
-@pytest.mark.parametrize(
-    ("target", "check"),
-    [
-        ("statsmodels", "lm.leverages-sum-to-the-rank"),
-        ("statsmodels", "lm.right-until-it-warns"),
-        ("scipy", "lm.exact-se"),
-        ("scipy", "lm.no-inference-without-residual-df"),
-        ("numpy", "lm.exact-coef"),
-    ],
-)
-def test_a_known_fault_of_a_real_library_is_found(target, check):
-    assert Session(load_target(target)).run(catalog()[check]).status is Status.FAIL

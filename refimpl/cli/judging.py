@@ -102,20 +102,20 @@ def check(
     except OSError as error:
         directions = {}
         print(f"refimpl: no replay files were written: {error}", file=sys.stderr)
-    console = Console(stderr="-" in reports)
-    show_run(outcome, console, directions, verbose, verdict=not write_baseline)
+    # Files first: printing fails if the output is a pipe that was closed.
+    recorded = write_baseline and outcome.examples and _record(outcome, write_baseline, old)
     if any(reports):
         content = document(outcome, directions)
         for file, render in reports.items():
             o.write(file, render(content) if file else "")
+    console = Console(stderr="-" in reports)
+    show_run(outcome, console, directions, verbose, verdict=not write_baseline)
     if outcome.exit_code == 2:
         raise UsageError(
             f"nothing was judged: {loaded.name} gave no output that a selected check could use"
         )
-    if write_baseline:
-        console.print(
-            _record(outcome, write_baseline, old), markup=False, highlight=False, soft_wrap=True
-        )
+    if recorded:
+        console.print(recorded, markup=False, highlight=False, soft_wrap=True)
     raise typer.Exit(0 if write_baseline and not outcome.stopped else outcome.exit_code)
 
 

@@ -23,6 +23,7 @@ def enclose_zero(
     start: Number,
     inverse: Number,
     scale: Number,
+    retries: int = 1,
 ) -> Number | None:
     """Balls that hold a zero near `start`, or None if that cannot be proved at this precision.
 
@@ -41,9 +42,13 @@ def enclose_zero(
             break
         point = each(arb.mid, point - step)
     offsets = each(lambda unit: arb(0, (4 * (size + noise + floor) * unit).abs_upper()), scale)
-    contraction = np.eye(len(point), dtype=int) - _product(inverse, jacobian(point + offsets))
-    image = contraction @ offsets - step
-    return point + image if all(each(arb.contains_interior, offsets, image)) else None
+    slopes = jacobian(point + offsets)
+    image = (np.eye(len(point), dtype=int) - _product(inverse, slopes)) @ offsets - step
+    if all(each(arb.contains_interior, offsets, image)):
+        return point + image
+    # An ill conditioned system needs a better inverse than the one that found the point.
+    better = invert(each(arb.mid, slopes), scale)
+    return enclose_zero(function, jacobian, point, better, scale, retries - 1) if retries else None
 
 
 def _product(left: Number, right: Number) -> Number:

@@ -84,6 +84,9 @@ class Surd:
             return Surd.of(math.exp(self.value if not self.is_finite() else 0))
         return self.ball().exp()
 
+    def expm1(self) -> Surd | arb:
+        return self.ball().expm1() if self.is_finite() else self.exp() - 1
+
     def lgamma(self) -> Surd | arb:
         return self.ball().lgamma() if self.is_finite() else self
 

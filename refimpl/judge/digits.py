@@ -21,7 +21,7 @@ def correct_digits(trial: Trial, name: str, standard: Standard) -> np.ndarray:
         per_row = "n" in GLOSSARY[trial.problem.model][name].shape.axes
         scale = np.where((exact == 0) | per_row, largest, np.abs(exact))
         digits = np.nan_to_num(-np.log10(np.abs(trial.answer.values[name] - exact) / scale))
-    return np.where(np.isfinite(exact), np.clip(digits, 0, ALL_DIGITS), np.nan)
+    return np.where(np.isfinite(exact), np.clip(digits, 0, ALL_DIGITS) + 0.0, np.nan)
 
 
 def fewest_digits(trial: Trial, name: str, standard: Standard) -> float | None:

@@ -79,7 +79,7 @@ class Group:
         }
 
     def explains(self, other: "Group") -> bool:
-        if self.model != other.model or self.cause == other.cause:
+        if self.model != other.model or other.cause in {f.breach.cause for f in self.failures}:
             return self.model == other.model
         if not {self.cause.mechanism, other.cause.mechanism} <= _NUMERICAL:
             return False
@@ -135,7 +135,13 @@ def _clarity(failure: Failure) -> tuple[object, ...]:
 def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
     direct = catalog().get(oracle_id(group.model, group.cause.subject))
     by_id = {failure.check.id: failure.check for failure in group.failures}
-    checks = tuple(sorted(by_id.values(), key=lambda check: check is not direct))
+    # Named for a check that has the group's own status; the oracle's, if it is one.
+    heads = {
+        failure.check.id for failure in group.failures if failure.breach.status is group.status
+    }
+    checks = tuple(
+        sorted(by_id.values(), key=lambda check: (check.id not in heads, check is not direct))
+    )
     starts: dict[object, Failure] = {}
     for failure in group.failures:
         if (failure.breach.status, failure.breach.cause) == (group.status, group.cause):

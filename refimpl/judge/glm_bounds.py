@@ -19,7 +19,7 @@ from refimpl.judge.band import Band
 from refimpl.judge.lm_bounds import critical_band
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Standard, unknown_like
-from refimpl.models.generalised.families import GAUSSIAN
+from refimpl.models.generalised.families import GAMMA, GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm_data import ONES
@@ -210,6 +210,20 @@ class BoundedGlm(GlmFormulas):
             n=self.n, log_two_pi=math.log(2 * math.pi), total_weight=weights.sum(), **bands
         )
 
+    def log_lik_at(self, dispersion: Any, scaled_deviance: Any) -> Band:
+        """Nearly flat in the dispersion, which interval arithmetic would not see."""
+        dispersion, deviance = Band.of(dispersion), self.deviance
+        low, centre, high = (
+            Band.of(GlmFormulas.log_lik_at(self, Band(value), deviance / value))
+            for value in dispersion.value + dispersion.radius * np.array([-1, 0, 1])
+        )
+        drift = np.abs([low.value - centre.value, high.value - centre.value]).max()
+        # Each log density is a difference of terms as large as the shape times its logarithm.
+        shape = 1 / dispersion.value if self.family is GAMMA else 1.0
+        return centre.widened(
+            drift + self.e * self.totals.total_weight * shape * (1 + abs(np.log(shape)))
+        )
+
     @cached_property
     def log_lik(self) -> Band:
         choice, family = self.choice("glm_likelihood_dispersion"), self.family
@@ -338,10 +352,10 @@ class BoundedGlmRows(GlmRows):
     @cached_property
     def hat(self) -> Band:
         core, error = self._core
-        return (
-            Band(((self._whitened @ core) * self._whitened).sum(axis=1), error * self._reach**2)
-            * self.weights
+        quadratic = Band(
+            ((self._whitened @ core) * self._whitened).sum(axis=1), error * self._reach**2
         )
+        return (quadratic * self.weights).widened(self.model.e * self.model.step.condition)
 
     def sandwich(self, kind: int) -> Band:
         unsigned = self.model.rounding.rows.unsigned

@@ -67,8 +67,7 @@ def _response(sketch: Sketch, kind: str, mu: Array) -> tuple[Array, Array | None
     if kind == "poisson":
         return rng.poisson(mu) * 1.0, weights
     spread = sketch.choose([0.3, 0.1])
-    if kind == "gaussian":
-        return mu + spread / 2 * np.abs(mu).mean() * rng.uniform(-1, 1, len(mu)) * (
-            np.abs(mu).min() / np.abs(mu).mean() + 0.1
-        ), weights
+    if kind == "gaussian":  # noise that keeps a positive mean's responses positive
+        scale = np.abs(mu).min() + np.abs(mu).mean() / 10 or 1
+        return mu + spread / 2 * scale * rng.uniform(-1, 1, len(mu)), weights
     return mu * rng.gamma(spread**-2, spread**2, len(mu)), weights

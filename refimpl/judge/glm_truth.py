@@ -94,7 +94,9 @@ class GlmTruth(Truth):
     @cached_property
     def ordinary(self) -> bool:
         safe = self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
-        return safe and self.benign and self.step.ordinary and not self.fragile
+        offset = self.rows.offset  # a solver's starting values may ignore it
+        mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
+        return safe and mild and self.benign and self.step.ordinary and not self.fragile
 
     @property
     def benign(self) -> bool:

@@ -1,6 +1,5 @@
 """First contact: a few plain problems show whether a target works, and whose definitions it uses."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,6 +59,7 @@ PROBES: dict[str, list[Problem]] = {
             for pair in (("gamma", "log"), ("gaussian", "identity"), ("gaussian", "log"))
         ),
         _glm("poisson", "log", weights=_WEIGHTED.weights),
+        _glm("gaussian", "identity", weights=_WEIGHTED.weights),
         _glm("poisson", "log", weights=_SOME_ZERO),
         _glm("poisson", "log", intercept=False),
         _glm(
@@ -118,18 +118,19 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> C
     for topic in topics if any(right is False for _, right, _ in before) else ():
         for choice in TOPICS[topic].choices if current.of(topic) == TOPICS[topic].default else ():
             candidate = current.updated({topic: choice})
-            gains: Counter[str] = Counter()
-            for (name, was_right, old), (_, is_right, new) in zip(
-                before, _agreement(trials, candidate), strict=True
-            ):
-                if old != new and was_right and is_right is False:
-                    break
-                # A plain fault can coincide with a convention on one probe, but not on most.
-                if old != new and was_right is False and is_right is not None:
-                    gains[name] += 1 if is_right else -1
-            else:
-                if (+gains).total() > most:
-                    best, most = candidate, (+gains).total()
+            after = _agreement(trials, candidate)
+            changes = [
+                (name, was_right, is_right)
+                for (name, was_right, old), (_, is_right, new) in zip(before, after, strict=True)
+                if old != new and None not in (was_right, is_right)
+            ]
+            # A plain fault can coincide with a convention on some probe, but not on the plainest.
+            on_plainest = {
+                name: is_right for name, was_right, is_right in reversed(changes) if not was_right
+            }
+            gain = sum(bool(now and not was and on_plainest[name]) for name, was, now in changes)
+            if gain > most and not any(was and not now for _, was, now in changes):
+                best, most = candidate, gain
     return best
 
 

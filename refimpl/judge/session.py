@@ -9,6 +9,7 @@ import numpy as np
 from refimpl.adapters.target import Target
 from refimpl.contract.errors import InputError, NotCertified, RefimplError, UsageError
 from refimpl.contract.problem import Problem
+from refimpl.exact.threads import serial_blas
 from refimpl.judge.check import Check
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.grading import judge
@@ -103,13 +104,14 @@ class Session:
         problems = [check.stored()] if check.stored else self.problems(check.model)
         quota = PROFILES[self.profile].refits if check.refits else len(problems)
         quota = min(quota, check.max_examples or quota)
-        for index, problem in enumerate(problems):
-            if result.counts.total() >= quota:
-                break
-            if problem not in self._trials:
-                self._trials[problem] = self.trial(problem)
-            verdict = self.judge(check, self._trials[problem], self.seed + index, result.shown)
-            result.add(problem, self.seed + index, verdict, None if check.stored else index)
+        with serial_blas():  # on such small products, threads only get in each other's way
+            for index, problem in enumerate(problems):
+                if result.counts.total() >= quota:
+                    break
+                if problem not in self._trials:
+                    self._trials[problem] = self.trial(problem)
+                verdict = self.judge(check, self._trials[problem], self.seed + index, result.shown)
+                result.add(problem, self.seed + index, verdict, None if check.stored else index)
         return result
 
     def judge(

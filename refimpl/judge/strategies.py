@@ -242,7 +242,8 @@ REGIMES: dict[str, tuple[Callable[[Sketch], None], float]] = {
     "few rows": (_few_rows, 4),
     "wide": (_wide, 1.5),
     "hundreds of rows": (_long((130, 300, 700, 1100)), 2.5),
-    "thousands of rows": (_long((10_500, 4200, 17_000)), 1),
+    "thousands of rows": (_long((2100, 4200)), 0.4),
+    "over 16,384 rows": (_long((17_000,)), 0.4),
 }
 
 
@@ -263,9 +264,7 @@ def linear_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -
     cluster = new_X = None
     if "cluster" in reach.options and len(y) > 3 and sketch.choose([False, False, True]):
         count = min(sketch.choose([2, 3, 5, 12, 40]), len(y) - 1)
-        cluster = 10 + 3 * sketch.rng.permutation(
-            np.arange(len(y)) ** sketch.choose([1, 2]) % count
-        )
+        cluster = sketch.rng.permutation(np.arange(len(y)) ** sketch.choose([1, 2]) % count)
     if "new_X" in reach.options and offset is None and sketch.choose([False, False, True]):
         # Between, at and beyond pairs of observed rows.
         ends = sketch.X[sketch.rng.integers(len(y), size=(2, 3))]

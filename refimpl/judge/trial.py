@@ -1,6 +1,7 @@
 """One problem, put to the target once. Its answer then serves many checks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -8,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
-from refimpl.contract.problem import Array, Problem
+from refimpl.contract.problem import FACTORS, Array, Problem
 from refimpl.judge.anova_truth import AnovaTruth
 from refimpl.judge.band import Band
 from refimpl.judge.cor_truth import CorrelationTruth
@@ -45,7 +46,12 @@ class Trial:
         def in_precision(array: Array) -> Array:
             return array.astype(target.precision) if array.dtype.kind == "f" else array
 
-        self.problem = problem.map_arrays(in_precision)
+        # Whatever rows were taken, a factor's codes run from 0 with no gaps.
+        factors = problem.arrays().keys() & FACTORS
+        codes = {
+            name: np.unique(problem.arrays()[name], return_inverse=True)[1] for name in factors
+        }
+        self.problem = replace(problem.map_arrays(in_precision), **codes)
         self._source, self.layout = problem, layout
         self._outputs: dict[tuple[str, Standard], Band] = {}
         self.roundoff = ROUNDOFF[target.precision]

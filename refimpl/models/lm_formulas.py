@@ -242,9 +242,15 @@ class PredictionFormulas:
     """For new rows."""
 
     def __init__(
-        self, model: Likelihood, design: Number, offset: Number, level: fmpq = CONFIDENCE
+        self,
+        model: Likelihood,
+        design: Number,
+        offset: Number,
+        weights: Number = 1,
+        level: fmpq = CONFIDENCE,
     ) -> None:
         self.model, self.design, self.offset, self.level = model, design, offset, level
+        self.weights = weights
 
     @cached_property
     def predicted(self) -> Number:
@@ -267,5 +273,5 @@ class PredictionFormulas:
     @property
     def prediction_int(self) -> Number:
         return self.model.intervals(
-            self.predicted, sqrt(self.variance + self.model.variance), self.level
+            self.predicted, sqrt(self.variance + self.model.variance / self.weights), self.level
         )

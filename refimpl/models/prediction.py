@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.exact.arithmetic import Arithmetic, Number
+from refimpl.exact.arithmetic import Arithmetic
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.models.fit import filled
@@ -23,10 +23,11 @@ class Prediction:
         fit: RegressionFit,
         data: Any,
         offset: Any,
-        formulas: Callable[[Any, Number, Number], Any],
+        formulas: Callable[..., Any],
     ) -> None:
-        """With no data, the fit's own rows. `formulas` takes a solution, a design and an offset."""
+        """With no data, the fit's own rows. `formulas` takes a solution, a design, an offset and weights."""
         self._fit, self._formulas = fit, formulas
+        self._weights = fit.data.weights if data is None else None
         if data is None:
             self._columns, self._offset = fit.data.columns, fit.data.offset
             self._complete, self._n_rows = np.arange(fit.data.n_rows), fit.data.n_rows
@@ -56,6 +57,6 @@ class Prediction:
     def _build(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any:
         columns = self._columns.take(rows)
         offset = 0 if self._offset is None else lift(columns.select([self._offset]))[:, 0]
-        return self._formulas(
-            self._fit.solution(arithmetic), lift(columns.select(self._fit.kept)), offset
-        )
+        weights = 1 if self._weights is None else lift(self._weights.take(rows))[:, 0]
+        design = lift(columns.select(self._fit.kept))
+        return self._formulas(self._fit.solution(arithmetic), design, offset, weights)

@@ -124,7 +124,9 @@ class Maximum:
         proved = [known for known in self._enclosures.values() if known.proved]
         if proved:
             best = max(proved, key=lambda known: known.arithmetic.bits)
-            return self._near(best.coef, best.observed_inverse, best.scale, arithmetic)
+            # Of the midpoints: on an ill conditioned design, the balls may be too wide to invert.
+            inverse = invert(each(arb.mid, best.observed_information), best.scale)
+            return self._near(best.coef, inverse, best.scale, arithmetic)
         transform = likelihood.from_surface()
         start = each(arb.mid, transform @ self.top.coef)
         inverse = transform @ np.linalg.pinv(self.top.curvature[0], 1e-30) @ transform.T

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from refimpl.exact.arithmetic import Number, log, log_gamma, square
 from refimpl.models.generalised.links import Mean
@@ -42,6 +42,9 @@ class Family:
     concave: tuple[str, ...] = ()
     # The log of the number of ways to get the response: of y, the weight and the trials.
     log_count: Callable[[Number, Number, Number], Number] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
 
     def error(self, y: Number, mean: Mean) -> Number:
         """y - mu."""
@@ -134,3 +137,7 @@ FAMILIES = {
         _quasi(POISSON),
     )
 }
+
+
+def _named(name: str) -> Family:
+    return FAMILIES[name]

@@ -105,13 +105,9 @@ class GlmSolution(GlmFormulas):
     def _sum(self, name: str) -> Number:
         if self._fit.is_linear:
             return self.point.rss
-        return (
-            Surd.of(0)
-            if self._fit.perfect
-            else getattr(self.point, name)
-            if self._fit.valid
-            else _NAN
-        )
+        if self._fit.perfect:
+            return Surd.of(0)
+        return getattr(self.point, name) if self._fit.valid else _NAN
 
     @property
     def deviance(self) -> Number:
@@ -182,6 +178,10 @@ class GlmFit(RegressionFit):
             ]
             self._likelihood = self.optimum.maximum.likelihood
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A proof is made of balls, which cannot be pickled; the copy proves it again."""
+        return type(self), (self.glm, self.columns, self.source)
+
     def announced(self) -> Self:
         if not self.exists:
             warnings.warn(self.why_no_maximum(), NoMaximumWarning, stacklevel=3)
@@ -200,9 +200,8 @@ class GlmFit(RegressionFit):
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> GlmRows:
         if lift is DoubleDouble.of_columns and not self.is_linear:
-            arithmetic = TO_DOUBLE.ladder[
-                0
-            ]  # any finer enclosure would take a slow pass over the rows
+            # Any finer enclosure would take a slow pass over the rows.
+            arithmetic = TO_DOUBLE.ladder[0]
         elif not self.is_linear:
             lift = Arithmetic(arithmetic.bits).columns
         solution = self.solution(arithmetic)
@@ -310,7 +309,7 @@ class GlmFit(RegressionFit):
         """On the scale of the "link" or the "response". With `se`, a table: fit, se.fit."""
         on_response = inputs.choose("type", type, ("link", "response")) == "response"
 
-        def formulas(solution: GlmSolution, design: Number, shift: Number) -> Any:
+        def formulas(solution: GlmSolution, design: Number, shift: Number, _: Number) -> Any:
             linear = PredictionFormulas(solution, design, shift)
             return ResponsePrediction(self.glm.link, linear) if on_response else linear
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class Link:
     # The linear predictors that it accepts; and those that doubles can follow.
     domain: tuple[float, float] = (-math.inf, math.inf)
     float_range: tuple[float, float] = (-math.inf, math.inf)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
+
+def _named(name: str) -> Link:
+    return LINKS[name]
 
 
 def _logit(eta: Number) -> Mean:

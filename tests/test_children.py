@@ -1,0 +1,147 @@
+"""A target that hangs, dies or talks nonsense is a finding, and leaves no process behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+FEW = ("--profile", "quick", "--only", "lm.exact-coef", "--only", "lm.exact-se")
+PROGRAM = """
+import json, os, subprocess, sys, time
+helper = subprocess.Popen(["sleep", "600"], stdout=subprocess.DEVNULL)
+open("pids", "a").write(f"{os.getpid()} {helper.pid} ")
+import numpy as np
+for line in sys.stdin:
+    request = json.loads(line)
+    reply = {"id": request["id"], "models": {"lm": []}}
+    if request["model"] == "lm":
+        X, y = (np.array(request["args"][name], dtype=float) for name in "Xy")
+        if len(y) > 5000:
+            print("last words", file=sys.stderr, flush=True)
+            MISBEHAVIOUR
+        A = np.column_stack([np.ones(len(y)), X])
+        if np.linalg.cond(A) < 1e3:
+            reply["values"] = {"coef": np.linalg.lstsq(A, y)[0].tolist()}
+        else:
+            reply["unsupported"] = "too hard"
+    print(json.dumps(reply), flush=True)
+"""
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def assert_none_left(folder):
+    assert [pid for pid in (folder / "pids").read_text().split() if is_running(pid)] == []
+
+
+@pytest.mark.parametrize(
+    ("misbehaviour", "message"),
+    [
+        ("time.sleep(600)", "hung: no answer within 2 s"),
+        ("os.abort()", "died of abort"),
+        ("sys.exit(3)", "exited with status 3"),
+        ("print('Segmentation notice', flush=True)", "something other than a JSON object"),
+        ("print('{\"id\": -1}', flush=True)", "wrong id"),
+        ("print(json.dumps({'id': request['id']}), flush=True)", 'without "values"'),
+        ("[sys.stdout.write('x' * 10**6) for _ in iter(int, 1)]", "flooded"),
+        ("[sys.stderr.write('last words ' * 999) for _ in iter(int, 1)]", "hung"),
+    ],
+)
+def test_a_program_that_misbehaves_is_an_error(cli, tmp_path, misbehaviour, message):
+    (tmp_path / "child.py").write_text(PROGRAM.replace("MISBEHAVIOUR", misbehaviour))
+    result = cli(
+        "check", "--cmd", f"{sys.executable} child.py", *FEW, "--timeout", "2", "--json", "-"
+    )
+    report = json.loads(result.stdout)
+    (finding,) = report["findings"]
+    assert (result.returncode, finding["status"], report["stopped"]) == (1, "error", None)
+    assert message in " ".join(finding["text"].split())
+    assert "The request: {" in finding["text"]
+    assert "last words" in finding["text"]
+    assert report["checks"][0]["examples"] > 10  # it was started again
+    assert_none_left(tmp_path)
+
+
+def test_restarts_are_bounded(cli, tmp_path):
+    script = 'read line; echo $$ >>pids; echo \'{"id": 0, "models": {"lm": []}}\'; read line'
+    (tmp_path / "child.sh").write_text(script)
+    result = cli("check", "--cmd", "sh child.sh")
+    assert result.returncode == 1
+    assert "was not started again after 51 failures" in result.stdout
+    assert len((tmp_path / "pids").read_text().split()) == 51
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("sleep 600", "no answer within 0.5 s"),
+        ("sh -c 'echo no licence >&2'", "no licence"),
+        ("no-such-program", "could not be run"),
+        ("echo '{\"id\": 0}'", 'needs "models"'),
+        ('echo \'{"id": 0, "models": {"lm": ["weight"]}}\'', "did you mean 'weights'"),
+        ("'unclosed", "cannot read the command"),
+    ],
+)
+def test_a_program_that_does_not_start_is_exit_2(cli, command, message):
+    result = cli("check", "--cmd", command, "--hello-timeout", "0.5")
+    assert (result.returncode, message in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("misbehaviour", "message"),
+    [
+        ("time.sleep(600)", "hung"),
+        ("__import__('ctypes').string_at(0)", "died of segmentation fault"),
+        ("sys.exit(0)", "SystemExit"),
+        ("os._exit(0)", "exited with status 0"),
+    ],
+)
+def test_a_python_target_that_breaks_down_is_an_error(adapter, cli, misbehaviour, message):
+    adapter(f"if len(y) > 5000: {misbehaviour}")
+    result = cli("check", "adapter.py", *FEW, "--timeout", "2")
+    assert (result.returncode, message in result.stdout) == (1, True), result.stdout
+    assert "Stopped early" not in result.stdout
+
+
+def test_a_segfault_does_not_end_pytest(adapter, run_module, tmp_path):
+    adapter("if len(y) > 5000: __import__('ctypes').string_at(0)")
+    source = "import adapter, refimpl\ntest_it = refimpl.suite(lambda X, y: adapter.lm(X, y))"
+    (tmp_path / "test_it.py").write_text(f"{source}\ndef test_after(): pass")
+    result = run_module("pytest", "-k", "exact-coef or test_after")
+    assert "1 failed, 1 passed" in result.stdout
+    assert "segmentation fault" in result.stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending):
+    adapter(
+        "if not X.flags.c_contiguous: open('pids', 'w').write(str(os.getpid())); time.sleep(600)"
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "refimpl",
+        "check",
+        "adapter.py",
+        *FEW,
+        "--only",
+        "lm.fortran-*",
+    ]
+    process = subprocess.Popen(
+        [*command, "--timeout", "500"], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    )
+    while not (os.path.exists(tmp_path / "pids") and (tmp_path / "pids").read_text()):
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.send_signal(ending)
+    output = process.communicate(timeout=60)[0]
+    assert process.returncode == 130
+    assert "2 checks: 2 pass" in output
+    assert_none_left(tmp_path)
