@@ -1,0 +1,88 @@
+"""Serves a Python adapter from an interpreter that has NumPy but no refimpl.
+
+refimpl check --cmd "other-env/bin/python serve.py adapter.py"
+"""
+
+import importlib
+import inspect
+import json
+import os
+import sys
+import warnings
+
+# The problems are small, and on a busy machine a pool of threads costs milliseconds a fit.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import numpy as np
+
+# Each model's required parameters, which are passed by position, and its optional ones.
+MODELS = {
+    "lm": ("X y", "weights offset intercept cluster new_X"),
+    "glm": ("X y family link", "weights offset intercept"),
+    "cor": ("x y", "method alternative"),
+    "anova": ("y group", "block ss_type"),
+    "mvn": ("y mean sigma", ""),
+}
+TRAITS = ("version", "conventions", "precision", "max_predictors")
+
+
+def hello(adapter):
+    models = {
+        model: [p for p in optional.split() if p in inspect.signature(function).parameters]
+        for model, (_, optional) in MODELS.items()
+        if (function := getattr(adapter, model, None))
+    }
+    return {"models": models, **{key: getattr(adapter, key, None) for key in TRAITS}}
+
+
+def read(value, precision):
+    if not isinstance(value, list):
+        return value
+    array = np.array(value)
+    return array if array.dtype.kind == "i" else np.array(value, precision)
+
+
+def write(value):
+    array = np.asarray(value, float)
+    if np.isfinite(array).all():
+        return array.tolist()
+    items = array.astype(object)
+    items[np.isnan(array)], items[array == np.inf], items[array == -np.inf] = "NaN", "Inf", "-Inf"
+    return items.tolist()
+
+
+def answer(adapter, model, args):
+    args = {k: read(v, getattr(adapter, "precision", float)) for k, v in args.items()}
+    data = [args.pop(name) for name in MODELS[model][0].split()]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for housekeeping in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+            warnings.simplefilter("ignore", housekeeping)
+        try:
+            values = getattr(adapter, model)(*data, **args)
+        except NotImplementedError as error:
+            return {"unsupported": str(error)}
+        except Exception as error:
+            return {"error": f"{type(error).__name__}: {error}"}
+    return {
+        "values": {key: write(value) for key, value in values.items() if value is not None},
+        "warnings": [str(warning.message) for warning in caught],
+    }
+
+
+def serve(name):
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever the library prints goes to stderr
+    folder, module = os.path.split(name[:-3] if name.endswith(".py") else name)
+    sys.path[0] = os.path.abspath(folder)
+    adapter = importlib.import_module(module)
+    for request in map(json.loads, sys.stdin):
+        model = request["model"]
+        reply = hello(adapter) if model == "hello" else answer(adapter, model, request["args"])
+        print(json.dumps({"id": request["id"], **reply}), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: python serve.py adapter.py|pkg.module")
+    serve(sys.argv[1])
