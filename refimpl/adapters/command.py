@@ -9,6 +9,7 @@ from refimpl.adapters.child import Broken, Child
 from refimpl.adapters.remote import RemoteTarget, Timeouts
 from refimpl.adapters.target import Answer, Layout, row_major
 from refimpl.contract.errors import UsageError, unknown
+from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.contract.problem import PROBLEMS, Problem
 from refimpl.contract.wire import encode
 
@@ -96,7 +97,10 @@ class CommandTarget(RemoteTarget):
             raise Broken(
                 f'answered without "values", "unsupported" or "error":\n{line}\nThe request: {sent}'
             )
-        values, misshapen = self._read(problem, reply["values"])
+        # Where one number is due, null is NA. In place of an array it is no output at all.
+        scalars = {k for k, q in GLOSSARY[problem.model].items() if q.shape is Shape.SCALAR}
+        given = {k: "NaN" if v is None and k in scalars else v for k, v in reply["values"].items()}
+        values, misshapen = self._read(problem, given)
         said = reply.get("warnings") or []
         return Answer(
             values, tuple(map(str, said if isinstance(said, list) else [said])), misshapen=misshapen
