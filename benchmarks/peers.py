@@ -24,3 +24,21 @@ def mpmath_lm(design, y):
     ]
     mean = mp.fsum(z) / A.rows
     return list(coef), se, p_values, 1 - rss / mp.fsum((value - mean) ** 2 for value in z)
+
+
+def mpmath_logistic(design, y):
+    """coef and se by Newton's method in mpmath's matrices at 50 digits, from a float64 fit."""
+    mp = mpmath.mp.clone()
+    mp.dps = 50
+    A, z = mp.matrix(design.tolist()), mp.matrix(y.tolist())
+    coef = mp.matrix(sm.Logit(y, design).fit(disp=False).params.tolist())
+    while True:
+        mu = (A * coef).apply(lambda eta: 1 / (1 + mp.exp(-eta)))
+        weighted = mp.matrix(
+            [[m * (1 - m) * v for v in row] for m, row in zip(mu, A.tolist(), strict=True)]
+        )
+        inverse = (A.T * weighted) ** -1
+        step = inverse * (A.T * (z - mu))
+        coef += step
+        if mp.norm(step) < 1e-20:
+            return list(coef), [mp.sqrt(inverse[j, j]) for j in range(A.cols)]
