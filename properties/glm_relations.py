@@ -130,6 +130,15 @@ def units_of_y_scale_the_fit(fit: Fit, problem: Data) -> Claims:
     yield equal("z of the slopes", (rescaled.coef / rescaled.se)[1:], (fit.coef / fit.se)[1:])
 
 
+@relation("glm.log-link-takes-any-units-of-y", over=ORDINARY)
+def log_link_takes_any_units_of_y(fit: Fit, problem: Data) -> Claims:
+    """In a Gamma model with the log link, y in billions or billionths changes no slope."""
+    assume(problem.family == "gamma" and problem.link == "log")
+    for factor in (1e10, 1e-9):
+        rescaled = fit.refit(y=problem.y * problem.number(factor))
+        yield equal("fitted", rescaled.fitted / problem.number(factor), fit.fitted)
+
+
 @relation("glm.order-does-not-matter", over=SHORT)
 def order_does_not_matter(fit: Fit, problem: Data) -> Claims:
     """Shuffling the rows and reversing the predictors changes no fit."""

@@ -96,8 +96,6 @@ def fault_of_r(finding):
             return "binomial sets y to 0 in rows of weight zero"
         if glm and subject == "log_lik" and example["got"] == "-Inf":
             return "a Gaussian glm with a weight of zero has logLik -Inf"
-    if subject == "loo_sigma" and example["got"] == "NaN" and example["expected"] < 1e-7:
-        return "influence gives NaN for a sigma of zero"
     if subject == "r_squared" and (args.get("offset") or len(set(args["y"])) == 1):
         return "summary.lm misjudges an offset or a constant y"
     return str(finding)
@@ -111,7 +109,6 @@ def test_r_passes_apart_from_its_known_faults(rscript, check):
         "extractAIC counts rows of weight zero",
         "binomial sets y to 0 in rows of weight zero",
         "a Gaussian glm with a weight of zero has logLik -Inf",
-        "influence gives NaN for a sigma of zero",
         "summary.lm misjudges an offset or a constant y",
     }
     assert set(map(fault_of_r, faults(report))) - sometimes == always
@@ -173,10 +170,7 @@ DUCKDB = [sys.executable, str(EXAMPLES / "duckdb" / "adapter.py")]
 def test_duckdb_is_judged(check):
     report = check(DUCKDB)
     assert {"lm.golden-galton", "lm.golden-nist-norris", "cor.exact-cov"} <= passed(report)
-    # Its one-pass updates lose digits on data far from zero; nothing is plainly wrong.
-    for finding in faults(report):
-        example = finding["counterexample"]
-        assert example["got"] == pytest.approx(example["expected"], rel=1e-3), finding
+    assert faults(report) == []
 
 
 def test_null_for_one_number_is_na():

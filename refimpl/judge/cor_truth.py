@@ -52,7 +52,9 @@ class CorrelationTruth(Truth):
             return Band(self.exact.cov, error / (self.problem.n_rows - 1))
         # Perturbing the data turns each centred vector through a small angle, and r is a cosine.
         r, angle = self.exact.r, self.backward_error * self.condition
-        band = Band(r, self.backward_error + angle * np.sqrt(1 - r * r) + angle**2)
+        # Running updates err in the three sums separately, which gains nothing from r being near 1.
+        sine = 1 if standard.normwise else np.sqrt(1 - r * r)
+        band = Band(r, self.backward_error + angle * sine + angle**2)
         if name == "r":
             return band
         problem = self.problem

@@ -94,9 +94,8 @@ class Group:
         stray = upstream and 5 * len(other.trials) <= len(self.trials)
         # Two quantities made from one input, and wrong on the same problems, share their last step.
         inputs = [set(GLOSSARY[self.model][name].inputs.split()) for name in (mine, theirs)]
-        twins = (
-            bool(inputs[0] & inputs[1]) and len(other.trials - self.trials) <= len(other.trials) / 5
-        )
+        shared = (inputs[0] & inputs[1]) - {"df_residual"}  # nearly everything uses that
+        twins = bool(shared) and len(other.trials - self.trials) <= len(other.trials) / 5
         alike = self.status is other.status and (twins or (related and rounding))
         return mine == theirs or stray or alike
 

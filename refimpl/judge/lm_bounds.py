@@ -41,6 +41,11 @@ def critical_band(level: fmpq, df: float, relative_error: float) -> Band:
     return Band(value, relative_error * value)
 
 
+def _root_of(variance: Band) -> Band:
+    """For a variance formed by subtraction: where it may round below zero, NaN is a fair answer."""
+    return Band.of(sqrt(variance)).widened(np.where(variance.value < variance.radius, np.inf, 0.0))
+
+
 class Geometry:
     """The exact solution in doubles, on the columns that are not aliased, and its norms."""
 
@@ -127,7 +132,7 @@ class BoundedModel(LinearFormulas):
         if name.startswith(("se_", "vcov_")) and name != "se_predicted":
             form, _, kind = name.partition("_")
             covariance = self._clustered() if kind == "cluster" else self._sandwich(int(kind[-1]))
-            return covariance if form == "vcov" else Band.of(sqrt(covariance.diagonal()))
+            return covariance if form == "vcov" else _root_of(covariance.diagonal())
         if name in ("fitted", "residuals"):
             return Band.of(getattr(self.rows, name))
         if name in (*_INFLUENCE, "press"):
@@ -285,6 +290,10 @@ class BoundedRows(RowFormulas):
         if model.normwise:  # as a quadratic form in the explicit inverse
             radius += model.e * self.weights * (np.abs(self.design) @ model.geometry.spread) ** 2
         return Band(model.geometry.hat, radius)
+
+    @cached_property
+    def loo_sigma(self) -> Band:
+        return _root_of(self.variance_without)
 
     def meat(self, kind: int) -> Any:
         if not self.model.frequencies:

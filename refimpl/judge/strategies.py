@@ -54,6 +54,7 @@ _WEIGHTS: dict[str, Callable[[np.random.Generator, int], Array]] = {
         rng.permutation(np.arange(n) % 4 != 3) * rng.integers(1, 4, n) * 1.0
     ),
     "shares": lambda rng, n: rng.dirichlet(np.full(n, 4.0)),
+    "equal": lambda rng, n: np.full(n, rng.choice([2.0, 10.0, 1 / n])),
 }
 
 

@@ -82,13 +82,12 @@ class Trial:
     def output(self, name: str, standard: Standard) -> Band:
         """One of the target's values, with the error that it is allowed."""
         if (name, standard) not in self._outputs:
-            value, radius = (
-                self.answer.values[name],
-                self.truth.allowed(name, self.fair(standard)).radius,
-            )
-            self._outputs[name, standard] = Band(
-                value, np.where(np.isfinite(value), radius, np.inf)
-            )
+            value, fair = self.answer.values[name], self.fair(standard)
+            radius, finite = self.truth.allowed(name, fair).radius, np.isfinite(value)
+            if not finite.all():  # that is judged only where a finite number is owed
+                owed = np.inf if self.truth.degenerate else self.truth.expected(name, fair).radius
+                radius = np.where(finite, radius, owed)
+            self._outputs[name, standard] = Band(value, radius)
         return self._outputs[name, standard]
 
     def silent_numbers(self) -> dict[str, Any]:

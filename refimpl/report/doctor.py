@@ -31,7 +31,9 @@ class Doctor:
             yield f"\n{model}: takes {', '.join([*PROBLEMS[model].required(), *sorted(options)])}"
             yield from [f"  not judged with: {', '.join(missing)}"] * bool(missing)
             try:
-                yield from self._examined(model)
+                with np.errstate(all="ignore"):
+                    report = list(self._examined(model))
+                yield from report
             except UsageError as error:
                 yield from self._exchange(None)
                 yield self._mistake(str(error))
@@ -94,8 +96,7 @@ def _complaints(trial: Trial, standard: Standard) -> Iterator[tuple[str, str]]:
     yield from trial.answer.misshapen.items()
     for name in trial.truth.exact.quantities():
         given = trial.answer.values.get(name)
-        with np.errstate(all="ignore"):
-            exact = given is not None and trial.truth.expected(name, standard).value
+        exact = given is not None and trial.truth.expected(name, standard).value
         if given is not None and not _same(given, np.asarray(exact)):
             shown = (np.round(values, 4).tolist() for values in (given, exact))
             yield name, "{} is {}, not {}".format(name, *shown) + _guess(trial, name, standard)
@@ -111,21 +112,20 @@ def _same(given: Array, exact: Array) -> bool:
 
 def _guess(trial: Trial, name: str, standard: Standard) -> str:
     given, problem = trial.answer.values[name], trial.problem
-    with np.errstate(all="ignore"):
-        exact = trial.truth.expected(name, standard).value
-        readings = {
-            "the intercept must come first, not last": np.roll(exact, -1, axis=0)
-            if exact.ndim
-            else None,
-            "its rows and columns are swapped": exact.T,
-            "its sign is reversed": -exact,
-            "it is the square": exact**2,
-            "it is the square root": np.sqrt(exact),
-            **{
-                f"{option} is ignored": _without(trial, problem, option, name)
-                for option in problem.options()
-            },
-        }
+    exact = trial.truth.expected(name, standard).value
+    readings = {
+        "the intercept must come first, not last": np.roll(exact, -1, axis=0)
+        if exact.ndim
+        else None,
+        "its rows and columns are swapped": exact.T,
+        "its sign is reversed": -exact,
+        "it is the square": exact**2,
+        "it is the square root": np.sqrt(exact),
+        **{
+            f"{option} is ignored": _without(trial, problem, option, name)
+            for option in problem.options()
+        },
+    }
     return next(
         (
             f": {why}"
