@@ -162,6 +162,8 @@ def zero_weight_is_a_deleted_row(fit: Fit, problem: Data) -> Claims:
     """A row of weight zero might as well not be there."""
     assume(len(problem.weighted_rows) > len(problem.names) + 2)
     kept = np.arange(problem.rows) != problem.pick(problem.weighted_rows)
+    if is_of(problem, "gaussian") and problem.link != "identity":
+        fit = fit.refit(link="identity")  # where no warning can excuse a wrong number
     zeroed, deleted = (
         fit.refit(weights=problem.weights * problem.number(kept)),
         fit.refit(rows=kept),

@@ -97,7 +97,7 @@ def test_compare_explains_a_glms_difference_from_r(cli):
     result = cli(
         "compare", "statsmodels", data, "total_l ~ tail_l", "--family", "gamma", "--link", "log"
     )
-    assert "A convention, not a bug: intervals are Wald's" in result.stdout
+    assert "A convention, not a bug: tests use the normal distribution" in result.stdout
 
 
 def test_a_users_property_is_judged_like_any_other(adapter, cli):
@@ -131,3 +131,24 @@ def test_exported_vectors_follow_their_schema_and_tell_right_from_wrong(cli, tmp
             assert not (np.abs(answer[name] - exact) > allowed).any(), (vector["id"], name)
         caught += (np.abs(answer["coef"]) * 1e-6 > decode(vector["allowed"]["coef"])).any()
     assert caught > 0.9 * len(exported["vectors"]) > 50
+
+
+def test_refusing_a_singular_problem_fixes_its_finding(adapter, cli, tmp_path):
+    def on_a_constant_column(action):
+        path = adapter()
+        guard = f"    if intercept and not np.ptp(X, axis=0).all():\n        {action}\n"
+        path.write_text(path.read_text().replace("    out = sound(", guard + "    out = sound("))
+
+    on_a_constant_column("return {'coef': np.full(X.shape[1] + 1, 1e6)}")
+    assert cli("check", "adapter.py", "--only", "lm.exact-coef").returncode == 1
+    script = ".refimpl/lm.exact-coef.py"
+    assert "AssertionError: got" in run_without_refimpl(script, tmp_path).stderr
+    on_a_constant_column("raise np.linalg.LinAlgError('singular')")
+    assert cli("replay", ".refimpl/lm.exact-coef.json").returncode == 0
+    assert run_without_refimpl(script, tmp_path).returncode == 0
+
+
+def test_a_reproducer_finds_a_module_that_was_imported_by_name(adapter, cli, tmp_path):
+    adapter(WRONG_SE)
+    cli("check", "adapter:lm", *QUICK, "--only", "lm.exact-se")
+    assert "AssertionError: got" in run_without_refimpl(".refimpl/lm.exact-se.py", tmp_path).stderr

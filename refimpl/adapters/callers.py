@@ -21,15 +21,17 @@ def by_import(function: Any, model: str) -> str:
 
 
 def _importing(module: ModuleType, name: str) -> str:
-    if not module.__name__.startswith("refimpl_target_"):
-        return f"from {module.__name__} import {name}"
-    path = Path(module.__file__ or "")
-    folder = (
-        path.parent.relative_to(Path.cwd())
-        if path.parent.is_relative_to(Path.cwd())
-        else path.parent
-    )
-    return f"import sys\n\nsys.path.insert(0, {str(folder)!r})\nfrom {path.stem} import {name}"
+    """With the folder to import from, unless the module is installed."""
+    path = Path(getattr(module, "__file__", None) or "")
+    from_file = module.__name__.startswith("refimpl_target_")
+    dotted = path.stem if from_file else module.__name__
+    statement = f"from {dotted} import {name}"
+    local = path.is_relative_to(Path.cwd()) and not path.is_relative_to(sys.prefix)
+    if not (from_file or local):
+        return statement
+    folder = path.parents[dotted.count(".") + (path.stem == "__init__" != dotted)]
+    folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    return f"import sys\n\nsys.path.insert(0, {str(folder)!r})\n{statement}"
 
 
 def of_estimator(estimator: Any, adapter: ModuleType) -> str:

@@ -70,6 +70,7 @@ def compare(
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
+    from refimpl.display.summary import missingness
     from refimpl.files.fitting import Reading, fit_file
     from refimpl.gate.cases import case_path, problem_of_fit, save_case
     from refimpl.judge.session import Session
@@ -95,7 +96,8 @@ def compare(
         target[0] if target else None, command, conventions, timeout, hello_timeout, problem.model
     ) as loaded:
         comparison = Comparison(Session(loaded), problem, fitted.names)
-    print(printable("\n".join(comparison.lines()).rstrip()))
+    report = "\n".join(comparison.lines()).rstrip()
+    print(printable(report), *missingness(fitted.source.n_dropped), sep="\n")
     if path:
         save_case(path, problem, f"{formula} of {data}")
         print(

@@ -10,6 +10,7 @@ from refimpl.gate import storage
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result, Session
+from refimpl.judge.verdict import Acquittal, Breach, Status
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,11 @@ class Example:
     def judged(self, session: Session, check: Check) -> Result:
         result = Result(check)
         problem = check.stored() if check.stored else self.problem
-        result.add(
-            problem, self.variant, session.judge(check, session.trial(problem), self.variant)
-        )
+        trial = session.trial(problem)
+        verdict = session.judge(check, trial, self.variant)
+        if not isinstance(verdict, Breach) and trial.refused and not trial.truth.ordinary:
+            verdict = Acquittal(Status.PASS)  # refusing a hard problem is one way to fix a fault
+        result.add(problem, self.variant, verdict)
         return result
 
 

@@ -20,15 +20,15 @@ INTERRUPTED = "interrupted"
 class Run:
     session: Session
     strict: bool
+    gated: bool  # by a baseline
     results: list[Result] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     # Of checks that are newer than the baseline. They never fail the run.
     advisory: list[Finding] = field(default_factory=list)
     known: list[Entry] = field(default_factory=list)
     fixed: list[Entry] = field(default_factory=list)
-    lost: list[str] = field(
-        default_factory=list
-    )  # checks that the baseline judged, and this run not
+    # Checks that the baseline judged, and this run could not.
+    lost: list[str] = field(default_factory=list)
     not_run: list[str] = field(default_factory=list)
     stopped: str | None = None  # why it ended early
     seconds: float = 0.0
@@ -63,7 +63,8 @@ def run(
     track: Callable[[Sequence[Check]], Iterable[Check]] = iter,
 ) -> Run:
     """Against a baseline, any new finding fails the run, an imprecise one included."""
-    start, outcome = time.perf_counter(), Run(session, strict or baseline is not None)
+    gated = baseline is not None
+    start, outcome = time.perf_counter(), Run(session, strict or gated, gated)
     gate, todo = baseline and Gate(baseline, session), offered(session, checks, baseline)
     try:
         for check in track(todo):

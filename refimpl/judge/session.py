@@ -131,5 +131,5 @@ class Session:
             if not check.own or isinstance(error, RefimplError):
                 raise
             raise UsageError(
-                f"the property {check.id} raised {type(error).__name__}: {error}"
+                f"the property {check.id}(fit, problem) raised {type(error).__name__}: {error}"
             ) from error

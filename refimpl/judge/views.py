@@ -23,6 +23,10 @@ class NotOffered(Exception):
     """The target lacks an output or an option that the property needs."""
 
 
+# The label of a claim about what the coefficients predict.
+PREDICTOR = "X @ coef"
+
+
 class NotApplicable(Exception):
     """The property says nothing about this example."""
 
@@ -189,7 +193,7 @@ class Fit:
         yield equal(name, self._stated(name), truth.expected(name, standard))
         if name == "coef":
             yield equal(
-                "X coef", Band(self.from_coef().value), truth.expected(truth.predictor, standard)
+                PREDICTOR, Band(self.from_coef().value), truth.expected(truth.predictor, standard)
             )
 
     def agreement(self, name: str, stored: Array) -> Claim:

@@ -63,7 +63,7 @@ class Doctor:
         for topic, choice in sorted(
             standard.conventions.departures - self.target.conventions.departures
         ):
-            yield f'  note     it follows another convention; declare  "{topic}": "{choice}"'
+            yield f'  note     it differs from R; declare  conventions = {{"{topic}": "{choice}"}}'
         seen: set[str] = set()
         for trial in (first, *(trial for trial in trials if not trial.has_zero_weights)):
             for subject, complaint in _complaints(trial, standard):

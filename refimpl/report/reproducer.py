@@ -11,8 +11,10 @@ from refimpl.adapters.command import HELLO, CommandTarget
 from refimpl.adapters.target import Target
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array
+from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Status
+from refimpl.judge.views import PREDICTOR
 from refimpl.report import text
 
 
@@ -55,7 +57,14 @@ def _python(finding: Finding, caller: str) -> str:
     )
     changed = breach.culprit.answer.changed_inputs or ()
     lines += [f"{name}_before = {name}.copy()" for name in changed]
-    lines.append(f"result = {problem.model}({arguments})")
+    call = f"result = {problem.model}({arguments})"
+    if finding.status is not Status.ERROR and (
+        breach.discrepancy.given or not breach.culprit.truth.ordinary
+    ):
+        lines += ["try:", f"    {call}", "except (ValueError, ArithmeticError) as refusal:"]
+        lines += ["    print('refused, which is right:', refusal)", "    raise SystemExit"]
+    else:
+        lines.append(call)
     lines += [
         f"assert np.array_equal({name}, {name}_before), 'the call changed {name}'"
         for name in changed
@@ -69,6 +78,11 @@ def _verdict(finding: Finding) -> list[str]:
     quantity = GLOSSARY[problem.model].get(discrepancy.label)
     if discrepancy.given and finding.status is not Status.ERROR:
         return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
+    if discrepancy.label == PREDICTOR:
+        row, options = discrepancy.index[0], problem.options()
+        terms = f"X[{row}]" if "intercept" in options else f"np.r_[1, X[{row}]]"
+        offset = f" + offset[{row}]" * ("offset" in options)
+        return _asserting(f"{terms} @ np.nan_to_num(result['coef']){offset}", discrepancy)
     shape = quantity.shape.dimensions(problem.sizes()) if quantity else None
     given = breach.culprit.answer.values.get(discrepancy.label)
     # A relation may compare a rescaled or reordered output, which no single entry would show.
@@ -82,8 +96,12 @@ def _verdict(finding: Finding) -> list[str]:
     if not np.array_equal(given[discrepancy.index], discrepancy.got, equal_nan=True):  # type: ignore[arg-type]
         return ["print(result)"]
     position = int(np.ravel_multi_index(discrepancy.index, shape)) if shape else 0
+    return _asserting(f"np.ravel(result[{discrepancy.label!r}])[{position}]", discrepancy)
+
+
+def _asserting(got: str, discrepancy: Discrepancy) -> list[str]:
     return [
-        f"got, expected = np.ravel(result[{discrepancy.label!r}])[{position}], {discrepancy.expected!r}",
+        f"got, expected = {got}, {discrepancy.expected!r}",
         f"assert abs(got - expected) <= {discrepancy.allowed:.2g}, f'got {{got}}, expected {{expected}}'",
     ]
 

@@ -57,10 +57,13 @@ def show_run(
     for label, style, entries in (("KNOWN", "dim", run.known), ("FIXED", "bold green", run.fixed)):
         for entry in entries:
             show(label, style, f"  {entry.example.check}   {entry.cause}   {entry.reason}".rstrip())
-    if run.fixed:
+    if run.fixed and run.exit_code == 0:
         show(rest="Write the baseline again, so that what was fixed cannot come back unnoticed.")
     if run.lost:
         show("NO LONGER JUDGED", "bold red", f"  {_some(run.lost)}")
+        show(
+            rest="The adapter no longer offers what they need, or --properties or --cases is missing."
+        )
     if added := [result.check.id for result in run.results if result.advisory]:
         show(
             "NEW CHECKS",
@@ -80,6 +83,7 @@ def show_run(
         show(
             f"Failed: {' and '.join(f'{n} {what}' + 's' * (n > 1) for n, what in counts if n)}.",
             "bold red",
+            " Fix it, or accept it with --write-baseline." * run.gated,
         )
     elif verdict and run.exit_code == 0:
         show(

@@ -17,6 +17,7 @@ from refimpl.judge.check import Kind
 from refimpl.judge.findings import Finding
 from refimpl.judge.truth import Truth
 from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
+from refimpl.judge.views import PREDICTOR
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
@@ -76,8 +77,8 @@ def explanation(finding: Finding) -> str:
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
         if finding.problem.model == "glm":
             return f"{cause.subject} is near enough for inference, but the fit has not converged."
-        return f"{cause.subject} is right in the normwise sense, but loses digits that QR keeps."
-    return finding.checks[0].statement
+        return f"{cause.subject} loses digits that QR keeps, but is within the wider, normwise allowance."
+    return f"This does not hold: {finding.checks[0].statement}"
 
 
 def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[str]) -> str:
@@ -94,6 +95,8 @@ def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[
 
 def entry_label(breach: Breach) -> str:
     problem, discrepancy = breach.culprit.problem, breach.discrepancy
+    if discrepancy.label == PREDICTOR:
+        return f"row {discrepancy.index[0] + 1} of {PREDICTOR}"
     quantity = GLOSSARY[problem.model].get(discrepancy.label)
     return entry(
         discrepancy.label, quantity.shape if quantity else None, discrepancy.index, problem.names
@@ -146,7 +149,7 @@ def evidence(finding: Finding) -> Iterator[str]:
     )
     yield f"{label}   got       {number(discrepancy.got)}"
     yield f"{'':{len(label)}}   {against:<9} {number(discrepancy.expected)}"
-    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.1g} ({conditioning(trial.truth)})"
+    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.2g} ({conditioning(trial.truth)})"
     if finding.status is not Status.CONVENTION:
         yield (
             textwrap.shorten(f"It warned: {trial.warnings[0]}", _WIDTH)
