@@ -88,6 +88,16 @@ def weighted_rates_are_counts_with_an_offset(fit: Fit, problem: Data) -> Claims:
     yield from counts.unchanged_in(rates, "coef deviance")
 
 
+@relation("glm.rates-may-be-tiny", over=WITH_INTERCEPT)
+def rates_may_be_tiny(fit: Fit, problem: Data) -> Claims:
+    """Counts over an exposure of a million, weighted by it, have the same slopes and deviance."""
+    assume(is_of(problem, "poisson") and problem.link == "log")
+    exposure = problem.number(1e6)
+    rates = fit.refit(y=problem.y / exposure, weights=problem.weights * exposure)
+    yield equal("coef of the slopes", rates.coef[1:], fit.coef[1:])
+    yield from fit.unchanged_in(rates, "deviance")
+
+
 @relation("glm.one-factor-gives-the-group-means", over=problems(intercept=True, max_rows=200))
 def one_factor_gives_the_group_means(fit: Fit, problem: Data) -> Claims:
     """With one factor, each fitted value is its group's weighted mean, whatever the link."""

@@ -62,9 +62,9 @@ FAULTS = {
     **{
         f"{library}'s Poisson on rates": (
             library,
-            "glm.exact-coef",
+            "glm.rates-may-be-tiny",
             has_tiny_rates,
-            poisson(y=COUNTS / 1e6, weights=np.full(4, 1e6)),
+            poisson(y=COUNTS),  # the check divides them by an exposure of 1e6
         )
         for library in ("sklearn", "glum")
     },

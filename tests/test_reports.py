@@ -241,7 +241,7 @@ def test_the_page_fits_a_dark_phone_without_javascript(visit, failed):
     phone = {"width": 360, "height": 700}
     page = visit(failed, viewport=phone, color_scheme="dark", java_script_enabled=False)
     assert page.inner_text("h1") == "Failed: 2 findings"
-    assert "Does not hold: " in page.inner_text("#finding-1")
+    assert "This does not hold: " in page.inner_text("#finding-1")
     assert re.search(r"\] +got", page.inner_text("#finding-1 > pre"))
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
