@@ -169,19 +169,6 @@ def df_add_up(fit: Fit, problem: Data) -> Claims:
     yield equal("rank + df_residual", fit.rank + fit.df_residual, problem.definitions.n)
 
 
-@identity("glm.aic-penalty")
-def aic_penalty(fit: Fit, problem: Data) -> Claims:
-    """AIC = -2 logLik + 2 k, where k counts an estimated dispersion."""
-    yield equal("aic", fit.aic, 2 * problem.definitions.parameters - 2 * fit.log_lik)
-
-
-@identity("glm.bic-penalty")
-def bic_penalty(fit: Fit, problem: Data) -> Claims:
-    """BIC = -2 logLik + log(n) k."""
-    counts = problem.definitions
-    yield equal("bic", fit.bic, log(problem.number(counts.n)) * counts.parameters - 2 * fit.log_lik)
-
-
 @identity("glm.dispersion-is-pearson-over-df")
 def dispersion_is_pearson_over_df(fit: Fit, problem: Data) -> Claims:
     """The dispersion is Pearson's statistic over the residual df; for binomial and Poisson, 1."""

@@ -30,14 +30,16 @@ def log_lik_in_closed_form(fit: Fit, problem: Data) -> Claims:
 
 
 @identity("lm.aic-penalty")
+@identity("glm.aic-penalty")
 def aic_penalty(fit: Fit, problem: Data) -> Claims:
-    """AIC = -2 logLik + 2 (p + 1)."""
+    """AIC = -2 logLik + 2 k, where k counts an estimated variance or dispersion."""
     yield equal("aic", fit.aic, 2 * problem.definitions.parameters - 2 * fit.log_lik)
 
 
 @identity("lm.bic-penalty")
+@identity("glm.bic-penalty")
 def bic_penalty(fit: Fit, problem: Data) -> Claims:
-    """BIC = -2 logLik + log(n) (p + 1)."""
+    """BIC = -2 logLik + log(n) k."""
     counts = problem.definitions
     yield equal("bic", fit.bic, log(problem.number(counts.n)) * counts.parameters - 2 * fit.log_lik)
 

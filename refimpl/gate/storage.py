@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from refimpl import __version__
-from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import Problem
+from refimpl.contract.errors import UsageError, unknown
+from refimpl.contract.problem import PROBLEMS, Problem
 from refimpl.contract.wire import decode_problem, encode
 
 SCHEMA = 1
@@ -65,6 +65,8 @@ def problem_fields(problem: Problem) -> dict[str, Any]:
 
 
 def problem_of(fields: Mapping[str, Any]) -> Problem:
+    if fields["model"] not in PROBLEMS:
+        raise ValueError(unknown("model", str(fields["model"]), PROBLEMS))
     problem = decode_problem(fields["model"], fields["args"])
     if not problem.is_well_formed():
         raise ValueError("its arguments are not a valid problem")
