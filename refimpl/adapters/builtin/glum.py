@@ -1,4 +1,4 @@
-"""glum's `GeneralizedLinearRegressor` with no penalty, and otherwise its defaults."""
+"""glum's `GeneralizedLinearRegressor` with its defaults, and no penalty except in `elastic_net`."""
 
 from contextlib import suppress
 from typing import Any
@@ -64,6 +64,33 @@ def glm(
     }
 
 
+def elastic_net(
+    X: Array,
+    y: Array,
+    penalty: float,
+    l1_ratio: float,
+    weights: Array | None = None,
+    intercept: bool = True,
+    standardize: bool = False,
+) -> dict[str, Any]:
+    require_columns(X)
+    if standardize and not intercept:
+        raise NotImplementedError("scale_predictors needs an intercept")
+    model = glum.GeneralizedLinearRegressor(
+        alpha=penalty, l1_ratio=l1_ratio, fit_intercept=intercept, scale_predictors=standardize
+    ).fit(X, y, weights)
+    fitted = model.predict(X)
+    return {
+        "coef": _coef(model),
+        "fitted": fitted,
+        "rss": model.family_instance.deviance(y, fitted, weights),
+    }
+
+
+def _coef(model: Any) -> Array:
+    return np.append(model.intercept_ if model.fit_intercept else [], model.coef_)
+
+
 def _fit(
     X: Array,
     y: Array,
@@ -83,7 +110,7 @@ def _fit(
     ).fit(X, y, weights, offset)
     fitted = model.predict(X, offset=offset)
     values = {
-        "coef": np.append(model.intercept_ if intercept else [], model.coef_),
+        "coef": _coef(model),
         "fitted": fitted,
         "log_lik": model.family_instance.log_likelihood(y, fitted, weights),
     }

@@ -1,14 +1,17 @@
-"""scikit-learn's linear, logistic, Poisson and Gamma regressions: no penalty, else the defaults."""
+"""scikit-learn's regressions with their defaults, and no penalty except in `elastic_net`."""
 
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.linear_model import (
+    ElasticNet,
     GammaRegressor,
+    Lasso,
     LinearRegression,
     LogisticRegression,
     PoissonRegressor,
+    Ridge,
 )
 
 from refimpl.adapters.builtin import offered
@@ -49,3 +52,24 @@ def glm(
         values["fitted"] = model.predict_proba(X)[:, 1]
         values["linear_predictor"] = model.decision_function(X)
     return values
+
+
+def elastic_net(
+    X: Array,
+    y: Array,
+    penalty: float,
+    l1_ratio: float,
+    weights: Array | None = None,
+    intercept: bool = True,
+) -> dict[str, Any]:
+    if penalty == 0:
+        raise NotImplementedError("the documentation advises against alpha=0")
+    if l1_ratio == 0:
+        # Ridge adds its penalty to the sum of squares, and the other two to the mean.
+        estimator = Ridge(penalty * float(len(X) if weights is None else weights.sum()))
+    else:
+        estimator = Lasso(penalty) if l1_ratio == 1 else ElasticNet(penalty, l1_ratio=l1_ratio)
+    model = fitted_copy(estimator, X, y, weights, intercept)
+    # `score` is documented to compare with the mean of y, even without an intercept.
+    r_squared = model.score(X, y, sample_weight=weights) if intercept else None
+    return outputs(model, X, intercept) | {"r_squared": r_squared}
