@@ -258,8 +258,13 @@ def test_built_in_targets_solve_the_same_objective(target, case):
     assert result.status in (Status.PASS, Status.IMPRECISE)
 
 
-def test_glum_stops_at_its_start_when_y_is_small():
+@pytest.mark.parametrize(
+    ("x", "y", "penalty", "l1_ratio"),
+    [([1.0, 2, 3, 5], [0, 1e-4, 0, 1e-4], 1e-6, 1), ([-3e-7, 0, 0], [3.0, 1, 2], 0.37, 0.9)],
+    ids=["no slope for a small y", "a false slope for a small x"],
+)
+def test_glum_is_wrong_in_small_units(x, y, penalty, l1_ratio):
     session = Session(load_target("glum"))
-    problem = PenalizedProblem(np.array([[1.0], [2], [3], [5]]), np.array([0, 1e-4] * 2), 1e-6, 1)
+    problem = PenalizedProblem(np.array(x)[:, None], np.array(y), penalty, l1_ratio)
     verdict = session.judge(catalog()["elastic_net.exact-coef"], session.trial(problem), 0)
     assert verdict.status is Status.FAIL
