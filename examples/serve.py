@@ -22,6 +22,7 @@ MODELS = {
     "cor": ("x y", "method alternative"),
     "anova": ("y group", "block ss_type"),
     "mvn": ("y mean sigma", ""),
+    "elastic_net": ("X y penalty l1_ratio", "weights intercept standardize"),
 }
 TRAITS = ("version", "conventions", "precision", "max_predictors")
 

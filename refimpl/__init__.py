@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from refimpl.contract.errors import UsageError as UsageError
     from refimpl.formula.fitting import glm as glm
     from refimpl.formula.fitting import lm as lm
+    from refimpl.formula.penalized import elastic_net as elastic_net
+    from refimpl.formula.penalized import lasso as lasso
+    from refimpl.formula.penalized import ridge as ridge
     from refimpl.models.comparison import add1 as add1
     from refimpl.models.comparison import anova as anova
     from refimpl.models.comparison import drop1 as drop1
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
     from refimpl.models.density import dmvnorm as dmvnorm
     from refimpl.models.generalised.glm import glm_fit as glm_fit
     from refimpl.models.lm import lm_fit as lm_fit
+    from refimpl.models.penalized.fit import elastic_net_fit as elastic_net_fit
     from refimpl.testing import suite as suite
 
 __version__ = "0.1.0"
@@ -34,10 +38,14 @@ _HOMES = {
     "cov": "models.cor",
     "dmvnorm": "models.density",
     "drop1": "models.comparison",
+    "elastic_net": "formula.penalized",
+    "elastic_net_fit": "models.penalized.fit",
     "glm": "formula.fitting",
     "glm_fit": "models.generalised.glm",
+    "lasso": "formula.penalized",
     "lm": "formula.fitting",
     "lm_fit": "models.lm",
+    "ridge": "formula.penalized",
     "suite": "testing",
 }
 __all__ = list(_HOMES)

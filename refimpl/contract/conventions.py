@@ -121,6 +121,20 @@ TOPICS = {
             "intercept": "without an intercept, the null model still has one",
         },
     ),
+    "penalty_loss": Topic(
+        ("elastic_net",),
+        {
+            "mean": "the penalty is added to half the mean squared residual",
+            "sum": "the penalty is added to half the sum of squared residuals",
+        },
+    ),
+    "penalty_ridge": Topic(
+        ("elastic_net",),
+        {
+            "plain": "the ridge part of the penalty does not depend on y",
+            "over_sd_y": "the ridge part of the penalty is divided by the standard deviation of y",
+        },
+    ),
     "spearman_test": Topic(
         ("cor",),
         {

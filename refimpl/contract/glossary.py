@@ -171,6 +171,15 @@ _MVN = (
     Quantity("density", ROWS, "the density", "mvtnorm::dmvnorm(y, mean, sigma)", "log_density"),
 )
 
+_ELASTIC_NET = (
+    Quantity("coef", TERMS, "coefficients in the data's units, intercept first", "coef(fit)",
+             bound="D sqrt(C_jj)"),
+    Quantity("fitted", ROWS, "fitted values", "predict(fit, X)", "coef", bound="D sqrt(x_i' C x_i)"),
+    Quantity("residuals", ROWS, "y - fitted, unweighted", "y - predict(fit, X)", "fitted"),
+    Quantity("rss", SCALAR, "weighted residual sum of squares", "deviance(fit)", "residuals"),
+    Quantity("r_squared", SCALAR, "R squared, uncentred without an intercept", "fit$dev.ratio", "rss"),
+)
+
 _COR = (
     Quantity("r", SCALAR, "Pearson's or Spearman's correlation", "cor(x, y, method = method)",
              bound="e (1 + (k_x + k_y) sqrt(1 - r^2)) + (e (k_x + k_y))^2"),
@@ -189,6 +198,7 @@ GLOSSARY: dict[str, dict[str, Quantity]] = {
         ("cor", _COR),
         ("anova", _ANOVA),
         ("mvn", _MVN),
+        ("elastic_net", _ELASTIC_NET),
     )
 }
 

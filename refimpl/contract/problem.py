@@ -76,7 +76,8 @@ class Problem:
         rows = {
             len(array) for name, array in arrays.items() if array.ndim and name not in self.apart
         }
-        present = all(name in arrays or name in ("family", "link") for name in self.required())
+        scalars = ("family", "link", "penalty", "l1_ratio")
+        present = all(name in arrays or name in scalars for name in self.required())
         return dimensions and present and len(rows) == 1 and 0 not in rows and self.is_valid()
 
     def is_valid(self) -> bool:
@@ -186,6 +187,25 @@ class DensityProblem(Problem):
     sigma: Array
 
 
+@dataclass(frozen=True, eq=False)
+class PenalizedProblem(Regression):
+    """Minimise RSS / (2 sum(w)) + penalty (l1_ratio |b|_1 + (1 - l1_ratio) |b|^2 / 2)."""
+
+    model = "elastic_net"
+    offset: ClassVar[None] = None
+
+    penalty: float
+    l1_ratio: float
+    weights: Array | None = None
+    intercept: bool = True
+    standardize: bool = False
+
+    def is_valid(self) -> bool:
+        numbers = all(isinstance(value, int | float) for value in (self.penalty, self.l1_ratio))
+        in_range = numbers and 0 <= self.penalty < math.inf and 0 <= self.l1_ratio <= 1
+        return in_range and super().is_valid()
+
+
 def with_intercept(X: Array, intercept: bool) -> Array:
     """X after a column of ones; or X itself."""
     return np.hstack([np.ones((len(X), 1), X.dtype), X]) if intercept else X
@@ -193,5 +213,12 @@ def with_intercept(X: Array, intercept: bool) -> Array:
 
 PROBLEMS: dict[str, type[Problem]] = {
     kind.model: kind
-    for kind in (LinearProblem, GlmProblem, CorrelationProblem, AnovaProblem, DensityProblem)
+    for kind in (
+        LinearProblem,
+        GlmProblem,
+        CorrelationProblem,
+        AnovaProblem,
+        DensityProblem,
+        PenalizedProblem,
+    )
 }

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import Problem
 from refimpl.judge.glm_strategies import glm_problems
+from refimpl.judge.penalized_strategies import penalized_problems
 from refimpl.judge.strategies import (
     REGIMES,
     Reach,
@@ -28,6 +29,7 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "cor": (correlation_problems, 1),
     "anova": (anova_problems, 0.3),
     "mvn": (density_problems, 0.3),
+    "elastic_net": (penalized_problems, 0.4),
 }
 
 

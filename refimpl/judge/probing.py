@@ -14,6 +14,7 @@ from refimpl.contract.problem import (
     DensityProblem,
     GlmProblem,
     LinearProblem,
+    PenalizedProblem,
     Problem,
 )
 from refimpl.judge.claim import equal
@@ -70,6 +71,11 @@ PROBES: dict[str, list[Problem]] = {
     "anova": [
         AnovaProblem(_Y, np.arange(8) % 3),
         AnovaProblem(_Y, np.arange(8) % 2, np.arange(8) // 5),
+    ],
+    "elastic_net": [
+        PenalizedProblem(np.column_stack([_A, _B]), _Y, 4.0, l1_ratio, weights)
+        for weights in (None, _WEIGHTED.weights)
+        for l1_ratio in (0.5, 1.0, 0.0)
     ],
     "mvn": [
         DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))

@@ -9,10 +9,12 @@ from . import (
     faulty_glm,
     faulty_lm,
     faulty_mvn,
+    faulty_penalized,
     sound,
     sound_anova,
     sound_glm,
     sound_mvn,
+    sound_penalized,
 )
 
 __all__ = ["CONVENTIONAL", "FAULTY", "SOUND"]
@@ -28,6 +30,6 @@ def _libraries(*modules):
     }
 
 
-SOUND = _libraries(sound, sound_glm, sound_anova, sound_mvn)
-FAULTY = _libraries(faulty_lm, faulty_glm, faulty_cor, faulty_anova, faulty_mvn)
+SOUND = _libraries(sound, sound_glm, sound_anova, sound_mvn, sound_penalized)
+FAULTY = _libraries(faulty_lm, faulty_glm, faulty_cor, faulty_anova, faulty_mvn, faulty_penalized)
 CONVENTIONAL = _libraries(conventional)

@@ -10,6 +10,7 @@ from refimpl.models.density import Density
 from refimpl.models.fit import Fit
 from refimpl.models.generalised.glm import glm_fit
 from refimpl.models.lm import lm_fit
+from refimpl.models.penalized.fit import elastic_net_fit
 
 version = __version__
 
@@ -55,6 +56,18 @@ def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) 
 
 def mvn(y: Array, mean: Array, sigma: Array) -> dict[str, Any]:
     return _everything(Density(y, mean, sigma))
+
+
+def elastic_net(
+    X: Array,
+    y: Array,
+    penalty: float,
+    l1_ratio: float,
+    weights: Array | None = None,
+    intercept: bool = True,
+    standardize: bool = False,
+) -> dict[str, Any]:
+    return _everything(elastic_net_fit(X, y, penalty, l1_ratio, weights, intercept, standardize))
 
 
 def _everything(fit: Fit) -> dict[str, Any]:
