@@ -1,0 +1,144 @@
+"""Robust regression by M-estimation, with the MAD as its scale. R: `MASS::rlm`."""
+
+from copy import copy
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from refimpl.contract.errors import InputError, NotCertified
+from refimpl.display.rlm import brief_robust_fit, robust_summary
+from refimpl.display.summary import Text
+from refimpl.display.table import Table
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
+from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
+from refimpl.models.fit import Fit
+from refimpl.models.lm import LinearFit, lm_fit
+from refimpl.models.prediction import Prediction
+from refimpl.models.psi import Psi
+from refimpl.models.rlm_formulas import RobustFormulas
+from refimpl.models.rlm_proof import Equations
+from refimpl.models.rlm_search import MAD_CONSTANT, Search, Whitened
+
+
+def rlm_fit(
+    X: Any,
+    y: Any,
+    psi: str = "huber",
+    weights: Any = None,
+    intercept: bool = True,
+    *,
+    tuning: Any = None,
+) -> "RobustFit":
+    """M-estimation with psi "huber", "bisquare" or "hampel". X has no column of ones.
+
+    Weights are inverse variances. `tuning` is R's k, c or (a, b, c).
+
+    >>> rlm_fit([1, 2, 3, 4, 5, 6, 7], [1, 3, 2, 40, 4, 7, 6], "bisquare").robust_weights[3].item()
+    0.0
+    """
+    linear = lm_fit(X, y, weights, intercept=intercept)
+    return RobustFit(linear, psi, tuning).certified()
+
+
+class Solution(RobustFormulas):
+    """Balls around the solution; indeterminate ones if the proof fails at this precision."""
+
+    def __init__(self, fit: "RobustFit", arithmetic: Arithmetic) -> None:
+        self._fit, self._arithmetic = fit, arithmetic
+        basis, response = fit.whitened.lifted(arithmetic)
+        equations, search = Equations(basis, response, fit.psi), fit.search
+        enclosure = equations.enclose(search.point, arb(search.scale))
+        self.proved = enclosure is not None
+        point, self.scale = enclosure or (search.point * arb.nan(), arb.nan())
+        self.coef = fit.whitened.to_coef @ point
+        self.cov_unscaled = fit.data.sums.inverse(fit.kept, arithmetic)
+        self._u = equations.residuals(point) / self.scale
+        self.psi_values, self.psi_slopes = fit.psi.value(self._u), fit.psi.slope(self._u)
+
+    @cached_property
+    def _rows(self) -> tuple[Number, ...]:
+        data = self._fit.data
+        return data.lifted(self._fit.kept, self._arithmetic.columns, np.arange(data.n_rows))
+
+    @cached_property
+    def fitted(self) -> Number:
+        design, _, offset, _ = self._rows
+        return design @ self.coef + offset
+
+    @property
+    def residuals(self) -> Number:
+        return self._rows[1] - self.fitted
+
+    @property
+    def robust_weights(self) -> Number:
+        return self._fit.psi.weight(self._u)
+
+
+class RobustFit(Fit):
+    """The solution that reweighting reaches from the least-squares fit `linear`."""
+
+    model = "rlm"
+
+    def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
+        self.psi = Psi(psi, tuning)
+        self.data, self.kept, self.names = linear.data, linear.kept, linear.names
+        self.source, self.n_dropped = copy(linear.source), linear.n_dropped
+        options = f", psi = {psi}" * (psi != "huber") + f", tuning = {tuning}" * (
+            tuning is not None
+        )
+        self.source.call = f"r{linear.source.call.removesuffix(')')}{options})"
+        if linear.aliased.any():
+            aliased = ", ".join(np.array(self.names)[linear.aliased])
+            raise InputError(f"rlm needs independent columns, but these are aliased: {aliased}")
+        if not self.kept:
+            raise InputError("the model has no coefficients; there is nothing to fit")
+        self.whitened = Whitened(linear)
+        self.search = Search(self.whitened, self.psi, float(MAD_CONSTANT))
+        self._solutions: dict[int, Solution] = Scratch()
+
+    def certified(self) -> Self:
+        for arithmetic in TO_DOUBLE.ladder[:3]:
+            with precision(arithmetic.bits), np.errstate(all="ignore"):
+                if self.solution(arithmetic).proved:
+                    return self
+        raise NotCertified(
+            "no isolated solution could be proved; the rows that psi does not cap or reject "
+            "may be too few to determine every coefficient"
+        )
+
+    def solution(self, arithmetic: Arithmetic) -> Solution:
+        if arithmetic.bits not in self._solutions:
+            self._solutions[arithmetic.bits] = Solution(self, Arithmetic(arithmetic.bits))
+        return self._solutions[arithmetic.bits]
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if rounding is UNROUNDED and name != "df_residual":
+            raise InputError(f"{name} is enclosed, not held as a fraction; use digits({name!r}, n)")
+        return rounding.settle(lambda arithmetic: getattr(self.solution(arithmetic), name))
+
+    def __repr__(self) -> str:
+        return brief_robust_fit(self)
+
+    def summary(self) -> Text:
+        weights = self.data.weights
+        roots = 1 if weights is None else np.sqrt(weights.to_doubles(0))
+        return robust_summary(self, self.residuals * roots)
+
+    def predict(self, data: Any = None) -> NDArray[np.float64]:
+        """Predictions for new data, or for the fit's own rows."""
+        if data is None:
+            return np.array(self.fitted)
+
+        def formulas(solution: Solution, design: Number, offset: Number, _: Number) -> Any:
+            return SimpleNamespace(predicted=design @ solution.coef + offset)
+
+        return Prediction(self, data, None, formulas).evaluate("predicted")  # type: ignore[arg-type]
+
+    def tidy(self) -> Table:
+        """A row for each coefficient. R: `broom::tidy`."""
+        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
+        return Table(columns | {"statistic": self.statistic})

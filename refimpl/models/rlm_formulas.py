@@ -1,0 +1,38 @@
+"""What follows from an M-estimate, in any arithmetic. R: `summary.rlm(method = "XtX")`."""
+
+from functools import cached_property
+
+from refimpl.exact.arithmetic import Number, sqrt, square
+
+
+class RobustFormulas:
+    coef: Number
+    scale: Number
+    cov_unscaled: Number  # (X'WX)^-1, with the prior weights alone
+    # psi and its derivative, at each weighted residual over the scale.
+    psi_values: Number
+    psi_slopes: Number
+    # The variance of the slopes is divided by n less this.
+    lost_in_variance = 1
+
+    @property
+    def df_residual(self) -> int:
+        return len(self.psi_values) - len(self.coef)
+
+    @cached_property
+    def vcov(self) -> Number:
+        """Huber's, with his correction for small samples."""
+        n, p = len(self.psi_values), len(self.coef)
+        mean = self.psi_slopes.sum() / n
+        variance = square(self.psi_slopes - mean).sum() / (n - self.lost_in_variance)
+        correction = 1 + p * variance / (n * square(mean))
+        spread = square(self.psi_values).sum() / self.df_residual
+        return self.cov_unscaled * (spread * square(self.scale * correction / mean))
+
+    @cached_property
+    def se(self) -> Number:
+        return sqrt(self.vcov.diagonal())
+
+    @property
+    def statistic(self) -> Number:
+        return self.coef / self.se
