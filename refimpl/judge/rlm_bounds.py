@@ -1,0 +1,66 @@
+"""The error allowed in each quantity of an M-estimate. See docs/rlm.md."""
+
+import numpy as np
+
+from refimpl.contract.problem import Array
+from refimpl.judge.band import Band
+from refimpl.judge.lm_bounds import BoundedModel
+from refimpl.models.psi import Psi
+from refimpl.models.rlm_formulas import RobustFormulas
+
+
+def psi_of(psi: Psi, u: Band) -> Band:
+    """With the default tuning, no psi is steeper than 1."""
+    return Band(psi.value(u.value), u.radius)
+
+
+def _slope_of(psi: Psi, u: Band) -> Band:
+    """A band that holds a corner allows the slope of either side."""
+    slope = u.through(psi.slope)
+    # The bisquare's slope turns, and its own derivative is at most 8 / c.
+    turning = (psi.name == "bisquare") & (np.abs(u.value) - u.radius < psi.last_knot)
+    return slope.widened(turning * u.radius * 8 / psi.last_knot)
+
+
+def mad_of(residuals: Band, constant: float) -> Band:
+    """A median rises with each of its arguments."""
+    sizes = np.abs(residuals.value)
+    low, middle, high = np.median(
+        [sizes - residuals.radius, sizes, sizes + residuals.radius], axis=1
+    )
+    return Band(middle, np.maximum(middle - low, high - middle)) / constant
+
+
+class BoundedRobustModel(RobustFormulas):
+    """The formulas on values with allowed errors.
+
+    `stopping` bounds the norm of the weighted error in the fitted values that comes from stopping.
+    The rounding errors of the least-squares model `step` are multiplied by `amplification`.
+    """
+
+    def __init__(
+        self,
+        step: BoundedModel,
+        psi: Psi,
+        mad_constant: float,
+        coef: Array,
+        weighted_residuals: Array,
+        stopping: float,
+        amplification: float,
+    ) -> None:
+        geometry = step.geometry
+        roots, design = np.sqrt(geometry.weights), geometry.design
+        self.lost_in_variance = int(step.conventions.of("rlm_slope_variance") == "n-1")
+        self.cov_unscaled = step.cov_unscaled
+        self.coef = Band(coef, stopping * geometry.spread + amplification * step.coef.radius)
+        errors = stopping * np.sqrt(geometry.hat) + amplification * step.residual_error
+        self.fitted = Band(design @ coef, errors / roots)
+        self.residuals = geometry.y - self.fitted
+        self.scale = mad_of(Band(weighted_residuals, errors), mad_constant)
+        u = Band(weighted_residuals, errors) / self.scale
+        self.psi_slopes = _slope_of(psi, u)
+        flat = np.abs(u.value) - u.radius > psi.last_knot
+        self.psi_values = psi_of(psi, Band(u.value, np.where(flat, 0.0, u.radius)))
+        self.robust_weights = (
+            abs(u).through(lambda size: psi.weight(np.maximum(size, 0.0))).widened(step.e)
+        )
