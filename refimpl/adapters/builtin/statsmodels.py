@@ -1,4 +1,4 @@
-"""statsmodels' `OLS`, `WLS` and `GLM` with their defaults, their influence measures, `anova_lm`."""
+"""statsmodels' `OLS`, `WLS`, `GLM` and `RLM` with their defaults, influence measures, `anova_lm`."""
 
 from contextlib import suppress
 from typing import Any
@@ -10,6 +10,8 @@ from statsmodels.base.covtype import get_robustcov_results
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.regression.linear_model import OLS, WLS
+from statsmodels.robust import norms
+from statsmodels.robust.robust_linear_model import RLM
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import OLSInfluence, variance_inflation_factor
 
@@ -38,6 +40,7 @@ _LINKS = {
     "sqrt": families.links.Sqrt,
     "1/mu^2": families.links.InverseSquared,
 }
+_NORMS = {"huber": norms.HuberT, "bisquare": norms.TukeyBiweight, "hampel": norms.Hampel}
 
 
 def lm(
@@ -170,6 +173,22 @@ def diagnostics(result: Any) -> dict[str, Any]:
             vcov = result.cov_params()
             values |= {f"vcov_hc{kind}": vcov, f"se_hc{kind}": np.sqrt(vcov.diagonal())}
     return values
+
+
+def rlm(X: Array, y: Array, psi: str = "huber", intercept: bool = True) -> dict[str, Any]:
+    require_columns(X, intercept)
+    result = RLM(y, with_intercept(X, intercept), M=offered(_NORMS, psi)()).fit()
+    return {
+        "coef": result.params,
+        "df_residual": result.df_resid,
+        "fitted": result.fittedvalues,
+        "residuals": result.resid,
+        "scale": result.scale,
+        "robust_weights": result.weights,
+        "vcov": result.cov_params(),
+        "se": result.bse,
+        "statistic": result.tvalues,
+    }
 
 
 def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) -> dict[str, Any]:
