@@ -2,6 +2,7 @@
 
 import numpy as np
 from libraries.faulty_rlm import RlmHampelSlopeSign
+from libraries.sound import step
 from libraries.sound_rlm import ReweightedRlm
 
 import refimpl
@@ -15,10 +16,20 @@ from refimpl.judge.verdict import Status
 
 
 class StopsAsRDoes(ReweightedRlm):
-    max_steps = 20
+    """The scale and the weights are those that went into the last step."""
 
-    def has_converged(self, change, residuals):
-        return np.linalg.norm(change) < 1e-4 * np.linalg.norm(residuals)
+    @step
+    def coef(self):
+        coef = self.start()
+        for _ in range(20):
+            before = self.weighted_residuals(coef)
+            self.scale = self.mad(before)
+            self.robust_weights = self.weight(before / self.scale)
+            coef = self.solve(self.robust_weights)
+            change = self.weighted_residuals(coef) - before
+            if np.linalg.norm(change) < 1e-4 * np.linalg.norm(before):
+                break
+        return coef
 
 
 class StartsFromTheFirstRows(ReweightedRlm):
@@ -34,9 +45,9 @@ def statuses(library, problem):
 
 
 def test_stopping_as_r_does_is_at_worst_imprecise():
-    session = Session(load_target(StopsAsRDoes()), "quick")
-    found = {session.run(check).status for check in select(["rlm"])}
-    assert found - {Status.INCONCLUSIVE} == {Status.PASS, Status.IMPRECISE}
+    session = Session(load_target(StopsAsRDoes()), seed=4)
+    checks = select(only=["rlm.exact-coef", "rlm.exact-se", "rlm.a-far-outlier-*"])
+    assert {session.run(check).status for check in checks} == {Status.IMPRECISE}
 
 
 def test_another_solution_is_not_accused():

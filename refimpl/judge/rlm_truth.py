@@ -158,7 +158,8 @@ class RobustTruth(Truth):
             if stays or near_another:
                 return math.inf
         # The scale and the weights may be those of the step before, which was further away.
-        return min(limit, max(distance * 2, 2.0 ** math.ceil(math.log2(distance + 1e-14) / 2)))
+        lag = max(2.0 ** math.ceil(math.log2(distance + 1e-14) / 2), 2 * self._shortfall_of_r)
+        return min(limit, max(2 * distance, lag))
 
     def expected(self, name: str, standard: Standard) -> Band:
         judged = self.regular and standard.slack < np.inf
