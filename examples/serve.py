@@ -23,6 +23,7 @@ MODELS = {
     "anova": ("y group", "block ss_type"),
     "mvn": ("y mean sigma", ""),
     "elastic_net": ("X y penalty l1_ratio", "weights intercept standardize"),
+    "rlm": ("X y", "psi weights intercept"),
 }
 TRAITS = ("version", "conventions", "precision", "max_predictors")
 

@@ -8,4 +8,4 @@ dir.create(file.path(output, "cases"), recursive = TRUE, showWarnings = FALSE)
 
 script <- function(name) file.path(home, "scripts", paste0(name, ".R"))
 for (name in c("json", "cases", "regression", "convergence")) source(script(name))
-for (name in c("lm", "glm", "cor", "anova", "mvn", "penalized", "analyses")) source(script(name), local = new.env())
+for (name in c("lm", "glm", "cor", "anova", "mvn", "rlm", "penalized", "analyses")) source(script(name), local = new.env())

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from refimpl.formula.penalized import elastic_net as elastic_net
     from refimpl.formula.penalized import lasso as lasso
     from refimpl.formula.penalized import ridge as ridge
+    from refimpl.formula.rlm import rlm as rlm
     from refimpl.models.comparison import add1 as add1
     from refimpl.models.comparison import anova as anova
     from refimpl.models.comparison import drop1 as drop1
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from refimpl.models.generalised.glm import glm_fit as glm_fit
     from refimpl.models.lm import lm_fit as lm_fit
     from refimpl.models.penalized.fit import elastic_net_fit as elastic_net_fit
+    from refimpl.models.rlm import rlm_fit as rlm_fit
     from refimpl.testing import suite as suite
 
 __version__ = "0.1.0"
@@ -46,6 +48,8 @@ _HOMES = {
     "lm": "formula.fitting",
     "lm_fit": "models.lm",
     "ridge": "formula.penalized",
+    "rlm": "formula.rlm",
+    "rlm_fit": "models.rlm",
     "suite": "testing",
 }
 __all__ = list(_HOMES)

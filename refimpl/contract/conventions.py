@@ -135,6 +135,20 @@ TOPICS = {
             "over_sd_y": "the ridge part of the penalty is divided by the standard deviation of y",
         },
     ),
+    "rlm_mad_constant": Topic(
+        ("rlm",),
+        {
+            "0.6745": "the MAD is divided by 0.6745",
+            "quartile": "the MAD is divided by the normal quartile, 0.67448975...",
+        },
+    ),
+    "rlm_slope_variance": Topic(
+        ("rlm",),
+        {
+            "n-1": "Huber's correction divides the variance of psi' by n - 1",
+            "n": "Huber's correction divides the variance of psi' by n",
+        },
+    ),
     "spearman_test": Topic(
         ("cor",),
         {

@@ -154,6 +154,21 @@ _GLM = (
     *_sandwich(3, "se_hc0 hat"),
 )
 
+_RLM = (
+    Quantity("coef", TERMS, "M-estimates, intercept first", "coef(fit)",
+             bound="d s sqrt(C_jj), and rounding"),
+    Quantity("df_residual", SCALAR, "rows less coefficients", "summary(fit)$df[2]", bound="0"),
+    Quantity("fitted", ROWS, "fitted values", "fitted(fit)", "coef",
+             bound="d s sqrt(h_i / w_i), and rounding"),
+    Quantity("residuals", ROWS, "y - fitted, unweighted", "residuals(fit)", "fitted"),
+    Quantity("scale", SCALAR, "median size of the weighted residuals, over 0.6745", "fit$s", "residuals"),
+    Quantity("robust_weights", ROWS, "psi(u) / u, for u the weighted residual over the scale",
+             "fit$w", "scale"),
+    Quantity("vcov", MATRIX, "Huber's covariance of the coefficients", "vcov(fit)", "scale df_residual"),
+    Quantity("se", TERMS, "standard errors", "coef(summary(fit))[, 2]", "vcov"),
+    Quantity("statistic", TERMS, "t statistics", "coef(summary(fit))[, 3]", "se"),
+)
+
 _ANOVA = (
     Quantity("df", TERMS, "degrees of freedom of each term", "anova(fit)$Df", bound="0"),
     Quantity("df_residual", SCALAR, "residual degrees of freedom", "df.residual(fit)", bound="0"),
@@ -199,6 +214,7 @@ GLOSSARY: dict[str, dict[str, Quantity]] = {
         ("anova", _ANOVA),
         ("mvn", _MVN),
         ("elastic_net", _ELASTIC_NET),
+        ("rlm", _RLM),
     )
 }
 

@@ -143,6 +143,18 @@ class GlmProblem(Regression):
 
 
 @dataclass(frozen=True, eq=False)
+class RobustProblem(Regression):
+    """M-estimation with R's tuning constants and the MAD. Weights are inverse variances."""
+
+    model = "rlm"
+    offset: ClassVar[None] = None
+
+    psi: str = "huber"
+    weights: Array | None = None
+    intercept: bool = True
+
+
+@dataclass(frozen=True, eq=False)
 class CorrelationProblem(Problem):
     model = "cor"
     estimates = ("r",)
@@ -220,5 +232,6 @@ PROBLEMS: dict[str, type[Problem]] = {
         AnovaProblem,
         DensityProblem,
         PenalizedProblem,
+        RobustProblem,
     )
 }

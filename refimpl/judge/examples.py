@@ -13,6 +13,7 @@ from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import Problem
 from refimpl.judge.glm_strategies import glm_problems
 from refimpl.judge.penalized_strategies import penalized_problems
+from refimpl.judge.rlm_strategies import robust_problems
 from refimpl.judge.strategies import (
     REGIMES,
     Reach,
@@ -30,6 +31,7 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "anova": (anova_problems, 0.3),
     "mvn": (density_problems, 0.3),
     "elastic_net": (penalized_problems, 0.4),
+    "rlm": (robust_problems, 0.2),
 }
 
 

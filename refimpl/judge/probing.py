@@ -16,6 +16,7 @@ from refimpl.contract.problem import (
     LinearProblem,
     PenalizedProblem,
     Problem,
+    RobustProblem,
 )
 from refimpl.judge.claim import equal
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
@@ -31,6 +32,7 @@ _WEIGHTED = replace(_SIMPLE, weights=np.array([1.0, 3, 2, 1, 4, 2, 1, 5]))
 
 _SOME_ZERO = np.array([1.0, 3, 0, 1, 4, 2, 1, 5])
 _COUNTS = np.array([1.0, 0, 3, 2, 6, 4, 11, 7])
+_WOBBLE = np.array([1, -1.1, -0.9, 1.2, 0.8, -1, -1.3, 1.1])
 _OUTCOMES = np.array([0.0, 1, 0, 0, 1, 0, 1, 1])
 
 
@@ -76,6 +78,12 @@ PROBES: dict[str, list[Problem]] = {
         PenalizedProblem(np.column_stack([_A, _B]), _Y, 4.0, l1_ratio, weights)
         for weights in (None, _WEIGHTED.weights)
         for l1_ratio in (0.5, 1.0, 0.0)
+    ],
+    "rlm": [
+        # Their coefficients do not depend on the scale, so one convention cannot hide another.
+        RobustProblem(_A[:, None], _A + _WOBBLE),
+        RobustProblem(_A[:, None], _A + _WOBBLE + 40 * (_A == 4), "hampel"),
+        RobustProblem(np.append(_A, [5, 5])[:, None], np.append(_A + _WOBBLE, [25, -15])),
     ],
     "mvn": [
         DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))

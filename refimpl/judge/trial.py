@@ -17,6 +17,7 @@ from refimpl.judge.density_truth import DensityTruth
 from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.penalized_truth import PenalizedTruth
+from refimpl.judge.rlm_truth import RobustTruth
 from refimpl.judge.truth import Standard, Truth
 
 _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
@@ -26,6 +27,7 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "anova": AnovaTruth,
     "mvn": DensityTruth,
     "elastic_net": PenalizedTruth,
+    "rlm": RobustTruth,
 }
 # Targets that are judged in one process meet the same problems, and share their exact answers.
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()

@@ -75,7 +75,7 @@ def explanation(finding: Finding) -> str:
     if meaning(cause):
         return meaning(cause)
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
-        if finding.problem.model == "glm":
+        if finding.problem.model in ("glm", "rlm", "elastic_net"):
             return f"{cause.subject} is near enough for inference, but the fit has not converged."
         return f"{cause.subject} loses digits that QR keeps, but is within the wider, normwise allowance."
     return f"This does not hold: {finding.checks[0].statement}"

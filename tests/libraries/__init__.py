@@ -1,27 +1,16 @@
 """Libraries to test the suite with: sound, faulty, and sound under another definition."""
 
+import importlib
+import pkgutil
 import re
-
-from . import (
-    conventional,
-    faulty_anova,
-    faulty_cor,
-    faulty_glm,
-    faulty_lm,
-    faulty_mvn,
-    faulty_penalized,
-    sound,
-    sound_anova,
-    sound_glm,
-    sound_mvn,
-    sound_penalized,
-)
 
 __all__ = ["CONVENTIONAL", "FAULTY", "SOUND"]
 
 
-def _libraries(*modules):
-    """An instance of each class that the modules define, by its name in kebab case."""
+def _libraries(prefix):
+    """An instance of each class in the modules so named, by its name in kebab case."""
+    found = (module.name for module in pkgutil.iter_modules(__path__))
+    modules = [importlib.import_module(f"{__name__}.{m}") for m in found if m.startswith(prefix)]
     return {
         re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower(): cls()
         for module in modules
@@ -30,6 +19,4 @@ def _libraries(*modules):
     }
 
 
-SOUND = _libraries(sound, sound_glm, sound_anova, sound_mvn, sound_penalized)
-FAULTY = _libraries(faulty_lm, faulty_glm, faulty_cor, faulty_anova, faulty_mvn, faulty_penalized)
-CONVENTIONAL = _libraries(conventional)
+SOUND, FAULTY, CONVENTIONAL = map(_libraries, ("sound", "faulty", "conventional"))

@@ -11,6 +11,7 @@ from refimpl.models.fit import Fit
 from refimpl.models.generalised.glm import glm_fit
 from refimpl.models.lm import lm_fit
 from refimpl.models.penalized.fit import elastic_net_fit
+from refimpl.models.rlm import rlm_fit
 
 version = __version__
 
@@ -42,6 +43,12 @@ def glm(
     fit = glm_fit(X, y, family, link, weights, offset, intercept)
     slow = {"conf_int"} if len(fit.names) > _MAX_PROFILED or len(y) > 8 * _MAX_PROFILED else set()
     return {name: getattr(fit, name) for name in fit.quantities() if name not in slow}
+
+
+def rlm(
+    X: Array, y: Array, psi: str = "huber", weights: Array | None = None, intercept: bool = True
+) -> dict[str, Any]:
+    return _everything(rlm_fit(X, y, psi, weights, intercept))
 
 
 def cor(
