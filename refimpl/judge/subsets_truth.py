@@ -1,0 +1,98 @@
+"""The error allowed in a search for best subsets. See docs/subsets.md."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Array, LinearProblem, SubsetsProblem
+from refimpl.judge.band import Band
+from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.models.subsets import SubsetFormulas, Subsets
+
+
+class SubsetsTruth(Truth):
+    problem: SubsetsProblem
+
+    def __init__(self, problem: SubsetsProblem, roundoff: float) -> None:
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names) + 1)
+        linear = LinearProblem(problem.X, problem.y, problem.weights, None, problem.intercept)
+        self.full = LinearTruth(linear, roundoff)
+        self.singular, self.condition = self.full.singular, self.full.condition
+        # Libraries differ on whether a row of weight zero counts, and on dependent columns.
+        self._defined = not self.singular and self.full.exact.data.n == problem.n_rows
+        if self._defined:
+            self.exact = Subsets(self.full.exact, problem.method)
+
+    @property
+    def fragile(self) -> bool:
+        return not self._defined or self.full.fragile
+
+    @property
+    def degenerate(self) -> bool:
+        return not self._defined or self.full.degenerate
+
+    @property
+    def ordinary(self) -> bool:
+        """leaps, for one, refuses a single column."""
+        return self._defined and self.full.ordinary and len(self.problem.names) > 1
+
+    @property
+    def benign(self) -> bool:
+        return self.full.benign
+
+    def expected(self, name: str, standard: Standard) -> Band:
+        return super().expected(name, standard) if self._defined else self.allowed(name, standard)
+
+    def _rss_band(self, rss: Array, standard: Standard) -> Band:
+        """As for lm, with an S that holds for every subset: the search compares them all."""
+        geometry, condition = self.full.geometry, self.full.model(standard).condition
+        tss = geometry.total_squares(self.problem.intercept)
+        scale = self.full.model(standard).scale + geometry.response_norm + condition * tss**0.5
+        e, rho = self.backward_error, np.sqrt(rss)
+        return Band(rss, 2 * e * scale * rho + (e * (scale + condition * rho)) ** 2)
+
+    @cached_property
+    def _runners_up(self) -> Array:
+        """The second least RSS that the search meets at each size but the last."""
+        return np.asarray(Subsets(self.full.exact, self.problem.method, nbest=2).rss[1::2])
+
+    def _doubts(self, standard: Standard) -> tuple[Array, Array]:
+        """The sizes at which a sound search may find other columns; and another RSS too."""
+        best = self._rss_band(self.exact.rss, standard)
+        second = self._rss_band(self._runners_up, standard)
+        tied = np.append(second.value - second.radius <= (best.value + best.radius)[:-1], False)
+        if self.problem.method == "exhaustive":
+            return tied, np.zeros_like(tied)
+        order = slice(None, None, 1 if self.problem.method == "forward" else -1)
+        strayed = (np.cumsum(tied[order]) - tied[order] > 0)[order]
+        # leaps reports the first k columns where they beat the path.
+        full, start = self.full.exact, int(self.problem.intercept)
+        leading = [full.submodel(full.columns[: start + k + 1]).rss for k in range(len(tied))]
+        differs = (self.exact.which != np.tri(len(tied))).any(axis=1)
+        rival = self._rss_band(np.array(leading), standard)
+        strayed |= differs & (rival.value - rival.radius <= best.value + best.radius)
+        strayed[-1] = False
+        return tied | strayed, strayed
+
+    def _bound(self, name: str, standard: Standard) -> Band:
+        if not self._defined:
+            shape = GLOSSARY["subsets"][name].shape
+            return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+        other_columns, other_rss = self._doubts(standard)
+        if name == "which":
+            return Band(self.exact.which, np.where(other_columns, np.inf, 0)[:, None])
+        n, intercept = self.problem.n_rows, self.problem.intercept
+        rss, log_n = self._rss_band(self.exact.rss, standard), Band(math.log(n), self.roundoff)
+        bands = [
+            getattr(
+                SubsetFormulas(self.full.model(standard), k + 1 + intercept, rss[k], log_n), name
+            )
+            for k in range(len(rss))
+        ]
+        # Each but the RSS is a difference, and may be far smaller than its terms.
+        terms = {"rss": 0, "cp": n, "bic": n}.get(name, 1)
+        band = Band([b.value for b in bands], [b.radius for b in bands])
+        return band.widened(np.where(other_rss, np.inf, self.backward_error * terms))
