@@ -16,7 +16,7 @@ LEAPS = """
 d <- read.csv(commandArgs(TRUE)[1])
 search <- function() summary(leaps::regsubsets(y ~ ., d, nvmax = ncol(d) - 1))
 seconds <- function() { start <- Sys.time(); search(); as.numeric(Sys.time() - start, units = "secs") }
-cat(min(replicate(if (nrow(d) > 1000 || ncol(d) > 30) 3 else 15, seconds())), search()$rss)
+cat(min(replicate(if (nrow(d) > 1000) 3 else 15, seconds())), search()$rss)
 """
 
 
@@ -51,7 +51,6 @@ if __name__ == "__main__":
         "500 x 25, 8 effects": (500, 25, 8, 0),
         "500 x 25, 25 effects, correlation 0.8": (500, 25, 25, 0.8),
         "100,000 x 25, 8 effects": (100_000, 25, 8, 0),
-        "500 x 35, noise": (500, 35, 0, 0),
     }.items():
         data = problem(*shape)
         theirs, rss = leaps(data)

@@ -75,14 +75,20 @@ class BranchAndBound:
     def contenders(self) -> Iterator[tuple[list[int], float]]:
         """Every subset that may be among the best of its size, with its rise."""
         self._record(self._root.rise, self._root.size, self._root.dropped)
-        stack = [self._root]
-        for nodes in tracked(iter(lambda: stack.pop() if stack else None, None), "Subsets"):
-            children = self._children(nodes)
-            count = len(children.size)
-            stack += [children.take(slice(k, k + _BATCH)) for k in range(0, count, _BATCH)]
+        for _ in tracked(self._batches(), "Batches of subsets"):
+            pass
         rises, _, masks = self._found
         for rise, mask in zip(rises.tolist(), masks.tolist(), strict=True):
             yield sorted(j for j in range(self._p) if not mask >> j & 1), rise
+
+    def _batches(self) -> Iterator[_Nodes]:
+        """Depth first, so that memory stays small and the limits tighten early."""
+        stack = [self._root]
+        while stack:
+            children = self._children(stack.pop())
+            starts = range(0, len(children.size), _BATCH)
+            stack += [children.take(slice(k, k + _BATCH)) for k in starts]
+            yield children
 
     def _by_importance(self, inverse: NDArray[Any], coef: NDArray[Any]) -> list[int]:
         """Backward elimination gives an order that prunes early, and the first limits."""

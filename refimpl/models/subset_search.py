@@ -49,7 +49,8 @@ class SubsetSearch:
 
     def forward(self) -> list[Subset]:
         arithmetic, columns = self._for_elimination(), self._forced + self._free
-        left, found = list(self._free), []
+        left = list(self._free)
+        found: list[Subset] = []
         current: Subset = ()
         with precision(arithmetic.bits):
             gram = arithmetic.array(self._sums.entries[columns][:, columns])
