@@ -88,6 +88,7 @@ class Subsets(Fit):
         search = SubsetSearch(data.sums, data.response, fixed, free, int(nbest), largest)
         chosen = [sorted([*fixed, *subset]) for subset in getattr(search, method)()]
         self._chosen = chosen
+        self._lifted: dict[Arithmetic, Number] = Scratch()
         self._solved: dict[tuple[int, Arithmetic], SubsetFormulas] = Scratch()
         self.names = [data.names[j] for j in candidates]
         self.which = np.array([[j in columns for j in candidates] for columns in chosen])
@@ -112,8 +113,10 @@ class Subsets(Fit):
         """By one solve, which is cheaper than a fit's inverse; exactly if it may be zero."""
         sums, response = self.full.data.sums, self.full.data.response
         if not arithmetic.rational:
-            products = arb_mat(sums.block(columns, [response]))
-            gram = arb_mat(sums.block(columns, columns))
+            if arithmetic not in self._lifted:
+                self._lifted[arithmetic] = arithmetic.array(sums.entries)
+            rows = self._lifted[arithmetic][columns]
+            gram, products = (arb_mat(rows[:, part].tolist()) for part in (columns, [response]))
             coef = gram.solve(products, nonstop=True, algorithm="lu")
             rss = sums.entries[response, response] - (products.transpose() * coef)[0, 0]
             if rss > 0:
