@@ -24,6 +24,8 @@ MODELS = {
     "mvn": ("y mean sigma", ""),
     "elastic_net": ("X y penalty l1_ratio", "weights intercept standardize"),
     "rlm": ("X y", "psi weights intercept"),
+    "subsets": ("X y", "weights intercept method"),
+    "bma": ("X y family", "odds_ratio"),
 }
 TRAITS = ("version", "conventions", "precision", "max_predictors")
 

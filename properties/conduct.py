@@ -89,7 +89,8 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
         )
         for name, array in problem.raw.arrays().items()
         # A GLM's response has a range, and its offset is on the scale of the link.
-        if array.dtype.kind == "f" and (problem.model != "glm" or name in ("X", "weights"))
+        if array.dtype.kind == "f"
+        and (problem.model not in ("glm", "bma") or name in ("X", "weights"))
     }
     floats = fit.refit(**whole)
     integers: dict[str, Any] = {
@@ -141,7 +142,7 @@ def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.inf)
 
 
-@every_model("negative-weight-is-not-fitted", but="cor anova mvn", **INVALID)
+@every_model("negative-weight-is-not-fitted", but="cor anova mvn bma", **INVALID)
 def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A negative weight is not silently fitted."""
     return is_not_silently_fitted(fit, problem, "weights", -0.5)

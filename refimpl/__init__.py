@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from refimpl.formula.penalized import lasso as lasso
     from refimpl.formula.penalized import ridge as ridge
     from refimpl.formula.rlm import rlm as rlm
+    from refimpl.formula.searching import bic_glm as bic_glm
+    from refimpl.formula.searching import regsubsets as regsubsets
     from refimpl.models.comparison import add1 as add1
     from refimpl.models.comparison import anova as anova
     from refimpl.models.comparison import drop1 as drop1
@@ -36,6 +38,7 @@ _HOMES = {
     "UsageError": "contract.errors",
     "add1": "models.comparison",
     "anova": "models.comparison",
+    "bic_glm": "formula.searching",
     "cor": "models.cor",
     "cov": "models.cor",
     "dmvnorm": "models.density",
@@ -50,6 +53,7 @@ _HOMES = {
     "ridge": "formula.penalized",
     "rlm": "formula.rlm",
     "rlm_fit": "models.rlm",
+    "regsubsets": "formula.searching",
     "suite": "testing",
 }
 __all__ = list(_HOMES)

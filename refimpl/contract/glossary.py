@@ -195,6 +195,35 @@ _ELASTIC_NET = (
     Quantity("r_squared", SCALAR, "R squared, uncentred without an intercept", "fit$dev.ratio", "rss"),
 )
 
+_SUBSETS = (
+    Quantity("rss", TERMS, "RSS of the best subset of each size", "summary(fit)$rss",
+             bound="as for lm, with an S for every subset"),
+    Quantity("which", MATRIX, "1 where the subset of a size (down) has a column (across)",
+             "summary(fit)$which[, -1]", "rss", bound="0, unless two subsets nearly tie"),
+    Quantity("r_squared", TERMS, "R squared of each", "summary(fit)$rsq", "rss"),
+    Quantity("adj_r_squared", TERMS, "adjusted R squared of each", "summary(fit)$adjr2", "r_squared"),
+    Quantity("cp", TERMS, "Mallows' Cp of each", "summary(fit)$cp", "rss"),
+    Quantity("bic", TERMS, "n log(RSS / TSS) + log(n) for each coefficient", "summary(fit)$bic", "rss"),
+)
+
+_BMA = (
+    Quantity("dispersion", SCALAR, "1, or the full model's RSS / df_residual", "fit$disp",
+             bound="as for glm"),
+    Quantity("best_bic", SCALAR, "deviance / dispersion - df_residual log(n) of the best model",
+             "fit$bic[1]", "dispersion"),
+    Quantity("n_models", SCALAR, "number of models in Occam's window", "fit$n.models", "best_bic",
+             bound="0, unless a model is near the edge"),
+    Quantity("best_probability", SCALAR, "posterior probability of the best model", "fit$postprob[1]",
+             "n_models"),
+    Quantity("inclusion", TERMS, "posterior probability of each column, intercept first",
+             "c(1, fit$postprob %*% fit$which)", "best_probability"),
+    Quantity("post_mean", TERMS, "posterior means", "fit$postmean", "inclusion"),
+    Quantity("post_sd", TERMS, "posterior standard deviations", "fit$postsd", "post_mean"),
+    Quantity("cond_mean", TERMS, "posterior means given inclusion, or 0", "fit$condpostmean", "post_mean"),
+    Quantity("cond_sd", TERMS, "posterior standard deviations given inclusion, or 0", "fit$condpostsd",
+             "cond_mean post_sd"),
+)
+
 _COR = (
     Quantity("r", SCALAR, "Pearson's or Spearman's correlation", "cor(x, y, method = method)",
              bound="e (1 + (k_x + k_y) sqrt(1 - r^2)) + (e (k_x + k_y))^2"),
@@ -215,6 +244,8 @@ GLOSSARY: dict[str, dict[str, Quantity]] = {
         ("mvn", _MVN),
         ("elastic_net", _ELASTIC_NET),
         ("rlm", _RLM),
+        ("subsets", _SUBSETS),
+        ("bma", _BMA),
     )
 }
 

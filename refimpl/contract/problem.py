@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 METHODS = ("pearson", "spearman")
 ALTERNATIVES = ("two.sided", "less", "greater")
+SEARCHES = ("exhaustive", "forward", "backward")
+AVERAGED_FAMILIES = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}  # with links
 FACTORS = frozenset({"cluster", "group", "block"})
 
 Array = NDArray[Any]
@@ -218,6 +220,43 @@ class PenalizedProblem(Regression):
         return in_range and super().is_valid()
 
 
+@dataclass(frozen=True, eq=False)
+class SubsetsProblem(Regression):
+    """The best subset of each size."""
+
+    model = "subsets"
+    estimates = ("rss", "r_squared")
+
+    weights: Array | None = None
+    intercept: bool = True
+    method: str = "exhaustive"
+
+    @property
+    def names(self) -> list[str]:
+        """Both the sizes and the columns run from 1 to p."""
+        return [str(j + 1) for j in range(self.X.shape[1])]
+
+
+@dataclass(frozen=True, eq=False)
+class AveragingProblem(Problem):
+    """Every model has an intercept and the canonical link; each column is a term."""
+
+    model = "bma"
+    estimates = ("post_mean", "inclusion")
+
+    X: Array
+    y: Array
+    family: str
+    odds_ratio: float = 20
+
+    @property
+    def names(self) -> list[str]:
+        return GlmProblem(self.X, self.y, self.family, "").names
+
+    def is_valid(self) -> bool:
+        return GlmProblem(self.X, self.y, self.family, "").is_valid()
+
+
 def with_intercept(X: Array, intercept: bool) -> Array:
     """X after a column of ones; or X itself."""
     return np.hstack([np.ones((len(X), 1), X.dtype), X]) if intercept else X
@@ -233,5 +272,7 @@ PROBLEMS: dict[str, type[Problem]] = {
         DensityProblem,
         PenalizedProblem,
         RobustProblem,
+        SubsetsProblem,
+        AveragingProblem,
     )
 }

@@ -14,6 +14,7 @@ from refimpl.contract.problem import Problem
 from refimpl.judge.glm_strategies import glm_problems
 from refimpl.judge.penalized_strategies import penalized_problems
 from refimpl.judge.rlm_strategies import robust_problems
+from refimpl.judge.search_strategies import averaging_problems, subsets_problems
 from refimpl.judge.strategies import (
     REGIMES,
     Reach,
@@ -32,6 +33,8 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "mvn": (density_problems, 0.3),
     "elastic_net": (penalized_problems, 0.4),
     "rlm": (robust_problems, 0.2),
+    "subsets": (subsets_problems, 0.3),
+    "bma": (averaging_problems, 0.06),
 }
 
 

@@ -10,6 +10,7 @@ from refimpl.contract.conventions import TOPICS, Conventions
 from refimpl.contract.errors import UsageError
 from refimpl.contract.problem import (
     AnovaProblem,
+    AveragingProblem,
     CorrelationProblem,
     DensityProblem,
     GlmProblem,
@@ -17,6 +18,7 @@ from refimpl.contract.problem import (
     PenalizedProblem,
     Problem,
     RobustProblem,
+    SubsetsProblem,
 )
 from refimpl.judge.claim import equal
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
@@ -88,6 +90,8 @@ PROBES: dict[str, list[Problem]] = {
     "mvn": [
         DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))
     ],
+    "subsets": [SubsetsProblem(np.column_stack([_A, _B]), _Y)],
+    "bma": [AveragingProblem(np.column_stack([_A, _B]) / 4, _COUNTS, "poisson")],
 }
 
 

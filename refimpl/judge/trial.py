@@ -11,6 +11,7 @@ import numpy as np
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
 from refimpl.contract.problem import FACTORS, Array, Problem
 from refimpl.judge.anova_truth import AnovaTruth
+from refimpl.judge.averaging_truth import averaging_truth
 from refimpl.judge.band import Band
 from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.density_truth import DensityTruth
@@ -18,6 +19,7 @@ from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.penalized_truth import PenalizedTruth
 from refimpl.judge.rlm_truth import RobustTruth
+from refimpl.judge.subsets_truth import SubsetsTruth
 from refimpl.judge.truth import Standard, Truth
 
 _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
@@ -28,6 +30,8 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "mvn": DensityTruth,
     "elastic_net": PenalizedTruth,
     "rlm": RobustTruth,
+    "subsets": SubsetsTruth,
+    "bma": averaging_truth,
 }
 # Targets that are judged in one process meet the same problems, and share their exact answers.
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()

@@ -5,6 +5,7 @@ from typing import Any
 from refimpl import __version__
 from refimpl.contract.problem import Array
 from refimpl.models.anova import Anova, factorial_fit
+from refimpl.models.averaging import ModelAverage
 from refimpl.models.cor import cor as exact_cor
 from refimpl.models.density import Density
 from refimpl.models.fit import Fit
@@ -12,6 +13,7 @@ from refimpl.models.generalised.glm import glm_fit
 from refimpl.models.lm import lm_fit
 from refimpl.models.penalized.fit import elastic_net_fit
 from refimpl.models.rlm import rlm_fit
+from refimpl.models.subsets import Subsets
 
 version = __version__
 
@@ -75,6 +77,20 @@ def elastic_net(
     standardize: bool = False,
 ) -> dict[str, Any]:
     return _everything(elastic_net_fit(X, y, penalty, l1_ratio, weights, intercept, standardize))
+
+
+def subsets(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    intercept: bool = True,
+    method: str = "exhaustive",
+) -> dict[str, Any]:
+    return _everything(Subsets(lm_fit(X, y, weights, intercept=intercept), method))
+
+
+def bma(X: Array, y: Array, family: str, odds_ratio: float = 20) -> dict[str, Any]:
+    return _everything(ModelAverage(glm_fit(X, y, family), odds_ratio))
 
 
 def _everything(fit: Fit) -> dict[str, Any]:
