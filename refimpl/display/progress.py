@@ -3,10 +3,15 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 T = TypeVar("T")
 PATIENCE = 1.0  # seconds of work before a bar appears
+_SHOWN: list["Progress"] = []
 
 
 def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
@@ -29,6 +34,22 @@ def tracked(items: Iterable[T], description: str, total: int | None = None) -> I
 
 
 def _with_bar(items: Iterator[T], description: str, done: int, total: int | None) -> Iterator[T]:
+    with _display() as display:
+        task = display.add_task(description, total=total, completed=done)
+        try:
+            for item in items:
+                yield item
+                display.advance(task)
+        finally:
+            display.remove_task(task)
+
+
+@contextmanager
+def _display() -> Iterator["Progress"]:
+    """Nested loops share one display, or they would draw over each other."""
+    if _SHOWN:
+        yield _SHOWN[0]
+        return
     # Imported late: most searches end before a bar is due.
     from rich import progress
     from rich.console import Console
@@ -41,8 +62,10 @@ def _with_bar(items: Iterator[T], description: str, done: int, total: int | None
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
-    ) as bar:
-        task = bar.add_task(description, total=total, completed=done)
-        for item in items:
-            yield item
-            bar.advance(task)
+        redirect_stderr=False,
+    ) as display:
+        _SHOWN.append(display)
+        try:
+            yield display
+        finally:
+            _SHOWN.remove(display)

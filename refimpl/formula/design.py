@@ -121,6 +121,39 @@ class Design:
         """Another formula on the same data and options."""
         return _design(formula, str(formula), self._source, self if same_rows else None)
 
+    def predictors_of(self, formula: Formula) -> dict[str, Value]:
+        """The variables of another formula, by label, at these rows. None may be NA there."""
+        variables = _evaluated(self._scope, _predictors(formula))
+        _check_complete(variables, self.rows)
+        kept = _Kept(self._scope, variables, self.rows)
+        return {each.text: _coded(each, kept, self._source.contrasts) for each in variables}
+
+    def incomplete_rows(self) -> "IncompleteRows":
+        source = self._source
+        rows = np.setdiff1d(source.selected, self.rows) if self.n_dropped else self.rows[:0]
+        variables = _evaluated(self._scope, _model_frame(self.formula, source) if len(rows) else [])
+        missing = {each: value.missing[rows] for each, value in variables.items()}
+        return IncompleteRows(rows, missing, source)
+
+
+@dataclass(frozen=True)
+class IncompleteRows:
+    """The rows that a design leaves out for an NA, and where each variable is NA among them."""
+
+    rows: Array
+    missing: dict[Expression, Mask]
+    _source: _Source
+
+    def freed_by(self, formula: Formula) -> str | None:
+        """Describes a row that another formula would no longer leave out."""
+        held = np.zeros(len(self.rows), bool)
+        for variable in self.missing.keys() & _model_frame(formula, self._source):
+            held |= self.missing[variable]
+        for place in np.flatnonzero(~held)[:1]:
+            causes = " and ".join(each.text for each, mask in self.missing.items() if mask[place])
+            return f"{row_name(self.rows[place])} is left out only for NA in {causes}"
+        return None
+
 
 def build(
     formula: str | Formula,

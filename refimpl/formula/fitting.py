@@ -1,6 +1,6 @@
 """Models from a formula and a data frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm import LinearFit
 from refimpl.models.lm_data import LinearData
 from refimpl.models.multiple import MultipleFits
+from refimpl.models.regression import RegressionFit
 from refimpl.models.source import ModelTerm, NewData, Source
 
 
@@ -87,8 +88,9 @@ class _Request:
     tol: float | None
     options: str
 
-    def fit(self, design: Design) -> Any:
-        columns = range(0 if design.formula.intercept else 1, len(design.columns) + 1)
+    def fit(self, design: Design, columns: Sequence[int] | None = None) -> Any:
+        if columns is None:
+            columns = range(0 if design.formula.intercept else 1, len(design.columns) + 1)
         if self.distribution:
             return self._generalised(design, columns, *self.distribution)
         if design.response_levels is not None:
@@ -110,7 +112,7 @@ class _Request:
         return MultipleFits(fits) if len(fits) > 1 else fits.popitem()[1]
 
     def _generalised(
-        self, design: Design, columns: range, family_name: str, link_name: str | None
+        self, design: Design, columns: Sequence[int], family_name: str, link_name: str | None
     ) -> GlmFit:
         family, link = family_and_link(family_name, link_name)
         y, levels = design.responses[0].values, design.response_levels
@@ -168,9 +170,12 @@ class _FormulaSource(Source):
         return NewData([column.values for column in new.columns], new.offset, new.rows, new.n_rows)
 
     def _refitted(self, formula: Formula, same_rows: bool) -> Any:
+        return self._fitted(self._design.rebuilt(formula, same_rows))
+
+    def _fitted(self, design: Design, columns: Sequence[int] | None = None) -> Any:
         """The fit of one of several responses stays with its response."""
-        fit = self._request.fit(self._design.rebuilt(formula, same_rows))
-        unchanged = formula.response == self._design.formula.response
+        fit = self._request.fit(design, columns)
+        unchanged = design.formula.response == self._design.formula.response
         return fit[self.response] if isinstance(fit, MultipleFits) and unchanged else fit
 
     def refit(self, change: str) -> Any:
@@ -188,6 +193,20 @@ class _FormulaSource(Source):
         widest = formula.with_terms([*formula.terms, *addable])
         labels = {term: term.label for term in widest.terms}
         return self._refitted(widest, same_rows=True), [labels[term] for term in addable]
+
+
+def design_of(fit: RegressionFit) -> Design | None:
+    """None for a fit of arrays."""
+    return fit.source._design if isinstance(fit.source, _FormulaSource) else None
+
+
+def fit_like(
+    fit: RegressionFit, design: Design, columns: Sequence[int] | None = None
+) -> RegressionFit:
+    """The same kind of model as a formula's fit, on another design or on some of its columns."""
+    assert isinstance(fit.source, _FormulaSource)
+    other: RegressionFit = fit.source._fitted(design, columns)
+    return other
 
 
 def _text(name: str, formula: object) -> str:

@@ -68,12 +68,15 @@ def lay_out(formula: Formula, values: Mapping[str, Value]) -> Layout:
                 parts.append(Part(label, value.levels))
                 lacks_constant = False
             else:
-                default = "poly" if value.ordered else "treatment"
-                parts.append(Part(label, value.levels, value.contrast or default))
+                parts.append(Part(label, value.levels, contrast_of(value)))
         # R gives no column to a response that is repeated on the right.
         layout.append([] if term.labels == {formula.response.text} else parts)
     _check_width(formula.terms, layout, values)
     return layout
+
+
+def contrast_of(factor: Factor) -> str:
+    return factor.contrast or ("poly" if factor.ordered else "treatment")
 
 
 def _has_margin(term: Term, label: str, earlier: Sequence[Term]) -> bool:

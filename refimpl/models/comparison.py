@@ -38,7 +38,7 @@ def anova(
 
     For a GLM, `test` is "Chisq" or "F"; by default F where the dispersion is estimated.
     """
-    _require_fits("anova", fit, *others)
+    require_fits("anova", fit, *others)
     number = next((n for n, numeral in TYPES.items() if type in (n, str(n), numeral)), None)
     if number is None or (others and number != 1):
         raise InputError(f"type must be 1, 2 or 3, and applies to a single fit; it is {type!r}")
@@ -59,7 +59,7 @@ def drop1(
     fit: RegressionFit, scope: Sequence[str] | None = None, *, k: float = 2, test: str | None = None
 ) -> TestTable:
     """Drop each of the terms named; by default, each that no interaction contains."""
-    _require_fits("drop1", fit)
+    require_fits("drop1", fit)
     terms = {term.label: term for term in fit.source.terms}
     labels = [scope] if isinstance(scope, str) else scope
     if labels is None:
@@ -73,7 +73,7 @@ def drop1(
 
 def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = None) -> TestTable:
     """Add each term of a formula such as "~ . + age + sex" whose margins the fit already has."""
-    _require_fits("add1", fit)
+    require_fits("add1", fit)
     widest, labels = fit.source.additions(scope)
     if not labels:
         raise InputError(f"the scope {scope!r} has no term that can be added")
@@ -84,7 +84,7 @@ def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = Non
     return _single_terms("additions", fit, changed, k, test)
 
 
-def _require_fits(function: str, *fits: object) -> None:
+def require_fits(function: str, *fits: object) -> None:
     for fit in fits:
         if not isinstance(fit, RegressionFit):
             raise InputError(f"{function} takes fits of one response, not {type(fit).__name__}")
@@ -178,6 +178,24 @@ def _in_turn(fits: Sequence[RegressionFit], tests: Layout) -> TestTable:
     return _tabulate({**layout, **tests}, rows, names, f"Analysis of {title} Table\n\n{models}")
 
 
+def _has_normal_errors(fit: RegressionFit) -> bool:
+    return not isinstance(fit, GlmFit) or fit.glm.family is GAUSSIAN
+
+
+def _worsening(fit: RegressionFit, own: Any, other: Any) -> Number:
+    """R measures a change at the fit's own dispersion, or for normal errors by their likelihood."""
+    if _has_normal_errors(fit):
+        return own.n * log(other.deviance / own.deviance)
+    return (other.deviance - own.deviance) / own.variance
+
+
+def criterion_beside(fit: RegressionFit, own: Any, other: Any, k: Number) -> Number:
+    """The AIC that `add1` and `drop1` give the solution `other`, in the table of `own`."""
+    if _has_normal_errors(fit):
+        return other.criterion(k)
+    return own.criterion(k) + _worsening(fit, own, other) + k * (other.rank - own.rank)
+
+
 def _single_terms(
     what: str, fit: RegressionFit, changed: Mapping[str, Any], k: float, test: str | None
 ) -> TestTable:
@@ -189,12 +207,7 @@ def _single_terms(
         table = [_fit(own) | {"aic": own.criterion(penalty)}]
         for other in (model.solution(arithmetic) for model in changed.values()):
             smaller, larger = (other, own) if what == "deletions" else (own, other)
-            # R measures a change at the fit's own dispersion, or for normal errors by their likelihood.
-            if glm is None or glm.family is GAUSSIAN:
-                worse, aic = own.n * log(other.deviance / own.deviance), other.criterion(penalty)
-            else:
-                worse = (other.deviance - own.deviance) / own.variance
-                aic = table[0]["aic"] + worse + penalty * (other.rank - own.rank)
+            worse, aic = _worsening(fit, own, other), criterion_beside(fit, own, other, penalty)
             df = larger.df_residual
             row = _step(smaller, larger, larger.deviance / df, df) | _fit(other) | {"aic": aic}
             row["scaled"] = worse if what == "deletions" else -worse

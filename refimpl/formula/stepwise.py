@@ -1,0 +1,184 @@
+"""Stepwise selection among the terms of a formula. R: `step`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from refimpl.contract.errors import InputError
+from refimpl.formula.design import Design
+from refimpl.formula.fitting import design_of, fit_like
+from refimpl.formula.matrix import Part, contrast_of, fill, lay_out
+from refimpl.formula.terms import Formula, Term
+from refimpl.formula.values import Factor
+from refimpl.models import inputs
+from refimpl.models.comparison import require_fits
+from refimpl.models.generalised.glm import GlmFit
+from refimpl.models.lm_data import ONES
+from refimpl.models.regression import RegressionFit
+from refimpl.models.stepwise import Move, Space, require_searchable, search
+from refimpl.models.stepwise_columns import ColumnSpace
+
+
+def step(
+    fit: RegressionFit,
+    scope: str | Mapping[str, str] | None = None,
+    direction: str = "both",
+    k: float = 2,
+    *,
+    trace: bool = False,
+) -> Any:
+    """Add or drop one term at a time, while that lowers `extractAIC(k)`.
+
+    `scope` is the upper model, such as "~ .^2", or a dict with "lower" and "upper". The fit that
+    is returned has a `path`, whose printout is R's trace; `trace=True` prints it.
+
+    >>> from refimpl import lm
+    >>> data = {"y": [1, 3, 2, 5, 4, 7], "a": [1, 2, 3, 4, 5, 6], "b": [1, 1, 0, 0, 1, 1]}
+    >>> chosen = step(lm("y ~ a + b", data))
+    >>> chosen.names, [each.change for each in chosen.path]
+    (['(Intercept)', 'a'], ['', '- b'])
+    """
+    require_fits("step", fit)
+    criterion = fit.extractAIC(k)[1]
+    if math.isnan(criterion):
+        raise InputError("this model has no AIC, as no quasi family does; compare terms by drop1")
+    if criterion == -math.inf:
+        raise InputError("the model fits perfectly, so its AIC is -Inf and no step can lower it")
+    design = design_of(fit)
+    if design is None and scope is not None:
+        raise InputError("only a model fitted from a formula can have a scope")
+    space = _TermSpace(fit, design, scope) if design else ColumnSpace(fit, fit.columns)
+    path = search(space, direction, k)
+    if trace:
+        print(path)
+    chosen = space.fit()
+    chosen.__dict__["path"] = path
+    return chosen.announced() if isinstance(chosen, GlmFit) else chosen
+
+
+def _bounds(start: Formula, scope: object) -> tuple[tuple[Term, ...], tuple[Term, ...]]:
+    """The terms of the lower and the upper scope."""
+    given = scope if isinstance(scope, Mapping) else {} if scope is None else {"upper": scope}
+    terms = {"lower": (), "upper": start.terms}
+    for bound, text in given.items():
+        inputs.choose("part of the scope", bound, terms)
+        if not isinstance(text, str):
+            raise InputError(
+                "scope must be a formula such as '~ .^2', or a dict of them with the keys "
+                f"'lower' and 'upper'; it holds a {type(text).__name__}"
+            )
+        terms[bound] = start.update(text if "~" in text else f"~ {text}").terms
+    if missing := [term.label for term in start.terms if term not in terms["upper"]]:
+        raise InputError(
+            f"the upper scope must contain the model, but lacks {', '.join(missing)}; "
+            "in a scope, '.' stands for the model's terms, as in '~ . + x'"
+        )
+    if missing := [term.label for term in terms["lower"] if term not in start.terms]:
+        raise InputError(f"the model must contain the lower scope, but lacks {', '.join(missing)}")
+    return terms["lower"], terms["upper"]
+
+
+class _TermSpace(Space):
+    """The pool has the columns of each term of the upper scope, in each coding that it may need."""
+
+    def __init__(self, fit: RegressionFit, design: Design, scope: object) -> None:
+        self._start, self._design, self._formula = fit, design, design.formula
+        self._lower, self._upper = _bounds(design.formula, scope)
+        self._margins = {
+            term: {other for other in self._upper if term.contains(other)} for term in self._upper
+        }
+        self._values = design.predictors_of(design.formula.with_terms(self._upper))
+        self._incomplete = design.incomplete_rows()
+
+        codings = {term: self._codings(term) for term in self._upper}
+        self._recoded = any(len(each) > 1 for each in codings.values())
+        layout = [parts for each in codings.values() for parts in each]
+        widths = [math.prod(p.width(self._values[p.label]) for p in parts) for parts in layout]
+        require_searchable(sum(widths) + design.formula.intercept)
+        self._blocks: dict[frozenset[Part], range] = {frozenset(): range(0)}
+        first = ONES + 1
+        for parts, width in zip(layout, widths, strict=True):
+            self._blocks[frozenset(parts)] = range(first, first + width * bool(parts))
+            first += width * bool(parts)
+        self._usual = {term: self._blocks[frozenset(each[0])] for term, each in codings.items()}
+
+        self.columns = self._columns(design.formula.terms)
+        columns = [column for block in fill(layout, self._values, design.rows) for column in block]
+        self.pool = fit_like(fit, replace(design, columns=columns), self.columns)
+
+    def _codings(self, term: Term) -> list[list[Part]]:
+        """A factor has contrasts; or indicators, if the rest of its term can be absent."""
+        start = self._design.formula
+        if term.labels == {start.response.text}:
+            return [[]]
+        present = self._margins[term].intersection(
+            start.terms if term in start.terms else self._upper
+        )
+        sure = {frozenset(), *(margin.labels for margin in present)} if start.intercept else set()
+        choices = []
+        for label in (variable.text for variable in term.variables):
+            value = self._values[label]
+            if not isinstance(value, Factor):
+                choices.append([Part(label)])
+                continue
+            choices.append([Part(label, value.levels, contrast_of(value))])
+            if term.labels - {label} not in sure:
+                choices[-1].append(Part(label, value.levels))
+        return [list(parts) for parts in product(*choices)]
+
+    def _columns(self, terms: Sequence[Term]) -> list[int]:
+        if self._recoded:
+            layout = lay_out(self._formula.with_terms(terms), self._values)
+            blocks = [self._blocks[frozenset(parts)] for parts in layout]
+        else:
+            blocks = [self._usual[term] for term in terms]
+        return [ONES] * self._formula.intercept + [j for block in blocks for j in block]
+
+    @property
+    def formula(self) -> str:
+        return str(self._formula)
+
+    def deletions(self) -> list[Move]:
+        terms = self._formula.terms
+        fixed = set(self._lower).union(*(self._margins[term] for term in terms))
+        return [
+            Move(f"- {term.label}", term, self._without(term))
+            for term in terms
+            if term not in fixed
+        ]
+
+    def additions(self) -> list[Move]:
+        present = set(self._formula.terms)
+        return [
+            Move(f"+ {term.label}", term, self._with(term))
+            for term in self._upper
+            if term not in present and self._margins[term] <= present
+        ]
+
+    def _without(self, term: Term) -> list[int]:
+        if self._recoded:
+            return self._columns([other for other in self._formula.terms if other != term])
+        block = self._usual[term]
+        return [j for j in self.columns if j not in block]
+
+    def _with(self, term: Term) -> list[int]:
+        if self._recoded:
+            return self._columns([*self._formula.terms, term])
+        return [*self.columns, *self._usual[term]]
+
+    def make(self, move: Move) -> None:
+        terms = self._formula.terms
+        others = [term for term in terms if term != move.term]
+        changed = self._formula.with_terms(others if move.term in terms else [*terms, move.term])
+        self._formula = changed.with_terms(changed.terms)  # written in order, as by R's `update`
+        self.columns = self._columns(self._formula.terms)
+        if freed := self._incomplete.freed_by(self._formula):
+            raise InputError(
+                f"the step '{move.label}' would change the rows in use: {freed}; "
+                "remove the rows with NA first, so that the models can be compared"
+            )
+
+    def fit(self) -> RegressionFit:
+        return fit_like(self._start, self._design.rebuilt(self._formula, same_rows=True))
