@@ -1,0 +1,36 @@
+"""Problems for stepwise selection, in which some columns matter, some barely do, and some do not."""
+
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from refimpl.contract.problem import Problem, StepProblem
+from refimpl.judge.strategies import Reach, sketched
+
+_MAX_FROM_REGIME = 6
+
+
+@st.composite
+def step_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
+    limit = 99 if reach.max_predictors is None else reach.max_predictors
+    narrowed = Reach(frozenset(), min(limit, _MAX_FROM_REGIME), reach.precision)
+    sketch = sketched(draw, regime, narrowed, seed, row_factor=1 if regime == "few rows" else 2)
+    rng, (n, p) = sketch.rng, sketch.X.shape
+    y = sketch.response()
+    # Weak effects put steps near the threshold. A proxy enters early, and should leave later.
+    count = min(sketch.choose([3, 2, 4]), limit - p, max(0, n - p - 3))
+    extra = rng.normal(size=(n, count))
+    y = y + extra @ rng.choice([0, 1, 2, 10], count) * sketch.noise * sketch.y_unit * 4 / np.sqrt(n)
+    if count > 2 and sketch.choose([True, True, False]):
+        y = y + (4 * extra[:, 1] + 3 * extra[:, 2]) * 30 * sketch.noise * sketch.y_unit
+        extra[:, 0] = extra[:, 1] + extra[:, 2] + extra[:, 0] / 2
+    if regime == "uniform units":
+        extra *= sketch.y_unit
+    X = np.column_stack([sketch.X, extra])[:, rng.permutation(p + count)]
+    choices: dict[str, Any] = {
+        "direction": ("both", "backward", "forward"),
+        "k": (2.0, 2.0, float(np.log(n)), 4.0, 0.5, 10.0),
+    }
+    options = {name: sketch.choose(each) for name, each in choices.items() if name in reach.options}
+    return StepProblem(np.ascontiguousarray(X), y, **options)

@@ -1,0 +1,99 @@
+"""The error allowed in stepwise selection. Symbols are those of docs/tolerances.md."""
+
+from functools import cached_property
+
+import numpy as np
+
+from refimpl.contract.problem import Array, LinearProblem, StepProblem
+from refimpl.judge.band import Band
+from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.models.stepwise_columns import Stepwise
+
+# A search may ignore so small a change in the criterion.
+_NEGLIGIBLE = 1e-7
+
+
+class StepTruth(Truth):
+    problem: StepProblem
+    exact: Stepwise
+
+    def __init__(self, problem: StepProblem, roundoff: float) -> None:
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+        self.exact = Stepwise(**vars(problem))
+        self._full = LinearTruth(LinearProblem(problem.X, problem.y), roundoff)
+        self.condition, self.singular = self._full.condition, self._full.singular
+
+    @property
+    def fragile(self) -> bool:
+        """Which of some aliased columns stays is a matter of convention."""
+        return self._full.fragile or self._full.degenerate
+
+    @property
+    def degenerate(self) -> bool:
+        return self._full.degenerate
+
+    @property
+    def ordinary(self) -> bool:
+        return self._full.ordinary
+
+    @property
+    def benign(self) -> bool:
+        return self._full.benign
+
+    def _rss(self, exact: Array | float, normwise: bool) -> Band:
+        """lm's bound, with an S and a K that no submodel exceeds, so that updating is allowed."""
+        e, geometry = self.backward_error, self._full.geometry
+        full = self._full.model(Standard(normwise=normwise))
+        scale = 2 * geometry.response_norm + 2 * full.condition * np.sqrt(full.tss.value)
+        rho = np.sqrt(exact)
+        radius = 2 * e * scale * rho + (e * (scale + full.condition * rho)) ** 2
+        # Working from the cross-products is imprecise, not wrong.
+        radius = radius + normwise * e * scale**2
+        return Band(exact, np.inf if self.fragile else radius)
+
+    def _fit_term(self, rss: Array | float, normwise: bool) -> Band:
+        """n log(RSS / n)."""
+        n = self.problem.n_rows
+        return (self._rss(rss, normwise) / n).through(np.log) * n
+
+    def criterion_of(self, selected: Array, normwise: bool) -> Band:
+        """Of any model, by its mask of columns."""
+        fit = self.exact.full.submodel(np.flatnonzero(selected).tolist())
+        fit_term = self._fit_term(fit.rss, normwise)
+        return (fit_term + self.problem.k * int(np.count_nonzero(selected))).widened(_NEGLIGIBLE)
+
+    def is_decided(self, normwise: bool) -> bool:
+        """Whether at every step the best move wins by more than the errors allowed."""
+        for table in (step.table for step in self.exact.path if step.table is not None):
+            radius = self._fit_term(table["RSS"], normwise).radius + _NEGLIGIBLE
+            radius += self.backward_error * np.abs(table["AIC"])
+            if not (table["AIC"][0] + radius[0] < table["AIC"][1:] - radius[1:]).all():
+                return False
+        return not self.fragile
+
+    @cached_property
+    def _chosen(self) -> LinearTruth:
+        X = self.problem.X[:, self.exact.selected[1:] == 1]
+        return LinearTruth(LinearProblem(X, self.problem.y), self.roundoff)
+
+    def _bound(self, name: str, standard: Standard) -> Band:
+        exact = self.exact
+        if not self.is_decided(standard.normwise):
+            return unknown_like(getattr(exact, name))
+        if name == "selected":
+            return Band(exact.selected)
+        if name == "fitted":
+            return self._chosen.allowed(name, standard)
+        if name == "coef":
+            radius = np.zeros(len(exact.coef))
+            radius[exact.selected == 1] = self._chosen.allowed(name, standard).radius
+            return Band(exact.coef, radius)
+        if name == "rss":
+            return self._rss(exact.rss, standard.normwise)
+        model, k = self._chosen.model(standard), self.problem.k
+        value = Band.of(model.criterion(k) if name == "criterion" else model.penalised(k)).value
+        # The terms of the sum are rounded too, and may cancel.
+        terms = self.backward_error * (self.problem.n_rows + k * model.parameters)
+        fit_term = self._fit_term(exact.rss, standard.normwise)
+        return Band(value, fit_term.radius + terms + self.backward_error * np.abs(fit_term.value))
