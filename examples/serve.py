@@ -26,6 +26,7 @@ MODELS = {
     "rlm": ("X y", "psi weights intercept"),
     "subsets": ("X y", "weights intercept method"),
     "bma": ("X y family", "odds_ratio"),
+    "step": ("X y", "direction k"),
 }
 TRAITS = ("version", "conventions", "precision", "max_predictors")
 

@@ -142,7 +142,7 @@ def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.inf)
 
 
-@every_model("negative-weight-is-not-fitted", but="cor anova mvn bma", **INVALID)
+@every_model("negative-weight-is-not-fitted", but="cor anova mvn bma step", **INVALID)
 def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A negative weight is not silently fitted."""
     return is_not_silently_fitted(fit, problem, "weights", -0.5)

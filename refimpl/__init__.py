@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from refimpl.formula.rlm import rlm as rlm
     from refimpl.formula.searching import bic_glm as bic_glm
     from refimpl.formula.searching import regsubsets as regsubsets
+    from refimpl.formula.stepwise import step as step
     from refimpl.models.comparison import add1 as add1
     from refimpl.models.comparison import anova as anova
     from refimpl.models.comparison import drop1 as drop1
@@ -54,6 +55,7 @@ _HOMES = {
     "rlm": "formula.rlm",
     "rlm_fit": "models.rlm",
     "regsubsets": "formula.searching",
+    "step": "formula.stepwise",
     "suite": "testing",
 }
 __all__ = list(_HOMES)

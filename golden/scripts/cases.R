@@ -2,8 +2,14 @@
 
 PACKAGES <- c(car = "car", mvtnorm = "mvtnorm", sandwich = "sandwich")
 
+MODEL_PACKAGES <- list(
+  rlm = c(MASS = "MASS"), elastic_net = c(glmnet = "glmnet"),
+  subsets = c(leaps = "leaps"), bma = c(leaps = "leaps", BMA = "BMA")
+)
+
 write_case <- function(id, model, call, data, ...) {
-  software <- c(R = as.character(getRversion()), lapply(PACKAGES, packageDescription, fields = "Version"))
+  packages <- if (model %in% names(MODEL_PACKAGES)) MODEL_PACKAGES[[model]] else PACKAGES
+  software <- c(R = as.character(getRversion()), lapply(packages, packageDescription, fields = "Version"))
   case <- list(schema = 1, id = id, model = model, call = call, data = data, software = software, ...)
   text <- json(Filter(length, case), pretty = TRUE)
   writeLines(text, file.path(output, "cases", paste0(model, "-", id, ".json")))

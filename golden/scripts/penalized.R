@@ -1,8 +1,5 @@
 # Ridge, lasso and elastic net from glmnet, converged tightly.
 
-PACKAGES <- c(glmnet = "glmnet")
-environment(write_case) <- environment()
-
 penalized_case <- function(id, source, formula, penalty, l1_ratio, standardize = FALSE, weights = NULL,
                            d = load_data(source$name)) {
   design <- model.matrix(formula, d)

@@ -1,8 +1,5 @@
 # Best subsets by leaps, and model averaging by BMA.
 
-PACKAGES_BEFORE <- PACKAGES
-PACKAGES <<- c(leaps = "leaps", BMA = "BMA")
-
 # bic.glm takes no control for its fits, so glm.fit is made to converge while this script runs.
 plain_fit <- stats::glm.fit
 use_fit <- function(f) {
@@ -116,4 +113,3 @@ write_document(
 )
 
 use_fit(plain_fit)
-PACKAGES <<- PACKAGES_BEFORE

@@ -39,7 +39,7 @@ TOPICS = {
         },
     ),
     "aic_parameters": Topic(
-        ("lm", "glm"),
+        ("lm", "glm", "step"),
         {
             "p+1": "AIC and BIC count the variance as a parameter",
             "p": "AIC and BIC count only the coefficients",

@@ -224,6 +224,19 @@ _BMA = (
              "cond_mean post_sd"),
 )
 
+_STEP = (
+    Quantity("selected", TERMS, "1 for each column of the chosen model, intercept first; else 0",
+             "names(coef(full)) %in% names(coef(fit))", bound="0, unless a step is a near tie"),
+    Quantity("coef", TERMS, "its coefficients; 0 for a column left out", "coef(fit)", "selected",
+             bound="as for lm"),
+    Quantity("fitted", ROWS, "its fitted values", "fitted(fit)", "coef", bound="as for lm"),
+    Quantity("rss", SCALAR, "its residual sum of squares", "deviance(fit)", "selected",
+             bound="see Stepwise selection"),
+    Quantity("criterion", SCALAR, "n log(RSS / n) + k p", "extractAIC(fit, k = k)[2]", "rss"),
+    Quantity("aic", SCALAR, "AIC with penalty k; the variance counts as a parameter",
+             "AIC(fit, k = k)", "rss"),
+)
+
 _COR = (
     Quantity("r", SCALAR, "Pearson's or Spearman's correlation", "cor(x, y, method = method)",
              bound="e (1 + (k_x + k_y) sqrt(1 - r^2)) + (e (k_x + k_y))^2"),
@@ -246,6 +259,7 @@ GLOSSARY: dict[str, dict[str, Quantity]] = {
         ("rlm", _RLM),
         ("subsets", _SUBSETS),
         ("bma", _BMA),
+        ("step", _STEP),
     )
 }
 

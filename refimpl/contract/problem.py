@@ -257,6 +257,26 @@ class AveragingProblem(Problem):
         return GlmProblem(self.X, self.y, self.family, "").is_valid()
 
 
+@dataclass(frozen=True, eq=False)
+class StepProblem(Regression):
+    """Forward starts from the intercept alone, and the other directions from every column."""
+
+    model = "step"
+    estimates = ("coef", "selected")
+    offset = None
+
+    direction: str = "both"
+    k: float = 2.0
+
+    @property
+    def names(self) -> list[str]:
+        return LinearProblem(self.X, self.y).names
+
+    @property
+    def design(self) -> Array:
+        return with_intercept(self.X, True)
+
+
 def with_intercept(X: Array, intercept: bool) -> Array:
     """X after a column of ones; or X itself."""
     return np.hstack([np.ones((len(X), 1), X.dtype), X]) if intercept else X
@@ -274,5 +294,6 @@ PROBLEMS: dict[str, type[Problem]] = {
         RobustProblem,
         SubsetsProblem,
         AveragingProblem,
+        StepProblem,
     )
 }

@@ -42,8 +42,8 @@ def lm(
     design = build(
         formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
     )
-    options = _described(weights=weights, offset=offset, subset=subset)
-    return _Request(None, tol, options).fit(design)
+    options = described(weights=weights, offset=offset, subset=subset)
+    return Request(None, tol, options).fit(design)
 
 
 def glm(
@@ -67,12 +67,12 @@ def glm(
     design = build(
         formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
     )
-    options = _described(weights=weights, offset=offset, subset=subset)
-    fit: GlmFit = _Request((family, link), tol, options).fit(design)
+    options = described(weights=weights, offset=offset, subset=subset)
+    fit: GlmFit = Request((family, link), tol, options).fit(design)
     return fit.announced()
 
 
-def _described(**options: Any) -> str:
+def described(**options: Any) -> str:
     return "".join(
         f", {name} = {v if isinstance(v, str) else '<array>'}"
         for name, v in options.items()
@@ -81,7 +81,7 @@ def _described(**options: Any) -> str:
 
 
 @dataclass(frozen=True)
-class _Request:
+class Request:
     """What is to be fitted to a design."""
 
     distribution: tuple[str, str | None] | None  # the family and link of a GLM
@@ -105,7 +105,7 @@ class _Request:
                     design.columns, response.values, design.weights, design.offset, self.tol
                 ),
                 columns,
-                _FormulaSource(design, self, call, response.name),
+                FormulaSource(design, self, call, response.name),
             )
             for response in inputs.uniquely_named(design.responses)
         }
@@ -129,12 +129,12 @@ class _Request:
         linear = LinearData(design.columns, y, weights, design.offset, self.tol)
         spelled = family.r_name + f'("{link.name}")' * (link.name != family.default_link)
         call = f"glm(formula = {design.text}, family = {spelled}{self.options})"
-        source = _FormulaSource(design, self, call, design.formula.response.text)
+        source = FormulaSource(design, self, call, design.formula.response.text)
         return GlmFit(GlmData(linear, y, trials, family, link), columns, source)
 
 
-class _FormulaSource(Source):
-    def __init__(self, design: Design, request: _Request, call: str, response: str) -> None:
+class FormulaSource(Source):
+    def __init__(self, design: Design, request: Request, call: str, response: str) -> None:
         self._design, self._request = design, request
         self.call, self.response = call, response
         self.formula, self.n_dropped = str(design.formula), design.n_dropped
@@ -197,14 +197,14 @@ class _FormulaSource(Source):
 
 def design_of(fit: RegressionFit) -> Design | None:
     """None for a fit of arrays."""
-    return fit.source._design if isinstance(fit.source, _FormulaSource) else None
+    return fit.source._design if isinstance(fit.source, FormulaSource) else None
 
 
 def fit_like(
     fit: RegressionFit, design: Design, columns: Sequence[int] | None = None
 ) -> RegressionFit:
     """The same kind of model as a formula's fit, on another design or on some of its columns."""
-    assert isinstance(fit.source, _FormulaSource)
+    assert isinstance(fit.source, FormulaSource)
     other: RegressionFit = fit.source._fitted(design, columns)
     return other
 

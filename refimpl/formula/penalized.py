@@ -5,7 +5,7 @@ from typing import Any
 
 from refimpl.contract.errors import InputError
 from refimpl.formula.design import build
-from refimpl.formula.fitting import _described, _FormulaSource, _Request
+from refimpl.formula.fitting import FormulaSource, Request, described
 from refimpl.models.lm_data import LinearData
 from refimpl.models.penalized.fit import PenalizedFit, checked_penalty
 
@@ -32,14 +32,14 @@ def elastic_net(
             f"the response {design.formula.response.text} must be one numeric column "
             "for a penalized fit"
         )
-    options = _described(weights=weights, subset=subset)
+    options = described(weights=weights, subset=subset)
     call = f"elastic_net({design.text}, penalty = {penalty}, l1_ratio = {l1_ratio}{options})"
     response = design.responses[0]
     return PenalizedFit(
         LinearData(design.columns, response.values, design.weights, design.offset, None),
         design.formula.intercept,
         checked,
-        _FormulaSource(design, _Request(None, None, options), call, response.name),
+        FormulaSource(design, Request(None, None, options), call, response.name),
     )
 
 

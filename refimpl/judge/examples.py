@@ -15,6 +15,7 @@ from refimpl.judge.glm_strategies import glm_problems
 from refimpl.judge.penalized_strategies import penalized_problems
 from refimpl.judge.rlm_strategies import robust_problems
 from refimpl.judge.search_strategies import averaging_problems, subsets_problems
+from refimpl.judge.step_strategies import step_problems
 from refimpl.judge.strategies import (
     REGIMES,
     Reach,
@@ -35,6 +36,7 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "rlm": (robust_problems, 0.2),
     "subsets": (subsets_problems, 0.3),
     "bma": (averaging_problems, 0.06),
+    "step": (step_problems, 0.3),
 }
 
 

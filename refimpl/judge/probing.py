@@ -18,6 +18,7 @@ from refimpl.contract.problem import (
     PenalizedProblem,
     Problem,
     RobustProblem,
+    StepProblem,
     SubsetsProblem,
 )
 from refimpl.judge.claim import equal
@@ -92,6 +93,7 @@ PROBES: dict[str, list[Problem]] = {
     ],
     "subsets": [SubsetsProblem(np.column_stack([_A, _B]), _Y)],
     "bma": [AveragingProblem(np.column_stack([_A, _B]) / 4, _COUNTS, "poisson")],
+    "step": [StepProblem(np.column_stack([_A, _B]), _Y)],
 }
 
 

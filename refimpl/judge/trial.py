@@ -19,6 +19,7 @@ from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.penalized_truth import PenalizedTruth
 from refimpl.judge.rlm_truth import RobustTruth
+from refimpl.judge.step_truth import StepTruth
 from refimpl.judge.subsets_truth import SubsetsTruth
 from refimpl.judge.truth import Standard, Truth
 
@@ -32,6 +33,7 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "rlm": RobustTruth,
     "subsets": SubsetsTruth,
     "bma": averaging_truth,
+    "step": StepTruth,
 }
 # Targets that are judged in one process meet the same problems, and share their exact answers.
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()

@@ -71,6 +71,17 @@ predictions <- function(fit, new_X) {
 # na.exclude fits what the default, na.omit, fits, and keeps a place for each row that it drops.
 # x = TRUE saves sandwich from building the model matrix again and again.
 models <- list(
+  step = function(X, y, direction = "both", k = 2) {
+    d <- data.frame(X, y = y)
+    full <- lm(y ~ ., d)
+    start <- if (direction == "forward") lm(y ~ 1, d) else full
+    fit <- stats::step(start, formula(full), direction = direction, k = k, trace = 0)
+    selected <- names(coef(full)) %in% names(coef(fit))
+    list(
+      selected = as.numeric(selected), coef = ifelse(selected, coef(fit)[names(coef(full))], 0),
+      fitted = fitted(fit), rss = deviance(fit), criterion = extractAIC(fit, k = k)[2], aic = AIC(fit, k = k)
+    )
+  },
   lm = function(X, y, weights = NULL, offset = NULL, intercept = TRUE, cluster = NULL, new_X = NULL) {
     formula <- formula_of(X, intercept)
     fit <- lm(formula, weights = weights, offset = offset, na.action = na.exclude, x = TRUE)
@@ -131,6 +142,7 @@ hello <- list(
     getRversion(), if (has_sandwich) paste(", sandwich", packageVersion("sandwich"))
   )),
   models = list(
+    step = c("direction", "k"),
     lm = c("weights", "offset", "intercept", if (has_sandwich) "cluster", "new_X"),
     glm = c("weights", "offset", "intercept"),
     cor = c("method", "alternative")

@@ -13,6 +13,7 @@ from refimpl.models.generalised.glm import glm_fit
 from refimpl.models.lm import lm_fit
 from refimpl.models.penalized.fit import elastic_net_fit
 from refimpl.models.rlm import rlm_fit
+from refimpl.models.stepwise_columns import Stepwise
 from refimpl.models.subsets import Subsets
 
 version = __version__
@@ -91,6 +92,10 @@ def subsets(
 
 def bma(X: Array, y: Array, family: str, odds_ratio: float = 20) -> dict[str, Any]:
     return _everything(ModelAverage(glm_fit(X, y, family), odds_ratio))
+
+
+def step(X: Array, y: Array, direction: str = "both", k: float = 2.0) -> dict[str, Any]:
+    return _everything(Stepwise(X, y, direction, k))
 
 
 def _everything(fit: Fit) -> dict[str, Any]:
