@@ -101,3 +101,19 @@ def test_real_r_still_agrees(case, regenerated):
             gap = np.abs(decode(fresh["values"][name]) - decode(stored))
             assert not (gap > known.allowed(name, Standard()).radius).any(), name
             assert (np.isnan(decode(fresh["values"][name])) == np.isnan(decode(stored))).all(), name
+
+
+def nearly(stored):
+    """The same structure and text; another BLAS may change the numbers' last digits."""
+    if isinstance(stored, dict):
+        return {key: nearly(value) for key, value in stored.items() if key != "software"}
+    if isinstance(stored, list):
+        return [nearly(value) for value in stored]
+    return pytest.approx(stored, rel=1e-7, abs=1e-10) if isinstance(stored, float) else stored
+
+
+@pytest.mark.parametrize("name", ["steps.json", "searches.json"])
+def test_real_r_still_makes_the_same_searches(name, regenerated):
+    fresh = json.loads((regenerated.parent / name).read_text())
+    fresh.pop("software", None)
+    assert fresh == nearly(json.loads((GOLDEN / name).read_text()))
