@@ -209,6 +209,14 @@ def test_na_is_refused_only_when_a_step_would_change_the_rows():
     assert refimpl.step(start, {"lower": "~ c"}, k=20).n_dropped == 1
 
 
+def test_a_move_that_only_the_approximate_aic_favours_is_not_made():
+    start = refimpl.glm("y ~ x", {"x": range(1, 7), "y": [5, 10, 7, 5, 8, 14]}, "gamma", "log")
+    fit = refimpl.step(start)
+    assert fit.path[0].table.rows == ["- x", "<none>"]
+    assert start.update("~ 1").aic > start.aic
+    assert fit.names == start.names
+
+
 def test_a_quasi_family_is_refused():
     with pytest.raises(InputError, match="has no AIC"):
         refimpl.step(refimpl.glm("y ~ a", MIRRORED, "quasipoisson"))
