@@ -5,36 +5,23 @@ import numpy as np
 from refimpl.contract.problem import AnovaProblem, LinearProblem
 from refimpl.exact.distributions import f_tail
 from refimpl.judge.band import Band
-from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth
+from refimpl.judge.submodel_truth import SubmodelTruth
+from refimpl.judge.truth import Standard
 from refimpl.models.anova import Anova, factorial_fit
 
 
-class AnovaTruth(Truth):
+class AnovaTruth(SubmodelTruth):
     problem: AnovaProblem
 
     def __init__(self, problem: AnovaProblem, roundoff: float) -> None:
         fit = factorial_fit(problem.y, problem.group, problem.block)
-        super().__init__(problem, roundoff, problem.n_rows + len(fit.names))
-        self.exact = Anova(fit, problem.ss_type)
         contrasts = fit.data.columns.parts[1 : len(fit.names)].T
-        self._full = LinearTruth(LinearProblem(contrasts, problem.y), roundoff)
-        self.condition = self._full.condition
-
-    @property
-    def degenerate(self) -> bool:
-        return self._full.degenerate
-
-    @property
-    def ordinary(self) -> bool:
-        return self._full.ordinary
-
-    @property
-    def benign(self) -> bool:
-        return self._full.benign
+        full = LinearProblem(contrasts, problem.y)
+        super().__init__(problem, roundoff, problem.n_rows + len(fit.names), full)
+        self.exact = Anova(fit, problem.ss_type)
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        full, exact = self._full.model(Standard(normwise=standard.normwise)), self.exact
+        full, exact = self.full.model(Standard(normwise=standard.normwise)), self.exact
         error, total = full.residual_error, full.tss.value
         # Taking RSS as the total less the rest is imprecise, not wrong.
         rss = full.rss.widened(standard.normwise * self.backward_error * total)

@@ -11,7 +11,7 @@ from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import AVERAGED_FAMILIES, Array, AveragingProblem, GlmProblem
 from refimpl.judge.band import Band
 from refimpl.judge.glm_truth import GlmTruth
-from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.judge.truth import Standard, Truth
 from refimpl.models.averaging import ModelAverage, Posterior
 from refimpl.models.occam import Model
 
@@ -52,8 +52,8 @@ class AveragingTruth(Truth):
         """The single fits are not seen, so each is granted the earliest stop."""
         return self.full.fair(standard, {})
 
-    def expected(self, name: str, standard: Standard) -> Band:
-        return self.allowed(name, standard) if self.degenerate else super().expected(name, standard)
+    def comparable(self, standard: Standard) -> bool:
+        return not self.degenerate
 
     @cached_property
     def _near(self) -> dict[Model, GlmTruth]:
@@ -68,8 +68,7 @@ class AveragingTruth(Truth):
     def _bound(self, name: str, standard: Standard) -> Band:
         if standard not in self._averages:
             self._averages[standard] = {} if self.fragile else self._averaged(standard)
-        shape = GLOSSARY["bma"][name].shape.dimensions(self.problem.sizes())
-        return self._averages[standard].get(name, unknown_like(np.empty(shape)))
+        return self._averages[standard].get(name, self.unknown(name))
 
     def _averaged(self, standard: Standard) -> dict[str, Band]:
         n, dispersion = self.problem.n_rows, self.full.allowed("dispersion", standard)

@@ -14,7 +14,7 @@ from refimpl.contract.problem import Array, GlmProblem, LinearProblem
 from refimpl.judge.band import Band
 from refimpl.judge.glm_bounds import STOPPING_LIMIT, BoundedGlm
 from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.judge.truth import Standard, Truth
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.glm import GlmFit, glm_fit
 
@@ -128,11 +128,11 @@ class GlmTruth(Truth):
             return True  # without proving the profile limits only to find them unused
         return super().differs(name, standard, other)
 
-    def expected(self, name: str, standard: Standard) -> Band:
-        return super().expected(name, standard) if self.regular else self.allowed(name, standard)
+    def comparable(self, standard: Standard) -> bool:
+        return self.regular
 
     def _bound(self, name: str, standard: Standard) -> Band:
         shape = GLOSSARY["glm"][name].shape
         if not self.regular or self.step.exact.kept != self.exact.kept:
-            return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+            return self.unknown(name)
         return self.step.where_estimable(self.model(standard).quantity(name), shape)

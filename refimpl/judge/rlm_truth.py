@@ -10,14 +10,13 @@ from scipy import special
 
 from refimpl.contract.conventions import Conventions
 from refimpl.contract.errors import InputError, NotCertified
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, LinearProblem, RobustProblem
 from refimpl.exact.arithmetic import precision
 from refimpl.judge.band import Band
 from refimpl.judge.glm_bounds import STOPPING_LIMIT
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.rlm_bounds import BoundedRobustModel
-from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.judge.truth import Standard, Truth
 from refimpl.models.psi import Psi
 from refimpl.models.rlm import RobustFit
 from refimpl.models.rlm_search import MAD_CONSTANT, Search
@@ -161,14 +160,12 @@ class RobustTruth(Truth):
         lag = max(2.0 ** math.ceil(math.log2(distance + 1e-14) / 2), 2 * self._shortfall_of_r)
         return min(limit, max(2 * distance, lag))
 
-    def expected(self, name: str, standard: Standard) -> Band:
-        judged = self.regular and standard.slack < np.inf
-        return super().expected(name, standard) if judged else self.allowed(name, standard)
+    def comparable(self, standard: Standard) -> bool:
+        return self.regular and standard.slack < np.inf
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        if not self.regular or standard.slack == np.inf:
-            shape = GLOSSARY["rlm"][name].shape
-            return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+        if not self.comparable(standard):
+            return self.unknown(name)
         return Band.of(getattr(self.model(standard), name))
 
 

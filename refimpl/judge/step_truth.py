@@ -7,47 +7,35 @@ import numpy as np
 from refimpl.contract.problem import Array, LinearProblem, StepProblem
 from refimpl.judge.band import Band
 from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.judge.submodel_truth import SubmodelTruth
+from refimpl.judge.truth import Standard, unknown_like
 from refimpl.models.stepwise_columns import Stepwise
 
 # A search may ignore so small a change in the criterion.
 _NEGLIGIBLE = 1e-7
 
 
-class StepTruth(Truth):
+class StepTruth(SubmodelTruth):
     problem: StepProblem
     exact: Stepwise
 
     def __init__(self, problem: StepProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
         self.exact = Stepwise(**vars(problem))
-        self._full = LinearTruth(LinearProblem(problem.X, problem.y), roundoff)
-        self.condition, self.singular = self._full.condition, self._full.singular
+        full = LinearProblem(problem.X, problem.y)
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names), full)
+        self.singular = self.full.singular
 
     @property
     def fragile(self) -> bool:
         """Which of some aliased columns stays is a matter of convention."""
-        return self._full.fragile or self._full.degenerate
-
-    @property
-    def degenerate(self) -> bool:
-        return self._full.degenerate
-
-    @property
-    def ordinary(self) -> bool:
-        return self._full.ordinary
-
-    @property
-    def benign(self) -> bool:
-        return self._full.benign
+        return self.full.fragile or self.full.degenerate
 
     def _rss(self, exact: Array | float, normwise: bool) -> Band:
         """lm's bound, with an S and a K that no submodel exceeds, so that updating is allowed."""
-        e, geometry = self.backward_error, self._full.geometry
-        full = self._full.model(Standard(normwise=normwise))
+        e, geometry = self.backward_error, self.full.geometry
+        full = self.full.model(Standard(normwise=normwise))
         scale = 2 * geometry.response_norm + 2 * full.condition * np.sqrt(full.tss.value)
-        rho = np.sqrt(exact)
-        radius = 2 * e * scale * rho + (e * (scale + full.condition * rho)) ** 2
+        radius = self.rss_error(exact, scale, full.condition)
         # Working from the cross-products is imprecise, not wrong.
         radius = radius + normwise * e * scale**2
         return Band(exact, np.inf if self.fragile else radius)

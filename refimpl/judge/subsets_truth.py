@@ -5,22 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, LinearProblem, SubsetsProblem
 from refimpl.judge.band import Band
-from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth, unknown_like
+from refimpl.judge.submodel_truth import SubmodelTruth
+from refimpl.judge.truth import Standard
 from refimpl.models.subsets import SubsetFormulas, Subsets
 
 
-class SubsetsTruth(Truth):
+class SubsetsTruth(SubmodelTruth):
     problem: SubsetsProblem
 
     def __init__(self, problem: SubsetsProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names) + 1)
-        linear = LinearProblem(problem.X, problem.y, problem.weights, None, problem.intercept)
-        self.full = LinearTruth(linear, roundoff)
-        self.singular, self.condition = self.full.singular, self.full.condition
+        full = LinearProblem(problem.X, problem.y, problem.weights, None, problem.intercept)
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names) + 1, full)
+        self.singular = self.full.singular
         # Libraries differ on whether a row of weight zero counts, and on dependent columns.
         self._defined = not self.singular and self.full.exact.data.n == problem.n_rows
         if self._defined:
@@ -39,20 +37,15 @@ class SubsetsTruth(Truth):
         """leaps, for one, refuses a single column."""
         return self._defined and self.full.ordinary and len(self.problem.names) > 1
 
-    @property
-    def benign(self) -> bool:
-        return self.full.benign
-
-    def expected(self, name: str, standard: Standard) -> Band:
-        return super().expected(name, standard) if self._defined else self.allowed(name, standard)
+    def comparable(self, standard: Standard) -> bool:
+        return self._defined
 
     def _rss_band(self, rss: Array, standard: Standard) -> Band:
         """As for lm, with an S that holds for every subset: the search compares them all."""
         geometry, condition = self.full.geometry, self.full.model(standard).condition
         tss = geometry.total_squares(self.problem.intercept)
         scale = self.full.model(standard).scale + geometry.response_norm + condition * tss**0.5
-        e, rho = self.backward_error, np.sqrt(rss)
-        return Band(rss, 2 * e * scale * rho + (e * (scale + condition * rho)) ** 2)
+        return Band(rss, self.rss_error(rss, scale, condition))
 
     @cached_property
     def _runners_up(self) -> Array:
@@ -79,8 +72,7 @@ class SubsetsTruth(Truth):
 
     def _bound(self, name: str, standard: Standard) -> Band:
         if not self._defined:
-            shape = GLOSSARY["subsets"][name].shape
-            return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+            return self.unknown(name)
         other_columns, other_rss = self._doubts(standard)
         if name == "which":
             return Band(self.exact.which, np.where(other_columns, np.inf, 0)[:, None])

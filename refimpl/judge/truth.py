@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refimpl.contract.conventions import Conventions
+from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem
 from refimpl.judge.band import Band
 from refimpl.models.fit import Fit
@@ -68,6 +69,14 @@ class Truth(ABC):
     @abstractmethod
     def _bound(self, name: str, standard: Standard) -> Band: ...
 
+    def comparable(self, standard: Standard) -> bool:
+        """Whether there is one exact answer to compare with."""
+        return True
+
+    def unknown(self, name: str) -> Band:
+        shape = GLOSSARY[self.problem.model][name].shape
+        return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+
     def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
         return False
 
@@ -110,7 +119,7 @@ class Truth(ABC):
     def expected(self, name: str, standard: Standard) -> Band:
         """The allowed error around the exact value."""
         band = self.allowed(name, standard)
-        if self.redefined(name, standard):
+        if not self.comparable(standard) or self.redefined(name, standard):
             return band
         exact = getattr(self.exact, name)
         return Band(exact, np.where(np.isfinite(exact), band.radius, np.inf))

@@ -1,0 +1,33 @@
+"""The conditioning of work on the sub-models of one linear model."""
+
+import numpy as np
+
+from refimpl.contract.problem import Array, LinearProblem, Problem
+from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.truth import Truth
+
+
+class SubmodelTruth(Truth):
+    """It is as hard as the full model."""
+
+    def __init__(self, problem: Problem, roundoff: float, size: int, full: LinearProblem) -> None:
+        super().__init__(problem, roundoff, size)
+        self.full = LinearTruth(full, roundoff)
+        self.condition = self.full.condition
+
+    @property
+    def degenerate(self) -> bool:
+        return self.full.degenerate
+
+    @property
+    def ordinary(self) -> bool:
+        return self.full.ordinary
+
+    @property
+    def benign(self) -> bool:
+        return self.full.benign
+
+    def rss_error(self, rss: Array | float, scale: Array | float, condition: float) -> Array:
+        """lm's bound, given an S and a K that no sub-model exceeds."""
+        e, rho = self.backward_error, np.sqrt(rss)
+        return np.asarray(2 * e * scale * rho + (e * (scale + condition * rho)) ** 2)
