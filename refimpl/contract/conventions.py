@@ -51,6 +51,8 @@ TOPICS = {
             "uncentred": "without an intercept, R squared is uncentred",
             "centred_if_constant": "without an intercept, R squared is centred if the columns "
             "span a constant",
+            "centred_if_constant_column": "without an intercept, R squared is centred if one "
+            "column is constant",
             "centred": "without an intercept, R squared is still centred",
         },
     ),
@@ -121,6 +123,13 @@ TOPICS = {
             "intercept": "without an intercept, the null model still has one",
         },
     ),
+    "glm_null_dispersion": Topic(
+        ("glm",),
+        {
+            "own": "the null log-likelihood takes the null model's own dispersion",
+            "full_model": "the null log-likelihood takes the full model's dispersion",
+        },
+    ),
     "penalty_loss": Topic(
         ("elastic_net",),
         {
@@ -157,6 +166,23 @@ TOPICS = {
         },
     ),
 }
+
+_LIKELIHOODS = ("log_lik", "null_log_lik", "aic", "bic")
+# The only quantities that a topic can change, where those are few. This spares the judge work.
+CONFINED_TO = {
+    "likelihood_variance": _LIKELIHOODS,
+    "aic_parameters": ("aic", "bic"),
+    "r_squared_without_intercept": (
+        "r_squared", "adj_r_squared", "f_statistic", "f_p_value", "df_model"
+    ),
+    "glm_standard_errors": ("vcov", "se", "statistic", "p_value", "conf_int"),
+    "glm_test_distribution": ("p_value", "conf_int"),
+    "glm_interval": ("conf_int",),
+    "glm_likelihood_dispersion": _LIKELIHOODS,
+    "binomial_coefficient": _LIKELIHOODS,
+    "glm_null_without_intercept": ("null_deviance", "df_null", "null_log_lik", "df_model"),
+    "glm_null_dispersion": ("null_log_lik",),
+}  # fmt: skip
 
 
 class Conventions(NamedTuple):

@@ -24,6 +24,10 @@ class UsageError(RefimplError):
     """A run cannot be judged: a bad option, or a target that breaks the contract."""
 
 
+class MissingExtra(RefimplError, ImportError):
+    """An optional dependency is not installed."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """A message about a misspelt name.
 

@@ -51,6 +51,11 @@ def _sandwich(kind: int, inputs: str) -> tuple[Quantity, ...]:
     )
 
 
+def _classical(inputs: str) -> Quantity:
+    meaning = "model-based standard errors, from a library whose `se` is a sandwich"
+    return Quantity("se_classical", TERMS, meaning, "sqrt(diag(vcov(fit)))", inputs)
+
+
 # fmt: off
 _LM = (
     Quantity("coef", TERMS, "coefficients, intercept first", "coef(fit)",
@@ -59,6 +64,8 @@ _LM = (
              "coef", bound="0"),
     Quantity("df_residual", SCALAR, "rows of positive weight, less the rank", "df.residual(fit)",
              "rank", bound="0"),
+    Quantity("df_model", SCALAR, "the rank, less one if there is an intercept",
+             'fit$rank - attr(terms(fit), "intercept")', "rank", bound="0"),
     Quantity("fitted", ROWS, "fitted values, offset included", "fitted(fit)",
              "coef", bound="e (S + K rho) / sqrt(w_i)"),
     Quantity("residuals", ROWS, "y - fitted, unweighted", "residuals(fit)",
@@ -72,6 +79,7 @@ _LM = (
     Quantity("statistic", TERMS, "t statistics", "coef(summary(fit))[, 3]", "se"),
     Quantity("p_value", TERMS, "two-sided p-values", "coef(summary(fit))[, 4]", "statistic"),
     Quantity("conf_int", INTERVALS, "95% confidence intervals", "confint(fit)", "se"),
+    _classical("sigma"),
     Quantity("r_squared", SCALAR, "R squared, uncentred without an intercept",
              "summary(fit)$r.squared", "rss"),
     Quantity("adj_r_squared", SCALAR, "adjusted R squared", "summary(fit)$adj.r.squared",
@@ -119,7 +127,7 @@ _LM = (
 _GLM = (
     Quantity("coef", TERMS, "coefficients at the maximum, intercept first", "coef(fit)",
              bound="d standard errors"),
-    *(quantity for quantity in _LM if quantity.name in ("rank", "df_residual")),
+    *(quantity for quantity in _LM if quantity.name in ("rank", "df_residual", "df_model")),
     Quantity("linear_predictor", ROWS, "X coef + offset", "fit$linear.predictors", "coef",
              bound="d standard errors"),
     Quantity("fitted", ROWS, "fitted means", "fitted(fit)", "linear_predictor"),
@@ -140,8 +148,11 @@ _GLM = (
     Quantity("p_value", TERMS, "two-sided p-values: normal, or t if the dispersion is estimated",
              "coef(summary(fit))[, 4]", "statistic"),
     Quantity("conf_int", INTERVALS, "95% profile-likelihood intervals", "confint(fit)", "se"),
+    _classical("dispersion"),
     Quantity("log_lik", SCALAR, "log-likelihood; NaN for a quasi family", "logLik(fit)",
              "deviance df_residual"),
+    Quantity("null_log_lik", SCALAR, "log-likelihood with only the intercept and the offset",
+             "logLik(glm(y ~ 1, family, weights = weights, offset = offset))", "null_deviance"),
     Quantity("aic", SCALAR, "AIC; an estimated dispersion counts as a parameter", "AIC(fit)", "log_lik"),
     Quantity("bic", SCALAR, "BIC, likewise", "BIC(fit)", "log_lik"),
     Quantity("hat", ROWS, "leverages", "hatvalues(fit)", "fitted rank"),
@@ -184,6 +195,19 @@ _MVN = (
     Quantity("log_density", ROWS, "log density of the multivariate normal at each row of y",
              "mvtnorm::dmvnorm(y, mean, sigma, log = TRUE)", bound="see Tolerances"),
     Quantity("density", ROWS, "the density", "mvtnorm::dmvnorm(y, mean, sigma)", "log_density"),
+)
+
+_CALIBRATION = (
+    Quantity("bin_weight", TERMS, "total weight of each bin that is not empty, then zeros",
+             "tapply(w, bin, sum)", bound="e, relative"),
+    Quantity("bin_observed", TERMS, "mean outcome of each, then zeros",
+             "tapply(w * y, bin, sum) / tapply(w, bin, sum)", "bin_weight", bound="e, relative"),
+    Quantity("bin_predicted", TERMS, "mean probability of each, then zeros",
+             "tapply(w * p, bin, sum) / tapply(w, bin, sum)", "bin_weight", bound="e, relative"),
+    Quantity("cumulative_observed", ROWS, "events in all rows whose probability is at most this row's",
+             'cumsum((w * y)[order(p)])[rank(p, ties.method = "max")]', bound="e, relative"),
+    Quantity("cumulative_predicted", ROWS, "expected events in those rows",
+             'cumsum((w * p)[order(p)])[rank(p, ties.method = "max")]', bound="e, relative"),
 )
 
 _ELASTIC_NET = (
@@ -237,6 +261,42 @@ _STEP = (
              "AIC(fit, k = k)", "rss"),
 )
 
+_DIAGNOSTICS = (
+    Quantity("residuals", ROWS, "y - fitted, called e below", "residuals(fit)", bound="as for lm"),
+    Quantity("durbin_watson", SCALAR, "Durbin and Watson's d", "dwtest(fit)$statistic", "residuals"),
+    Quantity("autocorrelation", SCALAR, "autocorrelation of the residuals e at the lag",
+             "acf(e, lag)$acf[lag + 1]", "residuals"),
+    Quantity("ljung_box", SCALAR, "Ljung and Box's statistic up to the lag",
+             'Box.test(e, lag, "Ljung-Box")$statistic', "autocorrelation"),
+    Quantity("ljung_box_p_value", SCALAR, "its p-value", 'Box.test(e, lag, "Ljung-Box")$p.value',
+             "ljung_box"),
+    Quantity("cross_correlation", SCALAR, "correlation of e[t + lag] with the first predictor at t",
+             "ccf(e, X[, 1], lag)$acf[2 * lag + 1]", "residuals"),
+    Quantity("skewness", SCALAR, "skewness of the residuals", "mean(e^3) / mean(e^2)^1.5", "residuals"),
+    Quantity("kurtosis", SCALAR, "their kurtosis, 3 for a normal", "mean(e^4) / mean(e^2)^2", "residuals"),
+    Quantity("jarque_bera", SCALAR, "Jarque and Bera's statistic",
+             "n * (skewness^2 + (kurtosis - 3)^2 / 4) / 6", "skewness kurtosis"),
+    Quantity("jarque_bera_p_value", SCALAR, "its p-value", "pchisq(jarque_bera, 2, lower.tail = FALSE)",
+             "jarque_bera"),
+    Quantity("breusch_pagan", SCALAR, "studentized Breusch-Pagan statistic", "bptest(fit)$statistic",
+             "residuals"),
+    Quantity("breusch_pagan_p_value", SCALAR, "its p-value", "bptest(fit)$p.value", "breusch_pagan"),
+    Quantity("breusch_pagan_original", SCALAR, "the same, not studentized",
+             "bptest(fit, studentize = FALSE)$statistic", "breusch_pagan"),
+    Quantity("breusch_pagan_original_p_value", SCALAR, "its p-value",
+             "bptest(fit, studentize = FALSE)$p.value", "breusch_pagan_original"),
+    Quantity("recursive_residuals", ROWS, "scaled errors of prediction from earlier rows, or NaN",
+             "(y[t] - predict(before, d[t, ])) / sqrt(1 + x_t' C x_t)", "residuals",
+             bound="e (S + K rho) of the rows so far"),
+    Quantity("harvey_collier", SCALAR, "size of the t statistic of their mean", "harvtest(fit)$statistic",
+             "recursive_residuals"),
+    Quantity("harvey_collier_p_value", SCALAR, "its p-value", "harvtest(fit)$p.value", "harvey_collier"),
+    Quantity("outlier", SCALAR, "largest size of a studentized residual",
+             "abs(outlierTest(fit)$rstudent[1])", "residuals"),
+    Quantity("outlier_p_value", SCALAR, "its Bonferroni p-value, at most 1",
+             "min(1, outlierTest(fit)$bonf.p[1], na.rm = TRUE)", "outlier"),
+)
+
 _COR = (
     Quantity("r", SCALAR, "Pearson's or Spearman's correlation", "cor(x, y, method = method)",
              bound="e (1 + (k_x + k_y) sqrt(1 - r^2)) + (e (k_x + k_y))^2"),
@@ -255,11 +315,13 @@ GLOSSARY: dict[str, dict[str, Quantity]] = {
         ("cor", _COR),
         ("anova", _ANOVA),
         ("mvn", _MVN),
+        ("calibration", _CALIBRATION),
         ("elastic_net", _ELASTIC_NET),
         ("rlm", _RLM),
         ("subsets", _SUBSETS),
         ("bma", _BMA),
         ("step", _STEP),
+        ("diagnostics", _DIAGNOSTICS),
     )
 }
 

@@ -1,7 +1,7 @@
 """The inputs that a target is asked to fit. A field's name is the adapter's parameter name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -13,6 +13,8 @@ METHODS = ("pearson", "spearman")
 ALTERNATIVES = ("two.sided", "less", "greater")
 SEARCHES = ("exhaustive", "forward", "backward")
 AVERAGED_FAMILIES = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}  # with links
+WEIGHT_TYPES = ("precision", "frequency")
+BINNINGS = ("quantile", "uniform", "ntile")
 FACTORS = frozenset({"cluster", "group", "block"})
 
 Array = NDArray[Any]
@@ -25,6 +27,8 @@ class Problem:
     estimates: ClassVar[tuple[str, ...]]
     # Arrays that do not have an entry for each row of the data.
     apart: ClassVar[tuple[str, ...]] = ()
+    # Whether a sound library iterates towards the estimates, and so may stop short of them.
+    iterative: ClassVar[bool] = False
 
     @property
     def n_rows(self) -> int:
@@ -34,6 +38,11 @@ class Problem:
     def names(self) -> list[str]:
         """The names of the coefficients."""
         return []
+
+    @property
+    def has_intercept(self) -> bool:
+        """A model with an X and no such parameter always has one."""
+        return bool(vars(self).get("intercept", "X" in vars(self)))
 
     def sizes(self) -> dict[str, int]:
         """The lengths of the glossary's axes."""
@@ -61,6 +70,13 @@ class Problem:
 
     def arrays(self) -> dict[str, Array]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def key(self) -> tuple[Hashable, ...]:
+        """Equal for problems whose arguments have the same types and bits."""
+        return self.model, *(
+            (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
+            for value in vars(self).values()
+        )
 
     def options(self) -> dict[str, Any]:
         """The optional parameters that are not at their defaults."""
@@ -105,12 +121,20 @@ class Regression(Problem):
 
     @property
     def names(self) -> list[str]:
-        intercept = ["(Intercept)"] * vars(self)["intercept"]
-        return intercept + [f"x{j + 1}" for j in range(self.X.shape[1])]
+        return ["(Intercept)"] * self.has_intercept + [f"x{j + 1}" for j in range(self.X.shape[1])]
 
     @property
     def design(self) -> Array:
-        return with_intercept(self.X, vars(self)["intercept"])
+        return with_intercept(self.X, self.has_intercept)
+
+    @property
+    def has_frequencies(self) -> bool:
+        """Whether the problem itself says that a weight counts copies of its row."""
+        return "weights" in self.options() and vars(self).get("weight_type") == "frequency"
+
+    def for_estimates(self) -> dict[str, Any]:
+        """The arguments but for the type of the weights, on which no estimate depends."""
+        return {name: value for name, value in vars(self).items() if name != "weight_type"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +147,7 @@ class LinearProblem(Regression):
     intercept: bool = True
     cluster: Array | None = None
     new_X: Array | None = None
+    weight_type: str = "precision"
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +155,14 @@ class GlmProblem(Regression):
     """A binomial y is a proportion, and its weights are the numbers of trials."""
 
     model = "glm"
+    iterative = True
 
     family: str
     link: str
     weights: Array | None = None
     offset: Array | None = None
     intercept: bool = True
+    weight_type: str = "precision"
 
     def is_valid(self) -> bool:
         low, high = self.y.min(), self.y.max()
@@ -149,6 +176,7 @@ class RobustProblem(Regression):
     """M-estimation with R's tuning constants and the MAD. Weights are inverse variances."""
 
     model = "rlm"
+    iterative = True
     offset: ClassVar[None] = None
 
     psi: str = "huber"
@@ -202,10 +230,34 @@ class DensityProblem(Problem):
 
 
 @dataclass(frozen=True, eq=False)
+class CalibrationProblem(Problem):
+    """y is 0 or 1, or a proportion with its trials as weights."""
+
+    model = "calibration"
+    estimates = ("bin_observed", "cumulative_observed")
+
+    probability: Array
+    y: Array
+    weights: Array | None = None
+    bins: int = 10
+    strategy: str = "quantile"
+
+    @property
+    def names(self) -> list[str]:
+        return [f"bin {k + 1}" for k in range(self.bins)]
+
+    def is_valid(self) -> bool:
+        binned = isinstance(self.bins, int) and self.bins > 0 and self.strategy in BINNINGS
+        in_range = all(0 <= v.min() <= v.max() <= 1 for v in (self.probability, self.y))
+        return binned and in_range and super().is_valid()
+
+
+@dataclass(frozen=True, eq=False)
 class PenalizedProblem(Regression):
     """Minimise RSS / (2 sum(w)) + penalty (l1_ratio |b|_1 + (1 - l1_ratio) |b|^2 / 2)."""
 
     model = "elastic_net"
+    iterative = True
     offset: ClassVar[None] = None
 
     penalty: float
@@ -268,13 +320,25 @@ class StepProblem(Regression):
     direction: str = "both"
     k: float = 2.0
 
+
+@dataclass(frozen=True, eq=False)
+class DiagnosticsProblem(Problem):
+    """Tests on the residuals of least squares with an intercept, with the rows in order."""
+
+    model = "diagnostics"
+    estimates = ("durbin_watson", "breusch_pagan", "jarque_bera", "ljung_box", "harvey_collier")
+
+    X: Array
+    y: Array
+    lag: int = 1
+
     @property
     def names(self) -> list[str]:
         return LinearProblem(self.X, self.y).names
 
-    @property
-    def design(self) -> Array:
-        return with_intercept(self.X, True)
+    def is_valid(self) -> bool:
+        in_range = isinstance(self.lag, int) and 0 < self.lag < self.n_rows
+        return in_range and 0 < self.X.shape[1] <= self.n_rows - 4 and super().is_valid()
 
 
 def with_intercept(X: Array, intercept: bool) -> Array:
@@ -290,10 +354,12 @@ PROBLEMS: dict[str, type[Problem]] = {
         CorrelationProblem,
         AnovaProblem,
         DensityProblem,
+        CalibrationProblem,
         PenalizedProblem,
         RobustProblem,
         SubsetsProblem,
         AveragingProblem,
         StepProblem,
+        DiagnosticsProblem,
     )
 }

@@ -1,12 +1,62 @@
 """Numbers and problems as JSON: NA is null, and NaN and the infinities are strings."""
 
+import json
 import math
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from refimpl.contract.problem import FACTORS, PROBLEMS, Array, Problem
+
+MAX_DEPTH = 20
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def parse(text: str | bytes) -> Any:
+    """JSON that is shallow enough to print or walk. Raises ValueError for anything else."""
+    too_deep = ValueError(f"it is nested more than {MAX_DEPTH} deep, which is the limit")
+    try:
+        content = json.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    level: list[Any] = [[content]]
+    for _ in range(MAX_DEPTH + 1):
+        parts = (each.values() if type(each) is dict else each for each in level)
+        level = [item for part in parts for item in part if type(item) in (dict, list)]
+        if not level:
+            return content
+    raise too_deep
+
+
+def typed(fields: Mapping[str, Any], name: str, kind: Any, of: type | None = None) -> Any:
+    """A field that must be of one JSON type, as must its entries if `of` is given.
+
+    >>> typed({"seed": "3"}, "seed", int)
+    Traceback (most recent call last):
+    ValueError: seed must be a whole number, not '3'
+    """
+    value = fields[name]
+    if kind is int and type(value) is float and value.is_integer():  # JSON does not tell 3 from 3.0
+        value = int(value)
+    _require_kind(name, value, kind)
+    if of:
+        for entry in value.values() if kind is dict else value:
+            _require_kind(f"each entry of {name}", entry, of)
+    return value
+
+
+def _require_kind(name: str, value: Any, kind: type) -> None:
+    if type(value) is not kind and (type(value), kind) != (int, float):
+        raise ValueError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}")
 
 
 def encode(value: Any) -> Any:
@@ -32,7 +82,9 @@ def decode(value: Any) -> Array:
 
 
 def encode_problem(problem: Problem) -> dict[str, Any]:
-    return dict(encode(vars(problem)))
+    """`weight_type` only where it is set: programs pass these to adapters that may not take it."""
+    unset = {"weight_type"} - problem.options().keys()
+    return {name: encode(value) for name, value in vars(problem).items() if name not in unset}
 
 
 def decode_problem(model: str, args: Mapping[str, Any]) -> Problem:

@@ -34,6 +34,11 @@ def single(value: float, digits: int) -> str:
     return column([value], digits)[0]
 
 
+def significant(value: float, digits: int) -> str:
+    """R: `format(signif(value, digits))`."""
+    return single(float(f"{value:.{digits}g}"), 7)
+
+
 def _needs(value: float, digits: int) -> tuple[int, int]:
     mantissa, exponent = f"{abs(value):.{digits - 1}e}".split("e")
     return max(1, len(mantissa.replace(".", "").rstrip("0"))), int(exponent)

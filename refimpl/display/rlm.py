@@ -28,7 +28,7 @@ def robust_summary(fit: Any, weighted_residuals: Any) -> Text:
         *("", f"Call: {fit.source.call}", "Residuals:"),
         *named_vector(labels, numbers.column(residuals.tolist(), DIGITS)),
         *("", "Coefficients:", *grid(fit.names, cells), ""),
-        f"Residual standard error: {_rounded(fit.scale, DIGITS)} on {df} degrees of freedom",
+        f"Residual standard error: {numbers.significant(fit.scale, DIGITS)} on {df} degrees of freedom",
         *missingness(fit.n_dropped),
     ]
     return Text("\n".join(lines))
@@ -41,10 +41,6 @@ def brief_robust_fit(fit: Any) -> str:
         "",
         f"Degrees of freedom: {fit.data.n_rows} total; {fit.df_residual:.0f} residual",
         *missingness(fit.n_dropped),
-        f"Scale estimate: {_rounded(fit.scale, 3)} ",
+        f"Scale estimate: {numbers.significant(fit.scale, 3)} ",
     ]
     return "\n".join(lines)
-
-
-def _rounded(value: float, digits: int) -> str:
-    return numbers.single(float(f"{value:.{digits}g}"), 7)

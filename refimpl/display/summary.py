@@ -65,15 +65,12 @@ def _call(fit: Any) -> list[str]:
     return ["", "Call:", fit.source.call, ""]
 
 
-def _significant(value: float) -> str:
-    return numbers.single(float(f"{value:.{DIGITS}g}"), 7)
-
-
-def linear_summary(fit: Any, weights: Any) -> Text:
+def linear_summary(fit: Any, weights: Any, residuals: Sequence[str] = ()) -> Text:
+    """`residuals` are the lines about them, from a fit that does not hold its rows."""
     source, df = fit.source, int(fit.df_residual)
-    lines = [*_call(fit), *_residuals(fit, weights), "", *coefficients(fit, "t"), ""]
+    lines = [*_call(fit), *(residuals or _residuals(fit, weights)), "", *coefficients(fit, "t"), ""]
     lines += [
-        f"Residual standard error: {_significant(fit.sigma)} on {df} degrees of freedom",
+        f"Residual standard error: {numbers.significant(fit.sigma, DIGITS)} on {df} degrees of freedom",
         *missingness(source.n_dropped),
     ]
     if model_df := int(fit.rank) - fit.intercept:
@@ -90,15 +87,17 @@ def _residuals(fit: Any, weights: Any) -> Iterator[str]:
     yield "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
     residuals = fit.residuals if weights is None else fit.residuals * np.sqrt(weights)
     if fit.df_residual > 5:
-        quartiles = numbers.zapped(np.quantile(residuals, np.arange(5) / 4).tolist(), DIGITS + 1)
-        yield from named_vector(
-            ("Min", "1Q", "Median", "3Q", "Max"), numbers.column(quartiles, DIGITS)
-        )
+        yield from quartile_lines(np.quantile(residuals, np.arange(5) / 4).tolist())
     elif fit.df_residual > 0:
         labels = [str(row + 1) for row in fit.source.rows]
         yield from named_vector(labels, numbers.column(residuals.tolist(), DIGITS))
     else:
         yield f"ALL {int(fit.rank)} residuals are 0: no residual degrees of freedom!"
+
+
+def quartile_lines(quartiles: Sequence[float]) -> Iterator[str]:
+    texts = numbers.column(numbers.zapped(quartiles, DIGITS + 1), DIGITS)
+    return named_vector(("Min", "1Q", "Median", "3Q", "Max"), texts)
 
 
 def _brief(value: float) -> str:
@@ -113,7 +112,7 @@ def brief_fit(fit: Any) -> str:
     )
     if fit.model == "lm":
         return "\n".join([*_call(fit), *body, ""])
-    aic = "NA" if np.isnan(fit.aic) else _significant(fit.aic)
+    aic = "NA" if np.isnan(fit.aic) else numbers.significant(fit.aic, DIGITS)
     lines = [
         *("", f"Call:  {fit.source.call}", ""),
         *body,
@@ -121,8 +120,8 @@ def brief_fit(fit: Any) -> str:
         *_no_maximum(fit),
         f"Degrees of Freedom: {fit.df_null:.0f} Total (i.e. Null);  {fit.df_residual:.0f} Residual",
         *missingness(fit.source.n_dropped),
-        f"Null Deviance:\t    {_significant(fit.null_deviance)} ",
-        f"Residual Deviance: {_significant(fit.deviance)} \tAIC: {aic}",
+        f"Null Deviance:\t    {numbers.significant(fit.null_deviance, DIGITS)} ",
+        f"Residual Deviance: {numbers.significant(fit.deviance, DIGITS)} \tAIC: {aic}",
     ]
     return "\n".join(lines)
 

@@ -28,6 +28,13 @@ class Table(dict[str, NDArray[Any]]):
     def __missing__(self, name: str) -> NDArray[Any]:
         raise KeyError(unknown("column", name, self))
 
+    def row(self, label: str) -> dict[str, Any]:
+        """The values of the row with this label. R: `table[label, ]`."""
+        if label not in (self.rows or ()):
+            raise KeyError(unknown("row", label, self.rows or ()))
+        index = (self.rows or []).index(label)
+        return {name: values.item(index) for name, values in self.items()}
+
     def to_numpy(self) -> NDArray[Any]:
         return np.column_stack(list(self.values()))
 

@@ -95,6 +95,11 @@ def entries(matrix: fmpq_mat | arb_mat) -> Number:
     return np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape)
 
 
+def matrix_product(left: Number, right: Number) -> Number:
+    """Of two arrays of balls."""
+    return entries(arb_mat(left.tolist()) * arb_mat(right.tolist()))
+
+
 def each(function: Callable[..., Any], *arguments: Any) -> Number:
     """Apply a function of scalars to scalars or arrays."""
     with np.errstate(all="ignore"):  # flint leaves harmless floating-point flags behind

@@ -103,6 +103,16 @@ class Columns:
                 sum(self.parts[part] * float(arb(by)) for part, by in self.recipes[column])
             )
 
+    def rationals(self) -> NDArray[Any]:
+        """The n x p matrix of `fmpq`."""
+        values = np.full((self.n_rows, len(self)), fmpq(0), object)
+        for j, recipe in enumerate(self.recipes):
+            for part, by in recipe:
+                values[:, j] += [
+                    fmpq(*x.as_integer_ratio()) * by for x in self.parts[part].tolist()
+                ]
+        return values
+
     def plain_parts(self) -> list[int] | None:
         """The part that each column is, if every column is plain doubles."""
         if all(len(recipe) == 1 and recipe[0][1] == 1 for recipe in self.recipes):

@@ -107,11 +107,12 @@ def _f_tail(f: Number, df1: int, df2: int) -> Number:
             return Surd.of(1)
         if (closed_form := _algebraic_tail(f * df1 / df2, df1, df2)) is not None:
             return closed_form
-    elif ball(f).is_finite() and ball(f).contains(0):
+    f = ball(f)
+    if not f > 0 and f.is_finite() and f.contains(0):
         # The tail falls from 1, so its value at the upper end encloses it.
-        top = ball(f).upper()
+        top = f.upper()
         return _f_tail(top, df1, df2).union(arb(1)) if top > 0 else arb(1)
-    return _beta_tail(ball(f) * df1 / df2, df2 / 2, df1 / 2)
+    return _beta_tail(f * df1 / df2, df2 / 2, df1 / 2)
 
 
 def _algebraic_tail(odds: Surd, df1: int, df2: int) -> Number | None:
@@ -139,23 +140,30 @@ def _beta_tail(odds: arb, a: float, b: float) -> arb:
         return arb.nan()
     # Summed at the midpoint, so that the subtraction does not magnify the radius of the odds.
     point, drift = odds.mid(), odds.rad() / odds
-    if not drift * (a + b) < 0.25:  # then the kernel varies by less than a factor of 2
+    if not drift < 0.25 / (a + b):  # then the kernel varies by less than a factor of 2
         return arb.nan()
     log_x, log_rest = -float(point.log1p()), -float((1 / point).log1p())
-    log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
-    cancelled = max(0, math.ceil(-log_tail / math.log(2))) if log_x < math.log(a / (a + b)) else 0
-    bits = ctx.prec - _SPARE_BITS
+    working = ctx.prec
+    bits, cancelled = working - _SPARE_BITS, 0
+    if log_x < math.log(a / (a + b)):
+        log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
+        cancelled = max(0, math.ceil(-log_tail / math.log(2)))
     # Where the tail is large, the other one is the shorter series, unless x itself is small.
     direct = _terms_needed(a, b, log_x, bits) if cancelled > 16 or log_x < -0.5 else _MAX_TERMS
     complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 128 else _MAX_TERMS
     subtract = complement * (1 + cancelled / bits) < direct
-    with precision(ctx.prec + cancelled if subtract and cancelled > 16 else ctx.prec):
+
+    def summed() -> arb:
         kernel = _kernel(point, a, b)
+        slack = arb(0, (2 * kernel * drift).abs_upper())
         if subtract:
-            tail = 1 - kernel * _series(b, a, point / (1 + point), complement)
-        else:
-            tail = kernel * _series(a, b, 1 / (1 + point), direct)
-    return tail + arb(0, (2 * kernel * drift).abs_upper())
+            return 1 - kernel * _series(b, a, point / (1 + point), complement) + slack
+        return kernel * _series(a, b, 1 / (1 + point), direct) + slack
+
+    if not (subtract and cancelled > 16):
+        return summed()
+    with precision(working + cancelled):
+        return summed()
 
 
 def _kernel(odds: arb, a: float, b: float) -> arb:

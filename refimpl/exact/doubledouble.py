@@ -8,11 +8,14 @@ on to flint. Callers silence NumPy's floating-point warnings.
 from __future__ import annotations
 
 import math
+import threading
+from collections.abc import Sequence
 from functools import reduce
+from operator import is_
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 from numpy.typing import NDArray
 
 from refimpl.exact.arithmetic import Number, each
@@ -56,7 +59,7 @@ class DoubleDouble:
         return DoubleDouble(*(np.stack(same).T for same in zip(*map(fields, lifted), strict=True)))
 
     def balls(self) -> Number:
-        return each(lambda high, low, radius: arb(high) + arb(low, 2 * radius), *fields(self))
+        return each(lambda high, low, radius: arb(low, 2 * radius) + high, *fields(self))
 
     def nearest(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """The nearest doubles, and which of them are certain."""
@@ -77,10 +80,10 @@ class DoubleDouble:
 
     def __add__(self, other: Number) -> DoubleDouble:
         other = DoubleDouble.of(other)
-        high, low = _two_sum(self.high, other.high)
+        high, low = two_sum(self.high, other.high)
         roundoff = ROUNDOFF * (np.abs(self.high) + np.abs(other.high))
         return DoubleDouble(
-            *_two_sum(high, low + (self.low + other.low)), self.radius + other.radius + roundoff
+            *two_sum(high, low + (self.low + other.low)), self.radius + other.radius + roundoff
         )
 
     def __sub__(self, other: Number) -> DoubleDouble:
@@ -126,7 +129,7 @@ class DoubleDouble:
 
     def __matmul__(self, other: Number) -> DoubleDouble:
         """Through BLAS: the leading slices of both sides multiply exactly, the rest is tiny."""
-        other = DoubleDouble.of(other)
+        other = _FACTORS.converted(other)
         if other.high.ndim == 1:
             return self.__matmul__(other[:, None])[:, 0]
         inner = len(other.high)
@@ -151,9 +154,9 @@ class DoubleDouble:
         )
         high = levels[0]
         for level in levels[1:]:
-            high, error = _two_sum(high, level)
+            high, error = two_sum(high, level)
             low += error
-        high, low = _two_sum(high, low)
+        high, low = two_sum(high, low)
         scale = column_scale.T * row_scale.T
         roundoff = inner * ((inner + 8) * 2.0 ** (-51 - depth * bits) + ROUNDOFF)
         radius = roundoff * scale + UNDERFLOW * (1 + column_scale.T)
@@ -161,6 +164,26 @@ class DoubleDouble:
         if self.radius.any():
             radius += (np.abs(other.high) + other.radius).T @ self.radius.T
         return DoubleDouble((high * scale).T, (low * scale).T, radius.T)
+
+
+class _Factors(threading.local):
+    """Every block of rows is multiplied by one matrix of balls, which is slow to convert."""
+
+    entries: Sequence[Number] = ()
+    form: tuple[int, ...] = ()
+    latest: DoubleDouble
+
+    def converted(self, value: Number) -> DoubleDouble:
+        if not (isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 2):
+            return DoubleDouble.of(value)
+        # An array may be edited, but the numbers in it cannot be.
+        entries, form = value.ravel().tolist(), (ctx.prec, *value.shape)
+        if form != self.form or not all(map(is_, entries, self.entries)):
+            self.latest, self.entries, self.form = DoubleDouble.of(value), entries, form
+        return self.latest
+
+
+_FACTORS = _Factors()
 
 
 def fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
@@ -180,7 +203,19 @@ def normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
     return DoubleDouble(total, low - (total - high), radius)
 
 
-def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+def sum_of_doubles(terms: Doubles) -> DoubleDouble:
+    """The sum along the first axis, with an error relative to the largest of all the terms."""
+    count, scale = len(terms), 2.0 ** math.frexp(np.abs(terms).max())[1]
+    bits = 51 - count.bit_length()
+    (first, second), rests = _slices(terms / scale, 0.0, bits, 2)
+    high, low = two_sum(first.sum(axis=0), second.sum(axis=0))
+    high, low = two_sum(high, low + rests[2].sum(axis=0))
+    error = count * (ROUNDOFF + count * 2.0 ** (-52 - 2 * bits))
+    return DoubleDouble(high * scale, low * scale, np.full(high.shape, error * scale + UNDERFLOW))
+
+
+def two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+    """A rounded sum and exactly what it lost."""
     total = a + b
     from_b = total - a
     return total, (a - (total - from_b)) + (b - from_b)
@@ -204,9 +239,7 @@ def _ceiling(matrix: Doubles, axis: int) -> Doubles:
     return np.asarray(np.ldexp(1.0, np.frexp(largest)[1]))
 
 
-def _slices(
-    high: Doubles, low: Doubles, bits: int, depth: int
-) -> tuple[list[Doubles], list[Doubles]]:
+def _slices(high: Doubles, low: Any, bits: int, depth: int) -> tuple[list[Doubles], list[Doubles]]:
     """Cut entries below 1 into multiples of 2^-bits, 4^-bits, ...; and give what each cut leaves."""
     pieces, rests = [], [high]
     for level in range(1, depth + 1):
@@ -215,5 +248,5 @@ def _slices(
         high = high - pieces[-1]
         rests.append(high + low)
         if level == 2 < depth:  # the third slice reaches into the low word
-            high, low = _two_sum(high, low)
+            high, low = two_sum(high, low)
     return pieces, rests

@@ -5,56 +5,107 @@ Each double is cut into integer limbs of 21 bits. A product of two limbs has 42 
 whatever order it adds. The blocks are then added as integers.
 """
 
-from functools import reduce
+from collections.abc import Iterator
+from functools import cache, lru_cache, reduce
 from operator import iadd, mul
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpz, fmpz_mat
+from flint import fmpq
 from numpy.typing import NDArray
 
-from refimpl.exact.columns import Columns, Doubles
+from refimpl.contract.errors import InputError
+from refimpl.exact.columns import ONE, Columns, Doubles
+from refimpl.exact.doubledouble import DoubleDouble, sum_of_doubles
 from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, Layout, multiply
 from refimpl.exact.threads import in_parallel, row_ranges
 
 BLOCK_ROWS = 2048
+MAX_EXTRA_PARTS = 6000  # of 42 bits; time and memory grow with the square of their number
 _ROWS_PER_PASS = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
 _SHARES = 12  # pieces into which a pass is cut for the threads
-_ONE, _TWO = fmpz(1), fmpq(2)
+_SLAB_PARTS = 36  # few parts are cut several blocks at a time, while that stays in cache
+_TINY = BLOCK_ROWS  # cells; BLAS starts no threads for so few
 
 Rationals = NDArray[Any]
 
 
-def cross_product(columns: Columns, weights: Columns | None = None) -> Rationals:
-    """X'WX as an array of `fmpq`, for the columns X and the single column of weights."""
-    if weights is None:
-        product = _product_of_parts(columns.parts, None)
-    else:
-        shares = (
-            _product_of_parts(columns.parts, weights.parts[k]) * by for k, by in weights.recipes[0]
+class Digits(NamedTuple):
+    """A matrix: entry i, j is the sum of values[k, i, j] 2^(exponents[i, j] - 21 k)."""
+
+    values: Integers  # below 2^53, and together at most three times the products that they sum
+    exponents: Integers
+
+
+class Gram:
+    """X'WX for the columns X and the single column of weights."""
+
+    def __init__(self, columns: Columns, weights: Columns | None = None) -> None:
+        if len(columns.parts) - len(columns.recipes) > MAX_EXTRA_PARTS:
+            raise InputError(
+                "the exact columns need over 250,000 bits in all, which is the limit; "
+                "pass floats instead"
+            )
+        self._recipes = columns.recipes
+        self._plain = columns.plain_parts() == list(range(len(columns.parts)))
+        factors = (
+            [(None, ONE)]
+            if weights is None
+            else [(weights.parts[part], by) for part, by in weights.recipes[0]]
         )
-        product = reduce(iadd, shares)
-    if columns.plain_parts() == list(range(len(columns.parts))):
+        self._shares = [
+            (digits, by) for part, by in factors for digits in _passes(columns.parts, part)
+        ]
+
+    def rationals(self) -> Rationals:
+        size = len(self._shares[0][0].exponents)
+        upper = _upper_triangle(size)
+        product = np.empty((size, size), dtype=object)
+        product[upper] = product.T[upper] = reduce(
+            iadd, (_assemble(digits, by, upper) for digits, by in self._shares)
+        )
+        for _ in () if self._plain else ("rows", "columns"):
+            mixed = [sum(product[part] * by for part, by in recipe) for recipe in self._recipes]
+            product = np.stack(mixed, axis=1)
         return product
-    for _ in ("rows", "columns"):
-        mixed = [sum(product[part] * by for part, by in recipe) for recipe in columns.recipes]
-        product = np.stack(mixed, axis=1)
-    return product
+
+    def scaled(self) -> tuple[DoubleDouble, Integers] | None:
+        """The matrix with each column of X divided by 2^e, about its norm; and those e.
+
+        It spares making a rational of every entry. Only for columns and weights of doubles.
+        """
+        if not self._plain or any(by != 1 for _, by in self._shares):
+            return None
+        terms = np.concatenate([digits.values for digits, _ in self._shares], dtype=np.float64)
+        places = np.concatenate(
+            [
+                digits.exponents - LIMB_BITS * np.arange(len(digits.values))[:, None, None]
+                for digits, _ in self._shares
+            ],
+            dtype=np.intc,
+        )
+        squares = terms.diagonal(0, 1, 2)
+        sizes = np.frexp(squares)[1] + places.diagonal(0, 1, 2)
+        norms = sizes.max(axis=0, where=squares != 0, initial=-(1 << 14)) // 2 + 1
+        places -= norms[:, None] + norms
+        return sum_of_doubles(np.ldexp(terms, places)), norms
 
 
-def _product_of_parts(parts: Doubles, weights: Doubles | None) -> Rationals:
-    upper = np.nonzero(np.tri(len(parts), dtype=bool).T)
-    passes = []
+def cross_product(columns: Columns, weights: Columns | None = None) -> Rationals:
+    """X'WX as an array of `fmpq`."""
+    return Gram(columns, weights).rationals()
+
+
+def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[Digits]:
     for rows in row_ranges(0, parts.shape[1], _ROWS_PER_PASS):
         rest, weights_of_rest = parts[:, rows], None if weights is None else weights[rows]
-        while rest.size:
+        while True:
             sums, left, right, left_out = _one_pass(rest, weights_of_rest)
-            passes.append(_assemble(sums, left, right, upper))
+            yield _by_level(sums, left, right)
+            if not len(left_out):
+                break
             rest = rest.take(left_out, axis=1)
             weights_of_rest = None if weights_of_rest is None else weights_of_rest[left_out]
-    product = np.empty((len(parts), len(parts)), dtype=object)
-    product[upper] = product.T[upper] = reduce(iadd, passes)
-    return product
 
 
 def _one_pass(
@@ -63,54 +114,69 @@ def _one_pass(
     """Sums of products of limbs over the rows that fit one grid; and the rows that do not."""
     grid = Grid(parts, BLOCK_ROWS)
     weight_grid = None if weights is None else Grid(weights[None], BLOCK_ROWS)
-    misfits = np.empty(parts.shape[1], dtype=bool)
+    misfits = np.zeros(parts.shape[1], dtype=bool)
 
-    def of_block(rows: slice) -> Integers:
-        limbs, misfits[rows] = grid.cut(parts[:, rows])
+    def of_slab(rows: slice) -> Integers:
+        limbs = weighted = grid.cut(parts[:, rows], misfits[rows])
         if weights is not None and weight_grid:
-            weight_limbs, weight_misfits = weight_grid.cut(weights[None, rows])
-            misfits[rows] |= weight_misfits
-        skipped = np.flatnonzero(misfits[rows])
-        limbs[:, skipped] = 0
-        weighted = limbs
+            weight_limbs = weight_grid.cut(weights[None, rows], misfits[rows])
+        if grid.sampled:
+            skipped = np.flatnonzero(misfits[rows])
+            for each in (limbs, weight_limbs) if weight_grid else (limbs,):
+                each[:, skipped] = 0
         if weight_grid:
-            weight_limbs[:, skipped] = 0
             weighted = multiply(grid.layout, limbs, weight_limbs)
-        return (weighted @ limbs.T).astype(np.int64)
+        blocks = row_ranges(0, limbs.shape[1], BLOCK_ROWS)
+        return reduce(iadd, ((weighted[:, k] @ limbs[:, k].T).astype(np.int64) for k in blocks))
 
-    def of_blocks(rows: slice) -> Integers:
-        return reduce(iadd, map(of_block, row_ranges(rows.start, rows.stop, BLOCK_ROWS)))
+    def of_slabs(rows: slice) -> Integers:
+        height = BLOCK_ROWS * max(1, _SLAB_PARTS // (len(parts) * (3 if weight_grid else 1)))
+        return reduce(iadd, map(of_slab, row_ranges(rows.start, rows.stop, height)))
 
-    share = BLOCK_ROWS * max(2, -(-len(misfits) // (_SHARES * BLOCK_ROWS)))
-    sums = reduce(iadd, in_parallel(of_blocks, row_ranges(0, len(misfits), share)))
+    if parts.size <= _TINY:
+        sums = of_slab(slice(None))
+    else:
+        share = BLOCK_ROWS * max(2, -(-len(misfits) // (_SHARES * BLOCK_ROWS)))
+        sums = reduce(iadd, in_parallel(of_slabs, row_ranges(0, len(misfits), share)))
     left = grid.layout.times(weight_grid.layout) if weight_grid else grid.layout
-    return sums, left, grid.layout, np.flatnonzero(misfits)
+    return sums, left, grid.layout, misfits.nonzero()[0]
 
 
-def _assemble(
-    sums: Integers, left: Layout, right: Layout, pairs: tuple[NDArray[np.intp], ...]
-) -> Rationals:
-    """The sum of products for each pair of parts."""
-    size, depth = len(right.order), len(right.counts)
-    levels = np.repeat(np.arange(depth), right.counts)
-    owners = np.concatenate([right.order[:count] for count in right.counts])
-    # Each sum is split between three digits, so that none can overflow.
-    places = len(left.counts) + depth - 1
-    digits = np.zeros((places + 2 + places % 2, size, size), np.int64)
-    first, start = len(digits) - places, 0
-    for level, count in enumerate(left.counts):
-        block = np.zeros((depth, size, size), np.int64)
-        block[levels, left.order[:count, None], owners] = sums[start : start + count]
-        digits[first + level :][:depth] += block & ((1 << LIMB_BITS) - 1)
-        digits[first + level - 1 :][:depth] += (block >> LIMB_BITS) & ((1 << LIMB_BITS) - 1)
-        digits[first + level - 2 :][:depth] += block >> (2 * LIMB_BITS)
-        start += count
-    digits = digits[:, pairs[0], pairs[1]]
-    wide = (digits[::2] << LIMB_BITS) + digits[1::2]
-    bases = fmpz_mat([[_ONE << (2 * LIMB_BITS * k) for k in reversed(range(len(wide)))]])
-    integers = (bases * fmpz_mat(wide.tolist())).entries()
-    exponents = (
-        left.highest[pairs[0]] + right.highest[pairs[1]] - LIMB_BITS * (places - 1)
-    ).tolist()
-    powers = {exponent: _TWO**exponent for exponent in set(exponents)}
-    return np.fromiter(map(mul, map(powers.get, exponents), integers), object, len(integers))
+def _by_level(sums: Integers, left: Layout, right: Layout) -> Digits:
+    """Gather the sums of products of limbs that belong to one pair of parts and one place."""
+    size, levels = len(right.order), len(left.counts) + len(right.counts)
+    across = right.positions(size * size, 1)
+    positions = (left.positions(size * size, size)[:, None] + across).ravel()
+    high, low = _split(sums.ravel())  # so that doubles can add them
+    values = np.bincount(positions, high, levels * size * size).reshape(levels, size, size)
+    values[1:] += np.bincount(positions, low, (levels - 1) * size * size).reshape(-1, size, size)
+    return Digits(values.astype(np.int64), left.highest[:, None] + (right.highest + LIMB_BITS))
+
+
+def _split(integers: Integers) -> tuple[Integers, Integers]:
+    """A quotient by 2^21 to nearest, and the remainder."""
+    high = (integers + (1 << (LIMB_BITS - 1))) >> LIMB_BITS
+    return high, integers - (high << LIMB_BITS)
+
+
+def _assemble(digits: Digits, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
+    values = digits.values[:, pairs[0], pairs[1]]
+    integers = (_bases(len(values)) @ values.astype(object)).tolist()
+    exponents = (digits.exponents[pairs] - LIMB_BITS * (len(values) - 1)).tolist()
+    entries = np.fromiter(map(mul, map(power_of_two, exponents), integers), object, len(integers))
+    return entries if by == 1 else entries * by
+
+
+@cache
+def _bases(levels: int) -> NDArray[Any]:
+    return np.array([1 << (LIMB_BITS * k) for k in reversed(range(levels))], dtype=object)
+
+
+@lru_cache(maxsize=4096)
+def power_of_two(exponent: int) -> fmpq:
+    return fmpq(2) ** exponent
+
+
+@lru_cache(maxsize=32)
+def _upper_triangle(size: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(size)

@@ -1,5 +1,7 @@
 """Cuts doubles into small integers whose products floating-point arithmetic sums exactly."""
 
+import math
+from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +11,7 @@ from refimpl.exact.columns import Doubles
 
 LIMB_BITS = 21
 _BASE = float(1 << LIMB_BITS)
-_LOWEST_PLACE, _HIGHEST_PLACE = -1074, 1024
+_LOWEST_PLACE = -1074
 
 Integers = NDArray[np.int64]
 
@@ -25,6 +27,13 @@ class Layout:
     counts: list[int]  # of the parts that reach each level
     highest: Integers  # the binary place of each part's first limb
 
+    def positions(self, per_level: int, per_part: int) -> NDArray[np.intp]:
+        """For each limb, its level and its part as one index."""
+        parts = (self.order * per_part).tolist()
+        return np.array(
+            [level * per_level + part for level, n in enumerate(self.counts) for part in parts[:n]]
+        )
+
     def times(self, factor: "Layout") -> "Layout":
         """The layout of the product with a single part."""
         counts = self.counts[:1] * len(factor.counts) + self.counts
@@ -39,45 +48,53 @@ class Grid:
     """
 
     def __init__(self, parts: Doubles, sample_size: int) -> None:
-        sample = parts[:, :: -(-parts.shape[1] // sample_size)]
-        mantissas, tops = np.frexp(sample)
-        integers = (mantissas * 2.0**53).astype(np.int64)
-        lowest_bits = (integers & -integers).astype(np.float64)
-        bottoms = tops + (lowest_bits.view(np.int64) >> 52).astype(np.intc) - (1023 + 53)
-        zero = integers == 0
-        tops[zero], bottoms[zero] = _LOWEST_PLACE, _HIGHEST_PLACE
-        top, bottom = tops.max(axis=1).astype(np.int64), bottoms.min(axis=1).astype(np.int64)
-        sampled = parts.shape[1] > sample_size
-        if sampled:
-            outliers = sample.shape[1] // (4 * len(parts) + 4)
-            high, low = np.sort(tops)[:, -1 - outliers], np.sort(bottoms)[:, outliers]
+        self.sampled = parts.shape[1] > sample_size
+        sizes = np.abs(parts[:, :: -(-parts.shape[1] // sample_size)])
+        # Each value's lowest set bit; for a power of two, that or the next lower one.
+        bits = sizes.view(np.int64)
+        lowest = sizes - (bits & (bits - 1)).view(np.float64)
+        lowest[sizes == 0] = np.inf
+        ends = [sizes.max(axis=1), lowest.min(axis=1)]
+        if self.sampled:
+            outliers = sizes.shape[1] // (4 * len(parts) + 4)
+            bulk = np.sort(sizes)[:, -1 - outliers], np.sort(lowest)[:, outliers]
             # A sparse column has no bulk, and keeps the window of all that it holds.
-            top, bottom = np.where(high > low, high, top), np.where(high > low, low, bottom)
-        bottom[top <= bottom] = 0
-        depth = np.maximum(-((bottom - top) // LIMB_BITS), 1)
-        if sampled:
-            spare = depth * LIMB_BITS - np.maximum(top - bottom, 1)
-            bottom = np.maximum(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
+            ends = [np.where(bulk[0] >= bulk[1], *pair) for pair in zip(bulk, ends, strict=True)]
+        windows = list(map(self._window, ends[0].tolist(), ends[1].tolist()))
+        order = sorted(range(len(parts)), key=lambda part: -windows[part][0])
+        depths = sorted(depth for depth, _ in windows)
+        counts = [len(parts) - bisect_right(depths, level) for level in range(depths[-1])]
+        highest = np.array([place for _, place in windows])
+        self.layout = Layout(np.array(order), counts, highest)
+        places = (
+            highest[self.layout.order] - np.arange(0, LIMB_BITS * len(counts), LIMB_BITS)[:, None]
+        )
+        self._units = np.ldexp(1.0, np.maximum(places, _LOWEST_PLACE))[:, :, None]
 
-        order, highest = np.argsort(-depth, kind="stable"), bottom + LIMB_BITS * (depth - 1)
-        levels = np.arange(depth.max())[:, None]
-        self.layout = Layout(order, (depth > levels).sum(axis=1).tolist(), highest)
-        places = np.maximum(highest[order] - LIMB_BITS * levels, _LOWEST_PLACE)
-        self._units = np.ldexp(1.0, places.astype(np.intc))[:, :, None]
+    def _window(self, largest: float, lowest: float) -> tuple[int, int]:
+        """How many limbs a part takes, and the place of the first."""
+        top, bottom = (math.frexp(largest)[1], math.frexp(lowest)[1] - 1) if largest else (1, 0)
+        depth = -((bottom - top) // LIMB_BITS)
+        if self.sampled:
+            spare = depth * LIMB_BITS - (top - bottom)
+            bottom = max(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
+        return depth, bottom + LIMB_BITS * (depth - 1)
 
-    def cut(self, block: Doubles) -> tuple[Doubles, NDArray[np.bool_]]:
-        """The limbs of a block, and which of its rows they do not hold."""
+    def cut(self, block: Doubles, misfits: NDArray[np.bool_]) -> Doubles:
+        """The limbs of a block. The rows that they do not hold are marked in `misfits`."""
         rest = block[self.layout.order]
         limbs = np.empty((sum(self.layout.counts), block.shape[1]))
         scratch = np.empty_like(rest)
         start = 0
         for units, count in zip(self._units, self.layout.counts, strict=True):
-            limb, unit = limbs[start : start + count], units[:count]
-            np.trunc(np.divide(rest[:count], unit, out=limb), out=limb)
-            rest[:count] -= np.multiply(limb, unit, out=scratch[:count])
+            limb, unit, left = limbs[start : start + count], units[:count], rest[:count]
+            np.trunc(np.divide(left, unit, out=limb), out=limb)
+            left -= np.multiply(limb, unit, out=scratch[:count])
             start += count
-        too_large = np.abs(limbs[: len(rest)], out=scratch) >= _BASE
-        return limbs, (too_large | (rest != 0)).any(axis=0)
+        if self.sampled:
+            too_large = np.abs(limbs[: len(rest)], out=scratch) >= _BASE
+            misfits |= (too_large | (rest != 0)).any(axis=0)
+        return limbs
 
 
 def multiply(layout: Layout, limbs: Doubles, factor: Doubles) -> Doubles:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from refimpl.exact.arithmetic import Number, each, entries
+from refimpl.exact.arithmetic import Number, each, entries, matrix_product
 
 _MAX_STEPS = 40
 
@@ -43,13 +43,9 @@ def enclose_zero(
         point = each(arb.mid, point - step)
     offsets = each(lambda unit: arb(0, (4 * (size + noise + floor) * unit).abs_upper()), scale)
     slopes = jacobian(point + offsets)
-    image = (np.eye(len(point), dtype=int) - _product(inverse, slopes)) @ offsets - step
+    image = (np.eye(len(point), dtype=int) - matrix_product(inverse, slopes)) @ offsets - step
     if all(each(arb.contains_interior, offsets, image)):
         return point + image
     # An ill conditioned system needs a better inverse than the one that found the point.
     better = invert(each(arb.mid, slopes), scale)
     return enclose_zero(function, jacobian, point, better, scale, retries - 1) if retries else None
-
-
-def _product(left: Number, right: Number) -> Number:
-    return entries(arb_mat(left.tolist()) * arb_mat(right.tolist()))

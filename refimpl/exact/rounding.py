@@ -5,6 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -53,10 +55,15 @@ class Rounding(ABC):
     def settle(self, formula: Callable[[Arithmetic], Number]) -> NDArray[Any]:
         """The correctly rounded value of a formula, of any shape."""
 
-        def as_one_row(arithmetic: Arithmetic, _: NDArray[np.intp]) -> Number:
-            return np.asarray(formula(arithmetic), dtype=object)[None]
-
-        return self.settle_rows(as_one_row, np.zeros(1, np.intp))[0, ...]
+        results: list[Any] = []
+        for arithmetic in self.ladder:
+            with precision(arithmetic.bits), np.errstate(all="ignore"):
+                values = np.asarray(formula(arithmetic), dtype=object)
+                numbers = values.ravel().tolist()
+                results = list(map(self._keep_or_round, results or repeat(None), numbers))
+            if not any(map(is_, results, repeat(None))):
+                return np.fromiter(results, self.dtype, len(results)).reshape(values.shape)
+        raise self._undecided()
 
     def settle_rows(
         self, formula: Callable[[Arithmetic, NDArray[np.intp]], Number], rows: NDArray[np.intp]
@@ -75,7 +82,10 @@ class Rounding(ABC):
             if not undecided:
                 return np.asarray(results, dtype=self.dtype)
             doubtful = np.unique(np.unravel_index(undecided, results.shape)[0])
-        raise NotCertified(
+        raise self._undecided()
+
+    def _undecided(self) -> NotCertified:
+        return NotCertified(
             f"this value cannot be rounded with certainty, even at {self.ladder[-1].bits:,} bits"
         )
 
@@ -103,7 +113,7 @@ class ToDouble(Rounding):
 
     def of_ball(self, number: arb) -> float | None:
         ends = number.lower(), number.upper()
-        low, high = map(float, ends)
+        low, high = float(ends[0]), float(ends[1])
         if 0 < abs(low) <= _SMALLEST_NORMAL and 0 < abs(high) <= _SMALLEST_NORMAL:
             # Subnormal results go through integers, which cannot round twice.
             low, high = (self.of_exact(Surd(_rational(end))) for end in ends)

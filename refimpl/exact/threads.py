@@ -30,11 +30,12 @@ def _blas() -> Any:
 def serial_blas() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many it was allowed."""
     with _LOCK:
-        libraries = [(library, library.num_threads) for library in _blas().lib_controllers]
+        allowed = [(library, library.num_threads) for library in _blas().lib_controllers]
+        libraries = [(library, threads) for library, threads in allowed if threads != 1]
         try:
             for library, _ in libraries:
                 library.set_num_threads(1)
-            yield min((threads for _, threads in libraries), default=1)
+            yield min((threads for _, threads in allowed), default=1)
         finally:
             for library, threads in libraries:
                 library.set_num_threads(threads)

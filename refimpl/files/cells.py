@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from shlex import quote
 from typing import Any
 
@@ -22,6 +23,7 @@ MISSING_UNLESS_TEXT = ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "n
 
 # All are matched against whole cells in lower case.
 NUMBER = r"[+-]?((\d+[.]?\d*|[.]\d+)(e[+-]?\d+)?|inf|infinity)"
+SHORT_INTEGER = r"-?\d{1,15}"
 ISO_DATE = r"\d{4}-\d\d-\d\d"
 ISO_TIMESTAMP = ISO_DATE + r"([t ]\d\d:\d\d(:\d\d([.]\d+)?)?(z|[+-]\d\d(:?\d\d)?)?)?"
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -49,42 +51,74 @@ def infer_decimal_mark(sample: Iterable[tuple[int, str, str]], *, semicolons: bo
     return "," if votes[","] > votes["."] else "."
 
 
+def is_fractional(sample: Iterable[str], decimal_mark: str) -> bool:
+    """Whether a column's first cells are numbers or missing, and rule out integers."""
+    cells = [cell.lower() for cell in sample if cell.lower() not in MISSING_UNLESS_TEXT]
+    number = re.compile(NUMBER.replace("[.]", f"[{decimal_mark}]"), re.ASCII)
+    return all(map(number.fullmatch, cells)) and any(decimal_mark in cell for cell in cells)
+
+
+class TextDiscarded(Exception):
+    """A column that was kept only as doubles turns out to hold something else."""
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """How to read any run of a column's rows, once its type is known from all of them."""
+
+    sql: str
+    finish: Callable[[Array], Array] = np.asarray  # given the values, masked where NULL
+
+
 @dataclass(frozen=True)
 class Column:
-    """One column of the table `body`, which has a row for each data row, in order."""
+    """One column of `body`, which has a row for each data row, numbered by `rowid`."""
 
     database: DuckDBPyConnection
     position: int
     name: str
     decimal_mark: str = "."
+    # Long numerals are slow to store. With this, `body` keeps the text only of other cells.
+    as_doubles: bool = False
 
-    def convert(self, *, exact: bool) -> Array:
-        """Numbers, logicals, dates or text, whichever the cells spell."""
-        # duckdb's cast also takes 1_000 and +-1. Otherwise it is strict, and saves a pattern match.
-        raw = self._with_point(self.raw)
-        plain = f"CASE WHEN NOT (contains({raw}, '_') OR contains({raw}, '+-')) THEN {raw} END"
-        doubles = self.fetch(f"coalesce(try_cast({plain} AS DOUBLE), 'nan')")
-        suspect = f"NOT isfinite(coalesce(try_cast({plain} AS DOUBLE), 'nan'))"
-        unread = f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"
-        if np.isfinite(doubles).all() or not self._first(unread):
-            return self._numbers(doubles, exact=exact)
+    def stored(self) -> str:
+        """What `body` selects from the file's cells."""
+        if not self.as_doubles:
+            return self.raw
+        double = f"d{self.position}"
+        return (
+            f"{self._plain_double} AS {double}, "
+            f"CASE WHEN {double} IS NULL OR NOT isfinite({double}) THEN {self.raw} END AS {self.raw}"
+        )
+
+    def conversion(self, *, exact: bool) -> Conversion:
+        """To numbers, logicals, dates or text, whichever the cells spell."""
+        if not self.as_doubles and not self._first(
+            f"NOT regexp_full_match({self.raw}, '{SHORT_INTEGER}')"
+        ):
+            return Conversion(f"{self.raw}::BIGINT")
+        plain = f"d{self.position}" if self.as_doubles else self._plain_double
+        suspect = f"NOT isfinite(coalesce({plain}, 'nan'))"
+        if not self._first(f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"):
+            return self._numbers(plain, exact=exact)
 
         value = f"try_cast({self._number} AS DOUBLE)"
         in_range = f"(isfinite({value}) OR contains({self._folded}, 'inf'))"
         is_number = f"(regexp_full_match({self._number}, '{NUMBER}') AND {in_range})"
         if not self._first(f"NOT {is_number}"):
-            return self._numbers(self.fetch(f"coalesce({value}, 'nan')"), exact=exact)
+            either = f"CASE WHEN {suspect} THEN {value} ELSE {plain} END"
+            return self._numbers(either, exact=exact)
+        if self.as_doubles:
+            raise TextDiscarded
         is_logical = f"({self._folded} IN ('true', 'false'))"
         if not self._first(f"NOT {is_logical}"):
-            logicals = self.fetch(f"{self._folded} = 'true'")
-            return _objects(logicals) if np.ma.is_masked(logicals) else np.asarray(logicals)
+            return Conversion(f"{self._folded} = 'true'", logicals)
         moment = f"try_cast(upper({self._folded}) AS TIMESTAMPTZ)::TIMESTAMP"
         in_calendar = f"({moment} IS NOT NULL OR {self._folded} IS NULL)"
         is_date = f"({self._matches(ISO_TIMESTAMP)} AND {in_calendar})"
         if not self._first(f"NOT {is_date}"):
             unit = "us" if self._first(f"NOT {self._matches(ISO_DATE)}") else "D"
-            moments = np.ma.filled(self.fetch(moment), np.datetime64("NaT", "us"))
-            return np.asarray(moments, dtype=f"datetime64[{unit}]")
+            return Conversion(moment, partial(_moments, unit))
 
         self._refuse_if_mostly(is_logical, is_logical, "TRUE or FALSE", "correct it")
         self._refuse_if_mostly(
@@ -98,18 +132,19 @@ class Column:
         )
         return self.strings()
 
-    def strings(self) -> Array:
+    def strings(self) -> Conversion:
         """The cells without their padding, and None where they are missing."""
         # Two encodings of one accent would otherwise be two levels that look the same.
         label = f"nfc_normalize(trim({self.raw}, '{PADDING}'))"
-        return _objects(self.fetch(_unless_among(label, MISSING)))
+        is_tidy = self._over_distinct(f"bool_and({label} = {self.raw})")
+        return Conversion(_unless_among(self.raw if is_tidy else label, MISSING), objects)
 
-    def fetch(self, expression: str) -> Array:
-        """An SQL expression's value in each row, masked where it is NULL."""
-        values: Array = self.database.execute(f"SELECT {expression} AS v FROM body").fetchnumpy()[
-            "v"
-        ]
-        return values
+    @property
+    def _plain_double(self) -> str:
+        # duckdb's cast also takes 1_000 and +-1. Otherwise it is strict, and saves a pattern match.
+        raw = self._with_point(self.raw)
+        plain = f"CASE WHEN NOT (contains({raw}, '_') OR contains({raw}, '+-')) THEN {raw} END"
+        return f"try_cast({plain} AS DOUBLE)"
 
     @property
     def raw(self) -> str:
@@ -135,27 +170,37 @@ class Column:
         query = f"SELECT rowid + 1, {self.raw} FROM body WHERE {condition} LIMIT 1"
         return next(iter(self.database.execute(query).fetchall()), None)
 
-    def _numbers(self, doubles: Array, *, exact: bool) -> Array:
-        doubles = np.asarray(doubles)
-        whole = not (doubles > np.floor(doubles)).any() and not self._first(
+    def _numbers(self, value: str, *, exact: bool) -> Conversion:
+        if self.as_doubles or self._first(
             rf"CASE WHEN NOT regexp_full_match({self.raw}, '-?\d+') "
             rf"THEN NOT regexp_full_match({self._number}, '[+-]?\d+') END"
+        ):
+            return self._reals(value, exact=exact)
+        return self.whole_numbers(value, exact=exact)
+
+    def whole_numbers(self, value: str, *, exact: bool) -> Conversion:
+        """`value` is their double, or else NULL or NaN."""
+        [(complete, large)] = self.database.execute(
+            "SELECT count(v) = count(*), max(abs(v)) >= 2 ** 53 "
+            f"FROM (SELECT nullif({value}, 'nan') AS v FROM body)"
+        ).fetchall()
+        if large:
+            return Conversion(self._number, _large_integers)
+        return Conversion(f"({value})::BIGINT") if complete else self._reals(value, exact=exact)
+
+    def _reals(self, value: str, *, exact: bool) -> Conversion:
+        return (
+            Conversion(self._number, partial(objects, parse=Decimal)) if exact else doubles(value)
         )
-        if whole and (np.abs(doubles) >= 2**53).any():
-            integers = _objects(self.fetch(self._number), int)
-            fits = all(value is not None and -(2**63) <= value < 2**63 for value in integers)
-            return integers.astype(np.int64) if fits else integers
-        if whole and not np.isnan(doubles).any():
-            return doubles.astype(np.int64)
-        return _objects(self.fetch(self._number), Decimal) if exact else doubles
+
+    def _over_distinct(self, aggregate: str) -> Any:
+        """Judging each distinct cell once keeps a long factor cheap. `n` is how often it occurs."""
+        distinct = f"SELECT {self.raw}, count(*) AS n FROM body GROUP BY ALL"
+        return self.database.execute(f"SELECT {aggregate} FROM ({distinct})").fetchall()[0][0]
 
     def _refuse_if_mostly(self, resembles: str, is_valid: str, kind: str, fix: str) -> None:
-        # Judging each distinct cell once keeps a long factor cheap.
-        [(share,)] = self.database.execute(
-            f"SELECT sum(n * {resembles}::INTEGER) / sum(n) "
-            f"FROM (SELECT {self.raw}, count(*) AS n FROM body GROUP BY ALL) "
-            f"WHERE {self._folded} IS NOT NULL"
-        ).fetchall()
+        present = f"FILTER ({self._folded} IS NOT NULL)"
+        share = self._over_distinct(f"sum(n * {resembles}::INTEGER) {present} / sum(n) {present}")
         if share >= 0.5 and (stray := self._first(f"NOT {is_valid}")):
             row, cell = stray
             raise InputError(
@@ -169,7 +214,25 @@ def _unless_among(cell: str, spellings: list[str]) -> str:
     return f"(CASE WHEN {cell} NOT IN ({listed}) THEN {cell} END)"
 
 
-def _objects(values: Array, parse: Callable[[str], object] | None = None) -> Array:
+def doubles(value: str) -> Conversion:
+    return Conversion(f"coalesce({value}, 'nan')")
+
+
+def logicals(values: Array) -> Array:
+    return objects(values) if np.ma.is_masked(values) else np.asarray(values)
+
+
+def _moments(unit: str, values: Array) -> Array:
+    return np.asarray(np.ma.filled(values, np.datetime64("NaT", "us")), f"datetime64[{unit}]")
+
+
+def _large_integers(numerals: Array) -> Array:
+    integers = objects(numerals, int)
+    fits = all(value is not None and -(2**63) <= value < 2**63 for value in integers)
+    return integers.astype(np.int64) if fits else integers
+
+
+def objects(values: Array, parse: Callable[[str], object] | None = None) -> Array:
     cells = values.tolist()  # None where masked
     if parse:
         cells = [None if cell is None else parse(cell) for cell in cells]

@@ -1,16 +1,21 @@
-"""Fits a formula to a file, reading only the columns that it names."""
+"""Fits a formula to a file, reading only the columns that it names, and in batches if it is large."""
 
-import re
+import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from refimpl.contract.errors import InputError
-from refimpl.files.reading import MissingColumn, read_table
+from refimpl.files.reading import Table
+from refimpl.formula.batches import InTurn
+from refimpl.formula.evaluation import NeedsWholeColumn
 from refimpl.formula.fitting import glm, lm
-from refimpl.formula.terms import variables_used
+from refimpl.formula.survey import Plan
 
-# These have a meaning of their own in a formula, unless a column takes the name.
-_PREDEFINED = re.compile(r"pi|T|F|(contr\.)?(sum|poly|treatment)")
+STREAMED_CELLS = 1 << 24  # A larger table is streamed, wherever that gives the same output.
+BATCH_CELLS, BATCH_ROWS = 1 << 21, 1 << 17
+# About the memory taken by a cell in a fit, a row in a GLM besides, and a number written as JSON.
+_CELL_BYTES, _GLM_ROW_BYTES, _LISTED_BYTES = 40, 400, 120
 
 
 @dataclass(frozen=True)
@@ -29,30 +34,53 @@ def fit_file(
     link: str | None = None,
     weights: str | None = None,
     subset: str | None = None,
+    *,
+    needs_rows: str | None = None,
+    lists_rows: bool = False,
 ) -> Any:
+    """`needs_rows` names an option that cannot use a streamed fit.
+
+    With `lists_rows`, the values of each row are to be written out, if memory allows.
+    """
     if link and not family:
         raise InputError("--link needs --family")
-    named = variables_used(formula)
-    if named is not None:
-        for expression in filter(None, (weights, subset)):
-            named |= _names_in(expression)
-    data = _read(path, named, reading)
+    table = Table(path, Plan(formula, weights, subset=subset).columns, **vars(reading))
+    needs_rows = "--family" if family else needs_rows
+    cells = table.n_rows * table.n_columns
+    fits = _bytes_needed(table, bool(family), lists_rows) <= table.memory
+    refusal = needs_rows and f"{needs_rows} needs all the rows at once"
+    if not needs_rows and (not fits or (cells > STREAMED_CELLS and not lists_rows)):
+        try:
+            return _streamed(table, formula, weights, subset, lists_rows)
+        except NeedsWholeColumn as error:
+            refusal = str(error)
+    if not fits:
+        raise InputError(
+            f"{path} is too large for memory{' and --json' * lists_rows}, with "
+            f"{table.n_rows:,} rows of {table.n_columns} columns, and {refusal}"
+        )
     if family:
-        return glm(formula, data, family, link, weights=weights, subset=subset)
-    return lm(formula, data, weights=weights, subset=subset)
+        return glm(formula, table.whole(), family, link, weights=weights, subset=subset)
+    return lm(formula, table.whole(), weights=weights, subset=subset)
 
 
-def _names_in(expression: str) -> set[str]:
-    try:
-        return variables_used(expression) or set()
-    except InputError:
-        return {expression}  # a column's name, such as "case weight"
+def _bytes_needed(table: Table, is_glm: bool, lists_rows: bool) -> int:
+    # About ten quantities have a number for each row. A linear fit's dfbeta and dfbetas have more.
+    listed = (10 + (0 if is_glm else 2 * table.n_columns)) * lists_rows
+    per_row = _CELL_BYTES * table.n_columns + _GLM_ROW_BYTES * is_glm + _LISTED_BYTES * listed
+    return table.n_rows * per_row
 
 
-def _read(path: str, named: set[str] | None, reading: Reading) -> Any:
-    try:
-        return read_table(path, named, **vars(reading))
-    except MissingColumn as missing:
-        if named and missing.name in named and _PREDEFINED.fullmatch(missing.name):
-            return _read(path, named - {missing.name}, reading)
-        raise
+def _streamed(
+    table: Table, formula: str, weights: str | None, subset: str | None, lists_rows: bool
+) -> Any:
+    size = max(1, min(BATCH_ROWS, BATCH_CELLS // table.n_columns))
+    batches = InTurn(partial(table.batches, size), numbered=False)
+    fit = lm(formula, batches, weights=weights, subset=subset)
+    if lists_rows:
+        warnings.warn(
+            f"the values of {table.n_rows:,} rows do not fit in memory as JSON, so the quantities "
+            'that need rows are left out; "omitted" lists them',
+            stacklevel=2,
+        )
+    return fit

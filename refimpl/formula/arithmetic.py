@@ -23,6 +23,7 @@ OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "%%": operator.mod,
     "%/%": operator.floordiv,
 }
+MAX_EXACT_BITS = 4 * MAX_COLUMN_BITS
 _INT64_BITS = 63
 _UNROUNDED = decimal.Context(decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 
@@ -36,7 +37,7 @@ def calculate(symbol: str, left: Array, right: Array) -> Array:
     """
     operation = OPERATIONS[symbol]
     kinds = left.dtype.kind + right.dtype.kind
-    if "f" in kinds or (symbol == "^" and not _are_whole(right)):
+    if "f" in kinds or (symbol == "^" and not are_whole(right)):
         with np.errstate(all="ignore"):
             # A scalar exponent lets NumPy square by multiplying, as R does.
             second = floats(right)[0] if len(right) == 1 else floats(right)
@@ -116,7 +117,7 @@ def _objects(values: Array) -> Array:
     return (values.astype(np.int64) if values.dtype.kind == "b" else values).astype(object)
 
 
-def _are_whole(values: Array) -> bool:
+def are_whole(values: Array) -> bool:
     return values.dtype != object or all(
         not isinstance(value, float) and exact_ratio(value)[1] == 1 for value in values
     )
@@ -138,8 +139,21 @@ def _each_exactly(symbol: str, left: Array, right: Array) -> Array:
     pairs = zip(*np.broadcast_arrays(_objects(left), _objects(right)), strict=True)
     with decimal.localcontext(_UNROUNDED), np.errstate(all="ignore"):
         results = [_exactly(symbol, a, b) for a, b in pairs]
+    if max(map(_bits, results), default=0) > MAX_EXACT_BITS:
+        raise InputError(
+            f"an exact result needs more than {MAX_EXACT_BITS:,} bits, which is the limit"
+        )
     # Not `packed` with floats: one 1 / 0 in an unused row must not turn integers into doubles.
     return np.array(results, object) if float in map(type, results) else packed(results)
+
+
+def _bits(number: Any) -> int:
+    """Roughly; counting a Decimal's digits would cost more than the arithmetic."""
+    if type(number) is Decimal:
+        return 3 * abs(number.adjusted()) + 8 * number.__sizeof__()
+    if type(number) is Fraction:
+        return max(number.numerator.bit_length(), number.denominator.bit_length())
+    return number.bit_length() if type(number) is int else 0
 
 
 def _exactly(symbol: str, a: Any, b: Any) -> Any:

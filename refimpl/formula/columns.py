@@ -30,6 +30,8 @@ _KINDS: dict[Any, str] = {
 
 
 def read_column(label: str, column: Any) -> Vector:
+    if isinstance(column, Numbers | Factor):
+        return column
     if isinstance(column, list | tuple | range):
         return _from_objects(label, column)
     if isinstance(column, np.ndarray):
@@ -163,7 +165,7 @@ def _from_clock(array: Array, missing: Mask) -> Numbers:
 
 def _from_objects(label: str, entries: Sequence[Any]) -> Vector:
     types = set(map(type, entries))
-    if types == {str}:
+    if types - {type(None)} == {str}:
         return _from_words(entries)
     if types in ({float}, {int}, {bool}) and (array := packed(entries)).dtype != object:
         return _from_array(label, array)

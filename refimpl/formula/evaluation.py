@@ -6,22 +6,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from refimpl.contract.errors import InputError, unknown
 from refimpl.formula import factors
-from refimpl.formula.arithmetic import floats
+from refimpl.formula.arguments import FALSE, TRUE, Site, constant
+from refimpl.formula.arithmetic import are_whole, floats
+from refimpl.formula.contrasts import CONTRASTS
 from refimpl.formula.frame import Frame
-from refimpl.formula.functions import FALSE, FUNCTIONS, TRUE, Site, constant
+from refimpl.formula.functions import FUNCTIONS
 from refimpl.formula.numerals import short_numeral
 from refimpl.formula.operators import operate, parsed_times
 from refimpl.formula.syntax import Call, Chain, Constant, Expression, Name, names_in
 from refimpl.formula.values import Array, Factor, Matrix, Value, numeric, row_name
 
+T = TypeVar("T")
 _PREDEFINED = {"pi": constant(math.pi), "T": TRUE, "F": FALSE}
+MAX_OVERLONG = 500_000
+_SHORT = 20
 _NEEDS_POSITIVE = ("log", "log2", "log10", "sqrt")
+
+
+class NeedsWholeColumn(InputError):
+    """A variable cannot be computed a batch at a time."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,10 @@ class Scope:
     learned: dict[str, Any] = field(default_factory=dict)
     # When `frame` is new data, that of the fit.
     original: Frame | None = None
+    # The lengths of the results so far that were longer than the data, such as 1:1000.
+    overlong: list[int] = field(default_factory=list)
+    # Whether `frame` is only some of the rows, so that no result may depend on which.
+    is_batch: bool = False
 
     def over(self, new: Frame) -> "Scope":
         return Scope(new, self.learned, self.frame)
@@ -52,13 +65,24 @@ class Scope:
             case Constant():
                 return constant(expression.value)
             case Call():
-                return self._call(expression)
+                return self._counted(self._call(expression))
         assert isinstance(expression, Chain)
         value = self.evaluate(expression.operands[0])
         for symbol, operand in expression.steps():
             right = self.evaluate(operand)
             with blaming(expression.text):
-                value = operate(symbol, value, right)
+                if self.is_batch and symbol == "^" and any(names_in(operand)):
+                    _refuse_mixed_powers(value, right)
+                value = self._counted(operate(symbol, value, right))
+        return value
+
+    def _counted(self, value: Value) -> Value:
+        if len(value) > max(self.frame.n_rows, _SHORT):
+            self.overlong.append(len(value))
+            if sum(self.overlong) > (limit := MAX_OVERLONG + 10 * self.frame.n_rows):
+                raise InputError(
+                    f"vectors longer than the data hold more than {limit:,} values, which is the limit"
+                )
         return value
 
     def _column(self, name: str) -> Value:
@@ -93,8 +117,9 @@ class Scope:
             for place, operand in enumerate(call.operands)
         ]
         with blaming(call.text), np.errstate(all="ignore"):
-            positional, named = _matched(call, values)
-            return FUNCTIONS[call.function](Site(call, self.learned), *positional, **named)
+            positional, named = matched(call, values)
+            site = Site(call, self.learned, self.is_batch)
+            return FUNCTIONS[call.function](site, *positional, **named)
 
     def check_finite(self, expression: Expression, value: Value, rows: Array) -> None:
         """`value` is that of `expression` at `rows`."""
@@ -135,7 +160,22 @@ def blaming(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"in {place}: {error}") from None
+        error.args = (f"in {place}: {error}",)
+        raise
+
+
+def is_predefined(name: str) -> bool:
+    """Whether a name can have a meaning without being a column."""
+    return name in _PREDEFINED or name.removeprefix("contr.") in CONTRASTS
+
+
+def _refuse_mixed_powers(base: Value, exponents: Value) -> None:
+    base, exponents = numeric(base), numeric(exponents)
+    if base.values.dtype.kind != "f" and len(exponents) > 1 and not are_whole(exponents.values):
+        raise NeedsWholeColumn(
+            "whether this power is exact depends on the whole column of exponents, which batches "
+            "do not give; make that column floats"
+        )
 
 
 def _is_word(function: str) -> bool:
@@ -152,7 +192,7 @@ def _parameters(function: str) -> dict[str, inspect.Parameter]:
     }
 
 
-def _matched(call: Call, values: Sequence[Value]) -> tuple[Sequence[Value], dict[str, Value]]:
+def matched(call: Call, values: Sequence[T]) -> tuple[Sequence[T], dict[str, T]]:
     """R's matching of arguments: by name or a unique prefix of one, and then by position."""
     parameters = dict(_parameters(call.function))
     if any(each.kind is each.VAR_POSITIONAL for each in parameters.values()):

@@ -1,23 +1,27 @@
 """Models from a formula and a data frame."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.formula.design import Design, build
+from refimpl.formula.batches import Batches, batches_of
+from refimpl.formula.design import Design, build, require_formula
+from refimpl.formula.source import DesignSource
+from refimpl.formula.streaming import Stream
+from refimpl.formula.survey import Plan
 from refimpl.formula.terms import Formula
 from refimpl.models import inputs
 from refimpl.models.generalised.data import GlmData, family_and_link, from_counts
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm import LinearFit
-from refimpl.models.lm_data import LinearData
+from refimpl.models.lm_data import LinearData, checked_tol
 from refimpl.models.multiple import MultipleFits
 from refimpl.models.regression import RegressionFit
-from refimpl.models.source import ModelTerm, NewData, Source
+from refimpl.models.streamed import StreamedFit, not_held
 
 
 def lm(
@@ -33,17 +37,20 @@ def lm(
     """R's `lm`, on a pandas, polars or pyarrow table, or a dict of columns.
 
     `weights`, `offset` and `subset` are expressions over the data, or arrays. A `cbind` response
-    gives a dict of fits.
+    gives a dict of fits. `data` may also be batches of rows, a function that returns them, or a
+    Dask data frame; docs/streaming.md gives the rules.
 
     >>> fit = lm("y ~ x + g", {"y": [1, 3, 2, 5, 4], "x": [1, 2, 3, 4, None], "g": list("ababa")})
     >>> dict(zip(fit.names, fit.coef.tolist())), fit.n_dropped
     ({'(Intercept)': 0.0, 'x': 0.75, 'gb': 1.75}, 1)
     """
-    design = build(
-        formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
+    request = Request(None, tol, described(weights=weights, offset=offset, subset=subset))
+    if batches := batches_of(data):
+        require_formula(formula)
+        return request.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
+    return request.fit(
+        build(formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts)
     )
-    options = described(weights=weights, offset=offset, subset=subset)
-    return Request(None, tol, options).fit(design)
 
 
 def glm(
@@ -90,15 +97,10 @@ class Request:
 
     def fit(self, design: Design, columns: Sequence[int] | None = None) -> Any:
         if columns is None:
-            columns = range(0 if design.formula.intercept else 1, len(design.columns) + 1)
+            columns = _all_columns(design)
         if self.distribution:
             return self._generalised(design, columns, *self.distribution)
-        if design.response_levels is not None:
-            raise InputError(
-                f"the response {design.responses[0].name} is not numeric; "
-                "a two-level one suits glm's binomial family"
-            )
-        call = f"lm(formula = {design.text}{self.options})"
+        call = self._linear_call(design)
         fits = {
             response.name: LinearFit(
                 LinearData(
@@ -110,6 +112,23 @@ class Request:
             for response in inputs.uniquely_named(design.responses)
         }
         return MultipleFits(fits) if len(fits) > 1 else fits.popitem()[1]
+
+    def fit_batches(self, plan: Plan, batches: Batches) -> Any:
+        tol, stream = checked_tol(self.tol), Stream(plan, batches)
+        call = self._linear_call(stream.design)
+        fits = {
+            response.name: StreamedFit(
+                stream.data(place, tol),
+                _all_columns(stream.design),
+                StreamSource(stream, self, call, response.name),
+            )
+            for place, response in enumerate(inputs.uniquely_named(stream.design.responses))
+        }
+        return MultipleFits(fits) if len(fits) > 1 else fits.popitem()[1]
+
+    def _linear_call(self, design: Design) -> str:
+        design.require_numeric_response()
+        return f"lm(formula = {design.text}{self.options})"
 
     def _generalised(
         self, design: Design, columns: Sequence[int], family_name: str, link_name: str | None
@@ -133,57 +152,34 @@ class Request:
         return GlmFit(GlmData(linear, y, trials, family, link), columns, source)
 
 
-class FormulaSource(Source):
+def _all_columns(design: Design) -> range:
+    return range(0 if design.formula.intercept else 1, len(design.columns) + 1)
+
+
+class FormulaSource(DesignSource):
+    """That of a model which can be fitted again with other terms."""
+
     def __init__(self, design: Design, request: Request, call: str, response: str) -> None:
-        self._design, self._request = design, request
-        self.call, self.response = call, response
-        self.formula, self.n_dropped = str(design.formula), design.n_dropped
-        terms = design.formula.terms
-        self.terms = [
-            ModelTerm(
-                term.label,
-                tuple(j + 1 for j, owner in enumerate(design.assign) if owner == k),
-                frozenset(other.label for other in terms if other.contains(term)),
-            )
-            for k, term in enumerate(terms)
-        ]
-
-    @property
-    def rows(self) -> NDArray[np.intp]:
-        return self._design.rows
-
-    def frame(self) -> dict[str, NDArray[Any]]:
-        return self._design.frame
-
-    def grouping(self, values: Any) -> Any:
-        """A column's name, or an array with a value for each row of the data or of the fit."""
-        design = self._design
-        if isinstance(values, str):
-            return design.column(values)
-        array = inputs.vector("cluster", values)
-        return array[design.rows] if len(array) == design.n_rows else array
-
-    def new_data(self, data: Any, offset: Any) -> NewData:
-        if offset is not None:
-            raise InputError("a formula fit takes the offset of new rows from their columns")
-        new = self._design.for_new(data)
-        return NewData([column.values for column in new.columns], new.offset, new.rows, new.n_rows)
+        super().__init__(design, call, response)
+        self._request = request
 
     def _refitted(self, formula: Formula, same_rows: bool) -> Any:
-        return self._fitted(self._design.rebuilt(formula, same_rows))
+        return self._fitted(self.design.rebuilt(formula, same_rows))
 
     def _fitted(self, design: Design, columns: Sequence[int] | None = None) -> Any:
+        return self._own(self._request.fit(design, columns), design.formula)
+
+    def _own(self, fit: Any, formula: Formula) -> Any:
         """The fit of one of several responses stays with its response."""
-        fit = self._request.fit(design, columns)
-        unchanged = design.formula.response == self._design.formula.response
+        unchanged = formula.response == self.design.formula.response
         return fit[self.response] if isinstance(fit, MultipleFits) and unchanged else fit
 
     def refit(self, change: str) -> Any:
-        fit = self._refitted(self._design.formula.update(_text("change", change)), same_rows=False)
+        fit = self._refitted(self.design.formula.update(_text("change", change)), same_rows=False)
         return fit.announced() if isinstance(fit, GlmFit) else fit
 
     def additions(self, scope: str) -> tuple[Any, list[str]]:
-        formula, scope = self._design.formula, _text("scope", scope)
+        formula, scope = self.design.formula, _text("scope", scope)
         absent = [
             term
             for term in formula.update(scope if "~" in scope else f"~ . + {scope}").terms
@@ -195,9 +191,41 @@ class FormulaSource(Source):
         return self._refitted(widest, same_rows=True), [labels[term] for term in addable]
 
 
-def design_of(fit: RegressionFit) -> Design | None:
+class StreamSource(FormulaSource):
+    """Its design has the columns of the whole data, but only a few of its rows."""
+
+    def __init__(self, stream: Stream, request: Request, call: str, response: str) -> None:
+        super().__init__(stream.design, request, call, response)
+        self._stream, self.n_dropped = stream, stream.n_dropped
+
+    @property
+    def rows(self) -> NDArray[np.intp]:
+        return self._stream.rows()
+
+    def frame(self) -> dict[str, NDArray[Any]]:
+        raise not_held("a table of the model's variables")
+
+    def grouping(self, values: Any) -> Any:
+        raise not_held("clustering")
+
+    def _refitted(self, formula: Formula, same_rows: bool) -> Any:
+        stream = self._stream
+        stream.require_repeatable(f"fitting {formula}")
+        fit = self._request.fit_batches(replace(stream.plan, formula=formula), stream.batches)
+        own = self._own(fit, formula)
+        if same_rows and own.n_dropped != self.n_dropped:
+            raise InputError(
+                f"the new terms are NA in {own.n_dropped - self.n_dropped:,} of the rows that the "
+                "model uses; remove such rows first, so that the models can be compared"
+            )
+        return own
+
+
+def design_of(fit: RegressionFit, purpose: str) -> Design | None:
     """None for a fit of arrays."""
-    return fit.source._design if isinstance(fit.source, FormulaSource) else None
+    if isinstance(fit.source, StreamSource):
+        raise not_held(purpose)
+    return fit.source.design if isinstance(fit.source, FormulaSource) else None
 
 
 def fit_like(

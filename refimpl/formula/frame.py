@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Mapping, Sized
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 import narwhals as nw
@@ -21,7 +21,8 @@ class Frame:
             self._source = {key: _snapshot(column) for key, column in data.items()}
             keys, self.n_rows = list(data), _common_length(data)
         else:
-            self._source = _snapshot(_eager(data))
+            data = _eager(data)
+            self._source = _snapshot(data)
             keys = list(
                 data.column_names if dependencies.is_pyarrow_table(data) else self._source.columns
             )
@@ -62,10 +63,13 @@ def _eager(data: Any) -> Any:
         or dependencies.is_pyarrow_table(data)
     ):
         return data
+    if (arrow := dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):
+        return arrow.Table.from_batches([data])
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return frame.to_native()
     hint = "; collect it first" if isinstance(frame, nw.LazyFrame) else ""
+    hint += "; only lm takes batches" * isinstance(data, Iterator)
     raise InputError(
         "data must be a pandas, polars or pyarrow table or a dict of columns, "
         f"not {type(data).__name__}{hint}"

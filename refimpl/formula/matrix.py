@@ -31,16 +31,18 @@ class Part:
             return len(self.levels) - (self.contrast is not None)
         return len(value.columns) if isinstance(value, Matrix) else 1
 
+    def coding(self) -> list[tuple[str, Array]]:
+        """Each of a factor's columns: the end of its name, and its value at each level."""
+        assert self.levels is not None
+        with blaming(self.label):
+            return list((CONTRASTS[self.contrast] if self.contrast else indicators)(self.levels))
+
     def columns(self, value: Value) -> list[Predictor]:
         if self.levels is not None:
             codes = confined(self.label, as_factor(value), self.levels).codes.astype(
                 np.intp, copy=False
             )
-            with blaming(self.label):
-                coding = list(
-                    (CONTRASTS[self.contrast] if self.contrast else indicators)(self.levels)
-                )
-            return [Predictor(self.label + name, table.take(codes)) for name, table in coding]
+            return [Predictor(self.label + name, at.take(codes)) for name, at in self.coding()]
         if not isinstance(value, Matrix):
             return [Predictor(self.label, numeric(value).values)]
         names = value.names if any(value.names) else [str(j + 1) for j in range(len(value.names))]

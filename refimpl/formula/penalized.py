@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from refimpl.contract.errors import InputError
 from refimpl.formula.design import build
-from refimpl.formula.fitting import FormulaSource, Request, described
+from refimpl.formula.fitting import described
+from refimpl.formula.source import DesignSource
 from refimpl.models.lm_data import LinearData
+from refimpl.models.multiple import several_responses
 from refimpl.models.penalized.fit import PenalizedFit, checked_penalty
 
 
@@ -27,11 +28,9 @@ def elastic_net(
     """
     checked = checked_penalty(penalty, l1_ratio, standardize)
     design = build(formula, data, weights=weights, offset=None, subset=subset, contrasts=contrasts)
-    if design.response_levels is not None or len(design.responses) > 1:
-        raise InputError(
-            f"the response {design.formula.response.text} must be one numeric column "
-            "for a penalized fit"
-        )
+    design.require_numeric_response()
+    if len(design.responses) > 1:
+        raise several_responses("a penalized fit", (each.name for each in design.responses))
     options = described(weights=weights, subset=subset)
     call = f"elastic_net({design.text}, penalty = {penalty}, l1_ratio = {l1_ratio}{options})"
     response = design.responses[0]
@@ -39,7 +38,7 @@ def elastic_net(
         LinearData(design.columns, response.values, design.weights, design.offset, None),
         design.formula.intercept,
         checked,
-        FormulaSource(design, Request(None, None, options), call, response.name),
+        DesignSource(design, call, response.name),
     )
 
 

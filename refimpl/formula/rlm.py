@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from refimpl.contract.errors import InputError
 from refimpl.formula.fitting import lm
-from refimpl.models.lm import LinearFit
+from refimpl.models.multiple import require_one_response
 from refimpl.models.rlm import RobustFit
+from refimpl.models.streamed import StreamedFit, not_held
 
 
 def rlm(
@@ -24,6 +24,7 @@ def rlm(
     Weights are inverse variances. `tuning` is R's k, c or (a, b, c).
     """
     linear = lm(formula, data, weights, subset=subset, contrasts=contrasts)
-    if not isinstance(linear, LinearFit):
-        raise InputError("rlm takes one response; fit each of them separately")
+    require_one_response("rlm", linear)
+    if isinstance(linear, StreamedFit):
+        raise not_held("rlm")
     return RobustFit(linear, psi, tuning).certified()

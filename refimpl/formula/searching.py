@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from refimpl.contract.errors import InputError, NoMaximumWarning
+from refimpl.contract.errors import NoMaximumWarning
 from refimpl.contract.problem import AVERAGED_FAMILIES
 from refimpl.formula.fitting import glm, lm
 from refimpl.models import inputs
 from refimpl.models.averaging import ModelAverage
 from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.lm import LinearFit
+from refimpl.models.multiple import require_one_response
 from refimpl.models.subsets import Subsets
 
 
@@ -37,8 +37,7 @@ def regsubsets(
     (['b'], Fraction(18, 5))
     """
     full = lm(formula, data, weights, subset=subset)
-    if not isinstance(full, LinearFit):
-        raise InputError("regsubsets takes one response")
+    require_one_response("regsubsets", full)
     return Subsets(full, method, nbest, nvmax, force_in, force_out)
 
 

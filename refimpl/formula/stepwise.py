@@ -46,7 +46,7 @@ def step(
         raise InputError("this model has no AIC, as no quasi family does; compare terms by drop1")
     if criterion == -math.inf:
         raise InputError("the model fits perfectly, so its AIC is -Inf and no step can lower it")
-    design = design_of(fit)
+    design = design_of(fit, "step")
     if design is None and scope is not None:
         raise InputError("only a model fitted from a formula can have a scope")
     space = _TermSpace(fit, design, scope) if design else ColumnSpace(fit, fit.columns)

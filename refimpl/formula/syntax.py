@@ -13,6 +13,7 @@ from refimpl.formula.numerals import DIGITS, numeral
 
 MAX_LENGTH = 50_000
 MAX_NESTING = 24
+MAX_REPEATED = 200_000  # characters that further uses of `.` may stand for
 
 Literal = bool | int | Decimal | float | str | None
 
@@ -135,14 +136,23 @@ def names_in(expression: Expression) -> Iterator[str]:
 
 
 def with_dot_as(meaning: Expression, expression: Expression) -> Expression:
+    dots = sum(each == DOT.name for each in names_in(expression))
+    if (dots - 1) * len(meaning.text) > MAX_REPEATED:
+        raise InputError(
+            f"repeating . adds more than {MAX_REPEATED:,} characters to the formula, which is the limit"
+        )
+    return _substituted(meaning, expression)
+
+
+def _substituted(meaning: Expression, expression: Expression) -> Expression:
     if isinstance(expression, Call):
-        operands = [with_dot_as(meaning, operand) for operand in expression.operands]
+        operands = [_substituted(meaning, operand) for operand in expression.operands]
         if expression.function in _PREFIX_PRECEDENCE and expression.operands == (DOT,):
             operands = [_enclosed(meaning)]
         return call(expression.function, operands, expression.keywords)
     if isinstance(expression, Chain):
         operands = [
-            _enclosed(meaning) if operand == DOT else with_dot_as(meaning, operand)
+            _enclosed(meaning) if operand == DOT else _substituted(meaning, operand)
             for operand in expression.operands
         ]
         if expression.operands[0] == DOT and expression.operators[0] == "+":

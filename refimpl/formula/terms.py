@@ -100,6 +100,14 @@ def variables_used(formula_text: str) -> set[str] | None:
     return None if DOT.name in names else names
 
 
+def names_of_option(text: str) -> set[str]:
+    """The names in `weights`, `offset` or `subset`, which may be a column such as "case weight"."""
+    try:
+        return variables_used(text) or set()
+    except InputError:
+        return {text}
+
+
 def _expanded(response: Expression, right_side: Expression) -> Formula:
     expansion = _Expansion(response)
     sets = expansion.terms(right_side, adding=True)
@@ -139,24 +147,33 @@ class _Expansion:
                 return []
             case Chain() if _OPERATORS.issuperset(expression.operators):
                 terms = self.terms(expression.operands[0], adding)
+                if expression.operators[0] in "+-":
+                    return self.summed(terms, expression, adding)
                 for operator, operand in expression.steps():
                     if operator == "^":
                         terms = self.power(terms, operand)
                     else:
-                        right = self.terms(operand, adding != (operator == "-"))
-                        terms = self.combined(operator, terms, right)
+                        terms = self.combined(operator, terms, self.terms(operand, adding))
                 return terms
         if len(self.bits) > MAX_TERMS:
             raise _too_many_terms()
         return [self.bits.setdefault(expression, 1 << len(self.bits))]
 
+    def summed(self, first: list[int], chain: Chain, adding: bool) -> list[int]:
+        """In place, so that each operand of a long sum costs only its own terms."""
+        terms = dict.fromkeys(first)
+        for operator, operand in chain.steps():
+            for term in self.terms(operand, adding != (operator == "-")):
+                if operator == "+":
+                    terms[term] = None
+                else:
+                    terms.pop(term, None)
+            if len(terms) > MAX_TERMS:
+                raise _too_many_terms()
+        return list(terms)
+
     def combined(self, operator: str, left: list[int], right: list[int]) -> list[int]:
         match operator:
-            case "+":
-                return _distinct(left + right)
-            case "-":
-                removed = set(right)
-                return [term for term in left if term not in removed]
             case ":":
                 return self.crossed(left, right)
             case "%in%":

@@ -1,7 +1,9 @@
 """What an expression evaluates to. A constant is a vector of length one, as in R."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Literal, Self
@@ -131,8 +133,25 @@ def check_lengths(values: Sequence[Value]) -> None:
         raise InputError(f"cannot pair {lengths[0]} values with {lengths[1]}")
 
 
-def row_name(index: int | np.integer[Any]) -> str:
+def numbered(index: int) -> str:
     return f"row {index + 1} (index {index})"
+
+
+_NAMING: ContextVar[Callable[[int], str]] = ContextVar("naming", default=numbered)
+
+
+def row_name(index: int | np.integer[Any]) -> str:
+    return _NAMING.get()(int(index))
+
+
+@contextmanager
+def rows_named(naming: Callable[[int], str]) -> Iterator[None]:
+    """For the rows of a batch, which messages number as in the whole data."""
+    token = _NAMING.set(naming)
+    try:
+        yield
+    finally:
+        _NAMING.reset(token)
 
 
 def is_numeral(word: str) -> bool:

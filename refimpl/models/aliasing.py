@@ -5,34 +5,70 @@ rounding each input to 15 digits could explain. R's rule, a residual below `tol`
 norm, also drops timestamps and high powers, whose coefficients are perfectly well defined.
 """
 
+import math
+import sys
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from flint import arb, fmpq
 
 from refimpl.exact.arithmetic import precision
-from refimpl.exact.columns import Columns, log2_size
+from refimpl.exact.columns import Columns, Doubles, log2_size
+from refimpl.exact.gram import cross_product
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.models.sums import CrossProducts
 
 # Half a unit in the 15th digit, at its largest relative to the number.
 INPUT_ROUNDING = 5e-15
 
+T = TypeVar("T")
+
+
+class RowSource(Protocol):
+    """The rows of a model, which need not all be in memory at once."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
+        """`work` on the columns and weights of each block, to decide about `column`."""
+
+
+@dataclass(frozen=True)
+class RowsInMemory:
+    columns: Columns
+    weights: Columns | None
+
+    @property
+    def n_rows(self) -> int:
+        return self.columns.n_rows
+
+    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
+        return [work(self.columns, self.weights)]
+
 
 @dataclass(frozen=True)
 class Aliasing:
-    columns: Columns
+    rows: RowSource
     sums: CrossProducts
-    weights: Columns | None
     may_be_rounded: Sequence[bool]
     tol: float | None
 
+    @property
+    def tolerance(self) -> float:
+        return INPUT_ROUNDING if self.tol is None else self.tol
+
     def kept(self, candidates: Sequence[int]) -> list[int]:
         """The candidates that are not aliased, in order."""
+        enclosed = self.sums.enclosed(candidates)
+        if enclosed and 2 * enclosed.condition * self.tolerance < 1:
+            return list(candidates)
         candidates = [j for j in candidates if self.sums.entries[j, j]]
-        if len(candidates) <= self.columns.n_rows and self._clearly_independent(candidates):
+        if len(candidates) <= self.rows.n_rows and self._clearly_independent(candidates):
             return candidates
         settled = 0
         while True:
@@ -64,7 +100,7 @@ class Aliasing:
         with precision(arithmetic.bits):
             inflations = (inverse[k, k] * self.sums.entries[j, j] for k, j in enumerate(columns))
             condition = sum((inflation.sqrt() for inflation in inflations), arb(0))
-            return bool(condition * (INPUT_ROUNDING if self.tol is None else self.tol) < 1)
+            return bool(condition * self.tolerance < 1)
 
     def _is_aliased(self, column: int, earlier: list[int]) -> bool:
         coef, rss = self.sums.regress(column, earlier)
@@ -83,15 +119,53 @@ class Aliasing:
         self, column: int, earlier: list[int], rounded: list[tuple[int, fmpq]]
     ) -> bool:
         """Repeat the test with each row in its own units: one huge row must not hide the others."""
-        columns = self.columns
-        if self.weights is not None:
-            columns = columns.take(np.flatnonzero(self.weights.signs(0)))
-        sizes = np.logaddexp2.reduce([columns.log2_sizes(j) + log2_size(by) for j, by in rounded])
-        known = np.isfinite(sizes)
-        exponents = np.ceil(np.where(known, sizes, sizes[known].min())).astype(np.int64)
-        scaled = CrossProducts(columns.select([*earlier, column]), _powers_of_two(-2 * exponents))
-        _, rss = scaled.regress(len(earlier), range(len(earlier)))
-        return bool(rss <= fmpq(*INPUT_ROUNDING.as_integer_ratio()) ** 2 * len(sizes))
+        work = partial(_in_own_units, [*earlier, column], rounded)
+        scaled: Any = 0
+        unsized: Any = 0
+        smallest, n = math.inf, 0
+        for block in self.rows.by_block(work, column):
+            scaled, unsized = scaled + block.scaled, unsized + block.unsized
+            smallest, n = min(smallest, block.smallest), n + block.n
+        sums = CrossProducts(scaled + unsized * fmpq(4) ** -int(smallest))
+        _, rss = sums.regress(len(earlier), range(len(earlier)))
+        return bool(rss <= fmpq(*INPUT_ROUNDING.as_integer_ratio()) ** 2 * n)
+
+
+@dataclass(frozen=True)
+class _ScaledSums:
+    scaled: Any
+    unsized: Any  # of the rows with no rounded input, which take the smallest unit of all blocks
+    smallest: float  # the exponent of this block's smallest unit
+    n: int
+
+
+def _in_own_units(
+    chosen: list[int], rounded: list[tuple[int, fmpq]], columns: Columns, weights: Columns | None
+) -> _ScaledSums:
+    if weights is not None:
+        columns = columns.take(np.flatnonzero(weights.signs(0)))
+    sizes = np.logaddexp2.reduce([_log2_sizes(columns, j) + log2_size(by) for j, by in rounded])
+    known, unknown = np.flatnonzero(np.isfinite(sizes)), np.flatnonzero(~np.isfinite(sizes))
+    exponents, columns = np.ceil(sizes[known]), columns.select(chosen)
+    return _ScaledSums(
+        cross_product(columns.take(known), _powers_of_two(-2 * exponents.astype(np.int64)))
+        if len(known)
+        else 0,
+        cross_product(columns.take(unknown)) if len(unknown) else 0,
+        exponents.min(initial=math.inf),
+        len(sizes),
+    )
+
+
+def _log2_sizes(columns: Columns, column: int) -> Doubles:
+    """From the values alone: how a column is cut into parts depends on the rows beside it."""
+    if columns.select([column]).plain_parts() is not None:
+        return columns.log2_sizes(column)
+    values = columns.select([column]).rationals()[:, 0]
+    sizes = np.array([log2_size(value) for value in values])
+    normal = np.flatnonzero(np.abs(sizes) < -sys.float_info.min_exp)
+    sizes[normal] = np.log2([abs(int(v.p)) / int(v.q) for v in values[normal]])
+    return sizes
 
 
 def _powers_of_two(exponents: np.ndarray) -> Columns:

@@ -200,6 +200,12 @@ class ModelAverage(Fit):
         every = range(len(self.models))
         return TO_DOUBLE.settle(lambda arithmetic: self._posterior(arithmetic).probabilities(every))
 
+    @property
+    def term_inclusion(self) -> NDArray[np.float64]:
+        """The posterior probability of each of `terms`. R: `probne0 / 100`."""
+        firsts = [self.full.columns.index(term.columns[0]) for term in self._terms]
+        return np.asarray(self.inclusion[firsts])
+
     @cached_property
     def bic(self) -> NDArray[np.float64]:
         """Each model's deviance / dispersion - df_residual log(n)."""

@@ -84,10 +84,32 @@ def add1(fit: RegressionFit, scope: str, *, k: float = 2, test: str | None = Non
     return _single_terms("additions", fit, changed, k, test)
 
 
+def goodness_of_fit(fit: GlmFit) -> TestTable:
+    """Test a binomial or Poisson fit against the saturated model, by its deviance and by Pearson's.
+
+    The chi-squared tails hold only if each row has a large expected count, so not for 0 or 1 data.
+    """
+    if not isinstance(fit, GlmFit) or fit.glm.family.estimates_dispersion:
+        raise InputError("goodness_of_fit needs a known dispersion: a binomial or Poisson fit")
+
+    def rows(arithmetic: Arithmetic) -> list[Row]:
+        solution = fit.solution(arithmetic)
+        df = solution.df_residual
+        return [
+            {"chi": chi, "df": df, "chi_p": chi_squared_tail(chi, df) if df else math.nan}
+            for chi in (solution.deviance, solution.pearson)
+        ]
+
+    heading = f"Goodness of fit\n\nModel:\n{wrapped_formula(fit.source.formula)}"
+    return _tabulate({"Chisq": "chi", "Df": "df", **_CHISQ}, rows, ["Deviance", "Pearson"], heading)
+
+
 def require_fits(function: str, *fits: object) -> None:
     for fit in fits:
         if not isinstance(fit, RegressionFit):
-            raise InputError(f"{function} takes fits of one response, not {type(fit).__name__}")
+            raise InputError(
+                f"{function} takes fits of one response from lm or glm, not {type(fit).__name__}"
+            )
 
 
 def _uses_f(fit: RegressionFit, test: str | None) -> bool:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.contract.problem import ALTERNATIVES, METHODS
+from refimpl.contract.problem import METHODS
 from refimpl.display.table import Table
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.distributions import t_tail, t_two_tails
+from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
@@ -42,8 +43,7 @@ def cor(
     >>> result.exact("r"), result.p_value
     (Fraction(4, 5), 0.2)
     """
-    alternative = "two.sided" if alternative == "two-sided" else alternative
-    inputs.choose("alternative", alternative, ALTERNATIVES)
+    alternative = inputs.alternative(alternative)
     if y is None:
         return _matrix("r", x, method, use)
     inputs.choose("use", use, _USES)
@@ -110,7 +110,7 @@ def _sums(named: Named, method: str) -> CrossProducts:
     columns = Columns.copy_of([ones, *named])
     if inputs.choose("method", method, METHODS) == "spearman":
         columns = Columns.copy_of([ones, *((name, ranks(values)) for name, values in named)])
-    return CrossProducts(columns)
+    return CrossProducts(Gram(columns))
 
 
 def ranks(values: NDArray[Any]) -> Doubles:

@@ -9,9 +9,9 @@ from flint import arb, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each, exp, log
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, exp, log
 from refimpl.exact.columns import Columns
-from refimpl.exact.rounding import UNROUNDED, Rounding
+from refimpl.exact.rounding import Rounding
 from refimpl.models import inputs
 from refimpl.models.fit import Fit
 from refimpl.models.rowwise import Indices, Lift, RowWise
@@ -85,4 +85,4 @@ def _rationals(label: str, values: Any) -> NDArray[Any]:
     columns = Columns.copy_of(
         [(label, inputs.vector(label, c.values)) for c in inputs.predictors(values, None)]
     )
-    return np.asarray(each(attrgetter("value"), UNROUNDED.ladder[0].columns(columns)))
+    return columns.rationals()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, unknown
+from refimpl.contract.problem import ALTERNATIVES
 from refimpl.exact.columns import Columns, exact_ratio
 
 
@@ -45,7 +46,7 @@ def vector(label: str, values: Any, length: int | None = None, like: str = "y") 
 
 
 def predictors(X: Any, n_rows: int | None, label: str = "X") -> list[Predictor]:
-    if hasattr(X, "columns") or isinstance(X, Mapping):
+    if isinstance(X, Mapping) or (hasattr(X, "columns") and hasattr(X, "__getitem__")):
         # Column by column: a data frame turned into one array would round its large integers.
         names = list(X if isinstance(X, Mapping) else getattr(X, "column_names", X.columns))
         return [Predictor(str(name), vector(f"column {name}", X[name], n_rows)) for name in names]
@@ -82,6 +83,28 @@ def real(label: str, value: Any) -> fmpq:
     if not isinstance(value, Real | Decimal) or not math.isfinite(value):
         raise InputError(f"{label} must be a finite number, not {value!r}")
     return fmpq(*exact_ratio(value))
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def whole(label: str, value: Any, least: int, most: float = math.inf) -> int:
+    if not (is_whole(value) and least <= value <= most):
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise InputError(f"{label} must be a whole number {span}, not {value!r}")
+    return int(value)
+
+
+def flag(label: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{label} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def alternative(value: Any) -> str:
+    """By R's name. SciPy's "two-sided" is taken too."""
+    return choose("alternative", "two.sided" if value == "two-sided" else value, ALTERNATIVES)
 
 
 def level(value: Any) -> fmpq:

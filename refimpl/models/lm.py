@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import Any, Self
 
@@ -10,7 +10,6 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.display.summary import Text, linear_summary
 from refimpl.display.table import Table
@@ -67,8 +66,7 @@ def lm_fit(
 def from_arrays(
     call: str, X: Any, y: Any, weights: Any, offset: Any, intercept: bool, tol: float | None
 ) -> tuple[LinearData, range, Source]:
-    if not isinstance(intercept, bool | np.bool_):
-        raise InputError(f"intercept must be True or False, not {intercept!r}")
+    intercept = inputs.flag("intercept", intercept)
     y = inputs.vector("y", y)
     predictors = inputs.predictors(X, len(y))
     weights = None if weights is None else inputs.vector("weights", weights, len(y))
@@ -85,9 +83,12 @@ class Solution(LinearFormulas):
         self._data, self._kept, self._arithmetic = data, kept, arithmetic
         self.n, self.rank, self.intercept = data.n, len(kept), ONES in kept
         sums, response = data.sums, data.response
+        if arithmetic == TO_DOUBLE.ladder[0] and (enclosed := sums.enclosed(kept)):
+            self.unscaled_variances, self.coef, self.rss = enclosed.balls()
+            self.tss = enclosed.variation(kept.index(ONES) if self.intercept else None)
+            return
         squares = sums.entries[response, response]
         self.tss = Surd(sums.centred(response, response, ONES) if self.intercept else squares)
-        self.log_two_pi = (2 * arb.pi()).log()
         if not arithmetic.rational:
             products = arithmetic.array(sums.entries[kept, response])
             self.coef = self.cov_unscaled @ products
@@ -102,6 +103,18 @@ class Solution(LinearFormulas):
     @cached_property
     def cov_unscaled(self) -> Number:
         return self._data.sums.inverse(self._kept, self._arithmetic)
+
+    @cached_property
+    def unscaled_variances(self) -> Number:
+        return self.cov_unscaled.diagonal()
+
+    @property
+    def variances(self) -> Number:
+        return self.unscaled_variances * self.variance
+
+    @cached_property
+    def log_two_pi(self) -> Number:
+        return (2 * arb.pi()).log()
 
     @cached_property
     def log_weights(self) -> Number:
@@ -154,8 +167,7 @@ class LinearFit(RegressionFit):
         )
 
     def quantities(self) -> list[str]:
-        given = {None: True, "cluster": self.clustered, "new_X": self.prediction}
-        return [name for name, quantity in GLOSSARY["lm"].items() if given[quantity.needs]]
+        return list(_quantities(self.clustered is not None, self.prediction is not None))
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         needs = GLOSSARY["lm"][name].needs
@@ -210,3 +222,9 @@ class LinearFit(RegressionFit):
             ".fitted": "fitted", ".resid": "residuals", ".hat": "hat", ".sigma": "loo_sigma",
             ".cooksd": "cooks_distance", ".std.resid": "rstandard",
         })  # fmt: skip
+
+
+@cache
+def _quantities(clustered: bool, predicts: bool) -> tuple[str, ...]:
+    given = {None: True, "cluster": clustered, "new_X": predicts}
+    return tuple(name for name, quantity in GLOSSARY["lm"].items() if given[quantity.needs])

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.columns import Columns
-from refimpl.models.aliasing import Aliasing
+from refimpl.exact.gram import Gram
+from refimpl.models.aliasing import Aliasing, RowsInMemory
 from refimpl.models.inputs import Predictor
 from refimpl.models.sums import CrossProducts
 
@@ -21,7 +22,7 @@ ONES = 0
 INTERCEPT_NAME = "(Intercept)"
 
 
-class LinearData:
+class ModelRows:
     """Columns are numbered: the ones, the predictors, y, then any offset and y - offset."""
 
     def __init__(
@@ -30,10 +31,7 @@ class LinearData:
         y: NDArray[Any],
         weights: NDArray[Any] | None,
         offset: NDArray[Any] | None,
-        tol: float | None,
     ) -> None:
-        if tol is not None and not (isinstance(tol, Real) and 0 <= tol < 1):
-            raise InputError(f"tol must be at least 0 and below 1, not {tol!r}")
         self.names = [INTERCEPT_NAME, *(predictor.name for predictor in predictors)]
         self.n_rows = len(y)
         named = [(INTERCEPT_NAME, np.broadcast_to(1.0, len(y)))]
@@ -47,14 +45,7 @@ class LinearData:
                 self.columns.with_difference(self.y, self.offset),
                 self.y + 2,
             )
-
-        self.weights = None if weights is None else _checked_weights(weights)
-        self.n = self.n_rows if self.weights is None else len(self.weighted_rows)
-        self.sums = CrossProducts(self.columns, self.weights)
-        rounded = [False, *(predictor.may_be_rounded for predictor in predictors)]
-        self.aliasing = Aliasing(
-            self.columns, self.sums, self.weights, rounded, None if tol is None else float(tol)
-        )
+        self.weights = None if weights is None else _not_negative(weights)
 
     @cached_property
     def weighted_rows(self) -> NDArray[np.intp]:
@@ -78,24 +69,63 @@ class LinearData:
     def log_weights(self, arithmetic: Arithmetic) -> Number:
         if self.weights is None:
             return 0
-        positive = self.weights.take(self.weighted_rows)
-        if arithmetic.rational or positive.plain_parts() is None:
-            return log(arithmetic.columns(positive).prod())
-        # Short runs of mantissas multiply as integers, far faster than a ball per row.
-        mantissas, exponents = np.frexp(positive.parts[0])
-        integers = (mantissas * 2.0**53).astype(np.int64).tolist()
-        runs = (arb(math.prod(integers[k : k + 16])) for k in range(0, self.n, 16))
-        return log(
-            math.prod(runs, start=arb((1, int(exponents.sum(dtype=np.int64)) - 53 * self.n)))
-        )
+        return sum_of_logs(self.weights.take(self.weighted_rows), arithmetic)
 
 
-def _checked_weights(values: NDArray[Any]) -> Columns:
+class LinearData(ModelRows):
+    """The rows, with their sums."""
+
+    def __init__(
+        self,
+        predictors: Sequence[Predictor],
+        y: NDArray[Any],
+        weights: NDArray[Any] | None,
+        offset: NDArray[Any] | None,
+        tol: float | None,
+    ) -> None:
+        tol = checked_tol(tol)
+        super().__init__(predictors, y, weights, offset)
+        self.n = self.n_rows if self.weights is None else len(self.weighted_rows)
+        require_weight(self.n)
+        self.sums = CrossProducts(Gram(self.columns, self.weights))
+        rounded = [False, *(predictor.may_be_rounded for predictor in predictors)]
+        rows = RowsInMemory(self.columns, self.weights)
+        self.aliasing = Aliasing(rows, self.sums, rounded, tol)
+
+
+def sum_of_logs(positive: Columns, arithmetic: Arithmetic) -> Number:
+    if arithmetic.rational or positive.plain_parts() is None:
+        return log(arithmetic.columns(positive).prod())
+    # Short runs of mantissas multiply as integers, far faster than a ball per row.
+    n, (mantissas, exponents) = positive.n_rows, np.frexp(positive.parts[0])
+    integers = (mantissas * 2.0**53).astype(np.int64).tolist()
+    runs = (arb(math.prod(integers[k : k + 16])) for k in range(0, n, 16))
+    return log(math.prod(runs, start=arb((1, int(exponents.sum(dtype=np.int64)) - 53 * n))))
+
+
+def checked_tol(tol: object) -> float | None:
+    if tol is None:
+        return None
+    if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
+        raise InputError(f"tol must be at least 0 and below 1, not {tol!r}")
+    return float(tol)
+
+
+def require_weight(n_positive: int) -> None:
+    if not n_positive:
+        raise InputError("all weights are zero; there is nothing to fit")
+
+
+def checked_weights(values: NDArray[Any]) -> Columns:
+    weights = _not_negative(values)
+    require_weight(int(np.count_nonzero(weights.signs(0))))
+    return weights
+
+
+def _not_negative(values: NDArray[Any]) -> Columns:
     weights = Columns.copy_of([("weights", values)])
     signs = weights.signs(0)
     if signs.min() < 0:
         row = int(signs.argmin())
         raise InputError(f"weights holds {values[row]} at index {row}; weights cannot be negative")
-    if not signs.any():
-        raise InputError("all weights are zero; there is nothing to fit")
     return weights

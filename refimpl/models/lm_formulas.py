@@ -39,6 +39,11 @@ class Likelihood(Wald):
     def variances(self) -> Number:
         return self.cov_unscaled.diagonal() * self.variance
 
+    @property
+    def se_classical(self) -> Number:
+        """The same as `se`, until a convention makes that a sandwich."""
+        return sqrt(self.cov_unscaled.diagonal() * self.variance)
+
     def penalised(self, k: Number) -> Number:
         """R: `AIC(fit, k = k)`."""
         return k * self.parameters - 2 * self.log_lik

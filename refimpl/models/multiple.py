@@ -1,9 +1,11 @@
 """Several responses on one design."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.display.summary import Text, brief_fits
 from refimpl.models.lm import LinearFit
@@ -33,3 +35,12 @@ class MultipleFits(dict[str, LinearFit]):
 
     def __repr__(self) -> str:
         return brief_fits(self)
+
+
+def several_responses(function: str, names: Iterable[str]) -> InputError:
+    return InputError(f"{function} takes one response; fit each of {', '.join(names)} separately")
+
+
+def require_one_response(function: str, fit: object) -> None:
+    if isinstance(fit, MultipleFits):
+        raise several_responses(function, fit)

@@ -93,7 +93,7 @@ class RegressionFit(Fit):
 
     def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
         """Spread values for the kept columns over all of them."""
-        if "p" not in shape.axes or not self.aliased.any():
+        if len(self.kept) == len(self.columns) or "p" not in shape.axes:
             return values
         places = [
             np.flatnonzero(~self.aliased) if axis == "p" else np.arange(size)
@@ -154,6 +154,11 @@ class RegressionFit(Fit):
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)
         return self.settle(lambda fit: fit.intervals(fit.coef, fit.se, exact), Shape.INTERVALS)
+
+    @property
+    def n_parameters(self) -> int:
+        """Those that AIC counts, an estimated variance included. R: `attr(logLik(fit), "df")`."""
+        return int(self.settle(attrgetter("parameters"), Shape.SCALAR))
 
     def AIC(self, k: float = 2) -> float:
         return float(

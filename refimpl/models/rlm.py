@@ -84,7 +84,7 @@ class RobustFit(Fit):
     model = "rlm"
 
     def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
-        self.psi = Psi(psi, tuning)
+        self._arguments, self.psi = (linear, psi, tuning), Psi(psi, tuning)
         self.data, self.kept, self.names = linear.data, linear.kept, linear.names
         self.source, self.n_dropped = copy(linear.source), linear.n_dropped
         options = f", psi = {psi}" * (psi != "huber") + f", tuning = {tuning}" * (
@@ -99,6 +99,10 @@ class RobustFit(Fit):
         self.whitened = Whitened(linear)
         self.search = Search(self.whitened, self.psi, float(MAD_CONSTANT))
         self._solutions: dict[int, Solution] = Scratch()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Balls cannot be pickled, so a copy repeats the search."""
+        return type(self), self._arguments
 
     def certified(self) -> Self:
         for arithmetic in TO_DOUBLE.ladder[:3]:

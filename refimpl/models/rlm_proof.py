@@ -8,10 +8,10 @@ interval. If MAD - scale has opposite signs at two points of it, a solution lies
 import numpy as np
 from flint import arb, ctx
 
-from refimpl.exact.arithmetic import Number, each
+from refimpl.exact.arithmetic import Number, each, matrix_product
 from refimpl.exact.roots import enclose_zero, invert
 from refimpl.models.psi import Psi
-from refimpl.models.rlm_search import MAD_CONSTANT, product
+from refimpl.models.rlm_search import MAD_CONSTANT
 
 _MAX_NEWTON_STEPS = 14
 
@@ -57,7 +57,7 @@ class Equations:
 
     def _jacobian(self, point: Number, scale: arb) -> Number:
         slopes = self._psi.slope(self.residuals(point) / scale)
-        return -product(self._basis.T * slopes, self._basis)
+        return -matrix_product(self._basis.T * slopes, self._basis)
 
     def _mad(self, point: Number) -> arb:
         """A median rises with each of its arguments."""
@@ -77,7 +77,7 @@ class Equations:
             rows = np.argsort(np.abs(u))[self._middle]
             shares = each(arb.sgn, u[rows]) / (2 * MAD_CONSTANT)
             columns = np.column_stack([basis * slopes[:, None], slopes * u - values])
-            falls = np.vstack([product(basis.T, columns), [*(shares @ basis[rows]), arb(1)]])
+            falls = np.vstack([matrix_product(basis.T, columns), [*(shares @ basis[rows]), arb(1)]])
             errors = np.array([*(values @ basis), shares @ u[rows] - 1])
             step = invert(each(arb.mid, falls), ones) @ each(arb.mid, errors)
             if not all(each(arb.is_finite, step)):

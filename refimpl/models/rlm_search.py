@@ -4,11 +4,19 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, fmpq
 
 from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.problem import Array
-from refimpl.exact.arithmetic import Arithmetic, Number, each, entries, precision, sqrt
+from refimpl.exact.arithmetic import (
+    Arithmetic,
+    Number,
+    each,
+    matrix_product,
+    precision,
+    sqrt,
+)
+from refimpl.exact.gram import Gram
 from refimpl.models.lm import LinearFit
 from refimpl.models.psi import Psi
 from refimpl.models.sums import CrossProducts
@@ -39,15 +47,10 @@ class Whitened:
         data = self.linear.data
         rows = np.arange(data.n_rows)
         design, y, offset, weights = data.lifted(self.linear.kept, arithmetic.columns, rows)
-        basis, response = product(design, self.to_coef), y - offset
+        basis, response = matrix_product(design, self.to_coef), y - offset
         if data.weights is None:
             return basis, response
         return basis * sqrt(weights)[:, None], response * sqrt(weights)
-
-
-def product(left: Number, right: Number) -> Number:
-    """Of two matrices of balls."""
-    return entries(arb_mat(left.tolist()) * arb_mat(right.tolist()))
 
 
 def _orthonormaliser(gram: Number) -> Number:
@@ -128,5 +131,5 @@ class Search:
         data = self._linear.data
         rows = np.argsort(np.abs(self.residuals))[: data.n_rows // 2 + 1]
         weights = None if data.weights is None else data.weights.take(rows)
-        sums = CrossProducts(data.columns.take(rows), weights)
+        sums = CrossProducts(Gram(data.columns.take(rows), weights))
         return data.response not in sums.independent([*self._linear.kept, data.response])

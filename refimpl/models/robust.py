@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from operator import methodcaller
 from typing import Any, Self
 
@@ -30,7 +32,7 @@ class Robust(Fit):
     model = "lm"
 
     def __init__(self, fit: Any, title: str, sandwich: Sandwich, df: float | None) -> None:
-        if df is not None and not (df == math.inf or (df > 0 and df == int(df))):
+        if df is not None and not _is_df(df):
             raise InputError(f"df must be a positive whole number or infinity, not {df!r}")
         self._fit, self._title, self._sandwich, self.names = fit, title, sandwich, fit.names
         self.df = fit.robust_df if df is None else df
@@ -96,6 +98,10 @@ class Robust(Fit):
             return formula(self._formulas[arithmetic])
 
         return np.asarray(self._fit.with_aliased(rounding.settle(evaluated), shape, rounding))
+
+
+def _is_df(df: Any) -> bool:
+    return isinstance(df, Real | Decimal) and (df == math.inf or 0 < float(df) == float(df) // 1)
 
 
 class _Formulas(Wald):

@@ -13,6 +13,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.sequences import joined
 from refimpl.exact.threads import serial_blas
 
 Block = TypeVar("Block")
@@ -38,6 +39,14 @@ class RowWise(Generic[Block]):
         return np.concatenate(
             [self._each(formula, block, rounding) for block in self._blocks(rows)]
         )
+
+    def values(
+        self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic
+    ) -> Number:
+        """The same unrounded, for formulas that go on to mix the rows."""
+        if arithmetic == TO_DOUBLE.ladder[0] and len(rows) > _LONG:
+            return joined([self._quickly(formula, block) for block in self._blocks(rows)])
+        return np.concatenate([formula(self._block(arithmetic, b)) for b in self._blocks(rows)])
 
     def total(
         self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic

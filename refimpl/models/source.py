@@ -50,6 +50,10 @@ class Source:
         """A grouping variable at the rows used."""
         return values
 
+    def levels(self, name: str) -> Sequence[str] | None:
+        """Those of a column of the data, if it is a factor."""
+        return None
+
     def new_data(self, data: Any, offset: Any) -> NewData:
         predictors = inputs.predictors(data, None)
         labels = [term.label for term in self.terms]

@@ -143,6 +143,8 @@ class _Search:
 
     def _arrive(self, best: _Candidate) -> bool:
         """With an estimated dispersion the table only approximates the criterion, which decides."""
+        if math.isnan(best.gain):
+            best.gain = self._gain(best)
         before, new = self.current, replace(best, move=best.move._replace(label=_NONE))
         new.gain = math.nan
         if not self.sweep:
@@ -205,17 +207,19 @@ class _Search:
     def _measure_by_fitting(self, candidate: _Candidate) -> None:
         def numbers(arithmetic: Arithmetic) -> list[Number]:
             deviance = candidate.fit.solution(arithmetic).deviance
-            if candidate is self.current:
-                gain = math.nan
-            elif self._spans_the_same(candidate):
-                gain = 0
-            else:
-                gain = self.current.fit.solution(arithmetic).deviance - deviance
-            return [gain, deviance, self._criterion(candidate, arithmetic)]
+            return [deviance, self._criterion(candidate, arithmetic)]
 
         candidate.rank = len(candidate.fit.kept)
-        gain, candidate.deviance, candidate.criterion = TO_DOUBLE.settle(numbers).tolist()
-        candidate.gain = abs(gain)
+        candidate.deviance, candidate.criterion = TO_DOUBLE.settle(numbers).tolist()
+        # A GLM's table has no gains, and a small one would take a second, finer proof.
+        if candidate is not self.current and not self.generalised:
+            candidate.gain = self._gain(candidate)
+
+    def _gain(self, candidate: _Candidate) -> float:
+        if self._spans_the_same(candidate):
+            return 0.0
+        own, other = self.current.fit.solution, candidate.fit.solution
+        return abs(float(TO_DOUBLE.settle(lambda each: own(each).deviance - other(each).deviance)))
 
     def _spans_the_same(self, candidate: _Candidate) -> bool:
         """Known beforehand, it spares a zero from being enclosed ever more tightly."""

@@ -1,7 +1,6 @@
 """The best subsets of a linear model's columns. R: `leaps::regsubsets` and its summary."""
 
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -73,9 +72,8 @@ class Subsets(Fit):
             advice = "; force some in or out, or use method='forward' or 'backward'"
             require_at_most(len(free), MAX_EXHAUSTIVE, "an exhaustive search", advice)
         require_at_most(len(free), MAX_STEPWISE, f"a {method} search")
-        if not _is_whole(nbest) or not 1 <= nbest <= MAX_NBEST:
-            raise InputError(f"nbest must be a whole number from 1 to {MAX_NBEST:,}, not {nbest!r}")
-        if nvmax is not None and (not _is_whole(nvmax) or nvmax <= len(forced)):
+        nbest = inputs.whole("nbest", nbest, 1, MAX_NBEST)
+        if nvmax is not None and (not inputs.is_whole(nvmax) or nvmax <= len(forced)):
             raise InputError(
                 f"nvmax counts forced columns, so must be a whole number above {len(forced)}, "
                 f"not {nvmax!r}"
@@ -85,7 +83,7 @@ class Subsets(Fit):
 
         data, fixed = full.data, [ONES] * full.intercept + sorted(forced)
         largest = len(free) if nvmax is None else min(len(free), nvmax - len(forced))
-        search = SubsetSearch(data.sums, data.response, fixed, free, int(nbest), largest)
+        search = SubsetSearch(data.sums, data.response, fixed, free, nbest, largest)
         chosen = [sorted([*fixed, *subset]) for subset in getattr(search, method)()]
         self._chosen = chosen
         self._lifted: dict[Arithmetic, Number] = Scratch()
@@ -149,10 +147,6 @@ class Subsets(Fit):
 
     def __repr__(self) -> str:
         return str(self.summary())
-
-
-def _is_whole(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
 
 
 def _named(fit: LinearFit, argument: str, names: str | Iterable[str]) -> set[int]:

@@ -1,20 +1,40 @@
 """The sums of squares and products from which every least-squares result follows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from flint import fmpq, fmpq_mat
 
 from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
-from refimpl.exact.columns import Columns
-from refimpl.exact.gram import cross_product
+from refimpl.exact.gram import Gram, Rationals
+from refimpl.exact.normal_equations import Enclosed, enclose
+
+# With fewer columns, flint takes less time than the calls to NumPy.
+_MANY = 9
 
 
 class CrossProducts:
     """X'WX, exactly. One pass over the rows serves every model made of these columns."""
 
-    def __init__(self, columns: Columns, weights: Columns | None = None) -> None:
-        self.entries = cross_product(columns, weights)
+    def __init__(self, source: Gram | Rationals) -> None:
+        """`source` is rationals if the sums were added up elsewhere."""
+        self._source = source
+        self._enclosed: tuple[tuple[int, ...], Enclosed | None] = (), None
         self._inverses: dict[Arithmetic, tuple[tuple[int, ...], Number]] = Scratch()
+
+    @cached_property
+    def entries(self) -> Rationals:
+        return self._source.rationals() if isinstance(self._source, Gram) else self._source
+
+    def enclosed(self, columns: Sequence[int]) -> Enclosed | None:
+        """The last column's regression on many others, if that can be had without rationals."""
+        if len(columns) < _MANY or not isinstance(self._source, Gram):
+            return None
+        latest = self._enclosed
+        if latest[0] != tuple(columns):
+            scaled = self._source.scaled()
+            latest = self._enclosed = tuple(columns), scaled and enclose(*scaled, columns)
+        return latest[1]
 
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
         chosen = self.entries[list(rows)][:, list(columns)]

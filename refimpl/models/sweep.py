@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from flint import arb, arb_mat
 
 from refimpl.exact.arithmetic import precision
-from refimpl.models.aliasing import INPUT_ROUNDING
 from refimpl.models.lm_data import LinearData
 
 _FIRST_BITS, _LAST_BITS = 256, 4096
@@ -21,7 +20,7 @@ class Sweep:
 
     def __init__(self, data: LinearData) -> None:
         self._sums, self._y = data.sums.entries, data.response
-        self._tolerance = INPUT_ROUNDING if data.aliasing.tol is None else data.aliasing.tol
+        self._tolerance = data.aliasing.tolerance
         self._restart(_FIRST_BITS)
 
     def _restart(self, bits: int) -> None:

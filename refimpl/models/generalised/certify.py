@@ -11,12 +11,13 @@ import numpy as np
 from flint import arb
 
 from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each, precision
-from refimpl.exact.columns import Columns
+from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals
 from refimpl.exact.roots import enclose_zero, invert
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
+from refimpl.exact.threads import row_ranges
 from refimpl.models.generalised.data import GlmData
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.links import Mean
@@ -24,6 +25,7 @@ from refimpl.models.generalised.newton import Point, Surface, profile_end
 from refimpl.models.rowwise import Indices, Lift, RowWise
 
 _MAX_STEPS = 200
+_SURFACE_ROWS = 4096
 
 
 class Likelihood:
@@ -52,6 +54,7 @@ class Likelihood:
             bounded = np.isfinite(self.surface.valid_range).any()
         return self.data.link.name in self.data.family.concave and not bounded
 
+    @cached_property
     def orthonormaliser(self) -> Number:
         """The triangular T, in balls, for which design T is orthonormal under the prior weights."""
         p = len(self.gram)
@@ -79,7 +82,7 @@ class Likelihood:
 
     def from_surface(self) -> Number:
         """The matrix, in balls, that takes the surface's coefficients to the design's."""
-        return self.orthonormaliser() * arb((1, self._exponents[1]))
+        return self.orthonormaliser * arb((1, self._exponents[1]))
 
     def height_unit(self) -> Number:
         """The log-likelihood that a unit of the surface's height stands for."""
@@ -92,7 +95,12 @@ class Likelihood:
     def surface(self) -> Surface:
         data, rows = self.data, self.rows
         with precision(TO_DOUBLE.ladder[1].bits), np.errstate(all="ignore"):
-            design = (DoubleDouble.of_columns(self.design.take(rows)) @ self.orthonormaliser()).high
+            transform = DoubleDouble.of(self.orthonormaliser)
+            design = np.empty((len(rows), len(self.design)), order="F")
+            # In blocks, because the product makes a dozen copies of its operand.
+            for block in row_ranges(0, len(rows), _SURFACE_ROWS):
+                lifted = DoubleDouble.of_columns(self.design.take(rows[block]))
+                design[block] = (lifted @ transform).high
         offset = (
             np.zeros(len(rows)) if self.offset is None else self.offset.take(rows).to_doubles(0)
         )
@@ -105,10 +113,32 @@ class Likelihood:
 class Maximum:
     """The zero of the score near a point that Newton's method found."""
 
-    def __init__(self, likelihood: Likelihood, top: Point | None) -> None:
-        """`top` is None for a model with no coefficients."""
-        self.likelihood, self.top = likelihood, top
+    def __init__(self, likelihood: Likelihood, top: Point | None, sharp: bool) -> None:
+        """`top` is None for a model with no coefficients. `sharp`: doubles converged well there."""
+        self.likelihood, self.top, self.sharp = likelihood, top, sharp
         self._enclosures: dict[Arithmetic, Enclosure] = Scratch()
+
+    @cached_property
+    def estimate(self) -> Doubles:
+        """The coefficients as Newton's method left them, with no proof."""
+        assert self.top
+        return self._in_doubles(self.top.coef)
+
+    def estimated_profile_end(self, j: int, sign: int, rise: float) -> float:
+        """`profile_end`, with no proof."""
+        with precision(TO_DOUBLE.ladder[0].bits):
+            found = self._search_profile(j, sign, arb(rise))
+        return math.nan if found is None else float(self._in_doubles(found)[j])
+
+    def _in_doubles(self, on_surface: Doubles) -> Doubles:
+        with precision(TO_DOUBLE.ladder[0].bits), np.errstate(all="ignore"):
+            return np.array([float(value) for value in self.likelihood.from_surface() @ on_surface])
+
+    def _search_profile(self, j: int, sign: int, rise: arb) -> Doubles | None:
+        assert self.top
+        row = self.likelihood.from_surface()[j]
+        normal = sign * each(float, row / (row @ row).sqrt()).astype(np.float64)
+        return profile_end(self.top, normal, float(rise / self.likelihood.height_unit()) / 2)
 
     def at(self, arithmetic: Arithmetic) -> "Enclosure":
         arithmetic = Arithmetic(arithmetic.bits)
@@ -196,9 +226,7 @@ class Maximum:
             return top.coef[j] + rise
         if not (top.proved and self.top and ball(rise) > 0):
             return arb.nan()
-        transform = likelihood.from_surface()
-        normal = sign * each(float, transform[j] / top.scale[j]).astype(np.float64)
-        found = profile_end(self.top, normal, float(ball(rise) / likelihood.height_unit()) / 2)
+        found = self._search_profile(j, sign, ball(rise))
         if found is None:
             return Surd(math.nan)
         scale = top.scale
@@ -216,7 +244,7 @@ class Maximum:
             matrix[j] = here.score / unit
             return matrix
 
-        start = each(arb.mid, transform @ found)
+        start = each(arb.mid, likelihood.from_surface() @ found)
         unit = (start[j] - top.coef[j]).mid()
         end = enclose_zero(equations, jacobian, start, invert(jacobian(start), scale), scale)
         return arb.nan() if end is None else end[j]

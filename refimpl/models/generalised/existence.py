@@ -24,7 +24,7 @@ from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.certify import Enclosure, Likelihood, Maximum
 from refimpl.models.generalised.newton import Point
-from refimpl.models.generalised.rational import nearest_in_hull, rationals
+from refimpl.models.generalised.rational import nearest_in_hull
 from refimpl.models.rowwise import Indices, RowWise
 
 _FINE = TO_DOUBLE.ladder[1]
@@ -65,10 +65,14 @@ class Optimum:
 def optimum(likelihood: Likelihood) -> Optimum:
     p = len(likelihood.design)
 
-    def attained(top: Point | None) -> Optimum:
+    def attained(top: Point | None, sharp: bool = False) -> Optimum:
         unit = np.eye(p, dtype=int).astype(object)
         return Optimum(
-            Maximum(likelihood, top), np.arange(0), np.zeros(p, object), unit, np.zeros(p, bool)
+            Maximum(likelihood, top, sharp),
+            np.arange(0),
+            np.zeros(p, object),
+            unit,
+            np.zeros(p, bool),
         )
 
     if p == 0:
@@ -93,7 +97,7 @@ def optimum(likelihood: Likelihood) -> Optimum:
             top = _inside_barrier(likelihood, top)
             limit = _on_boundary(likelihood, top)
             top, converged = (top, False) if limit else top.climbed(50)
-    result = limit or attained(top)
+    result = limit or attained(top, converged and not _flat(top))
     if limit is None and not converged and not _proved_top(result.maximum):
         raise NotCertified(
             "no maximum of the likelihood was found, and its absence could not be proved"
@@ -187,7 +191,7 @@ def _search_in_doubles(
     signs = np.sign(likelihood.data.edges[suspects])
     with precision(_FINE.bits):
         gram = directions.T @ likelihood.gram @ directions
-        transform = Likelihood(likelihood.data, moving, None, suspects, gram).orthonormaliser()
+        transform = Likelihood(likelihood.data, moving, None, suspects, gram).orthonormaliser
         slopes = signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
         moved, direction = _separable(
             slopes, signs * point.eta[np.searchsorted(likelihood.rows, suspects)]
@@ -203,7 +207,7 @@ def _search_exactly(
 ) -> NDArray[np.bool_]:
     """Gordan: either a direction raises every row, or some rows cancel, and none of those can move."""
     signs = np.sign(likelihood.data.edges[suspects]).astype(int)
-    slopes = rationals(likelihood.design.combined(directions).take(suspects)) * signs[:, None]
+    slopes = likelihood.design.combined(directions).take(suspects).rationals() * signs[:, None]
     moved = np.asarray((slopes != 0).any(axis=1))
     if moved.all():
         nearest, corral = nearest_in_hull(slopes)
@@ -264,8 +268,8 @@ def _on_boundary(likelihood: Likelihood, point: Point) -> Optimum | None:
     data = likelihood.data
     levels = data.edges[held].astype(int).astype(object)
     if likelihood.offset is not None:
-        levels = levels - rationals(likelihood.offset.take(held))[:, 0]
-    system = np.column_stack([rationals(likelihood.design.take(held)), -levels])
+        levels = levels - likelihood.offset.take(held).rationals()[:, 0]
+    system = np.column_stack([likelihood.design.take(held).rationals(), -levels])
     _, solutions = _null_space(system.T @ system)
     if not solutions.size or solutions[-1, -1] != 1:
         return None
@@ -291,7 +295,7 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
         edge = likelihood.formulas(None, _FINE.columns, result.pinned)
         edge.linear_predictor = _FINE.array(data.edges[result.pinned]) - outward * arb((1, -150))
         gradient = Enclosure(others, _FINE, coef, None).score + edge.design.T @ edge.scores
-        transform = likelihood.orthonormaliser()
+        transform = likelihood.orthonormaliser
         cone, target = (
             each(float, part @ transform).astype(np.float64)
             for part in (edge.design * outward[:, None], gradient)

@@ -38,14 +38,18 @@ class GlmFormulas(Likelihood):
             return self.deviance * Surd(math.nan)
         return (2 * self.family.saturated(self.totals, dispersion) - scaled_deviance) / 2
 
+    @property
+    def _deviance_divisor(self) -> Number:
+        return self.n if self.family is GAUSSIAN else self.totals.total_weight
+
+    def likelihood_dispersion(self, deviance: Number) -> Number:
+        """As in R, the mean deviance."""
+        return deviance / self._deviance_divisor if self.family.estimates_dispersion else 1
+
     @cached_property
     def log_lik(self) -> Number:
-        """As in R, with the dispersion taken as the mean deviance."""
-        if not self.family.estimates_dispersion:
-            return self.log_lik_at(1, self.deviance)
-        if self.family is GAUSSIAN:
-            return self.log_lik_at(self.deviance / self.n, self.n)
-        return self.log_lik_at(self.deviance / self.totals.total_weight, self.totals.total_weight)
+        scaled = self._deviance_divisor if self.family.estimates_dispersion else self.deviance
+        return self.log_lik_at(self.likelihood_dispersion(self.deviance), scaled)
 
     def criterion(self, k: Number) -> Number:
         """R: `extractAIC(fit, k = k)`."""

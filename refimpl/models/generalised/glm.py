@@ -41,6 +41,7 @@ from refimpl.models.wald import CONFIDENCE
 _NAN: Number = Surd(math.nan)
 _ZERO: Number = Surd.of(0)
 _RESIDUALS = ("residuals", "working_residuals", "pearson_residuals", "deviance_residuals")
+_OF_THE_NULL = {"null_deviance": "deviance", "df_null": "df_residual", "null_log_lik": "log_lik"}
 
 
 def glm_fit(
@@ -240,11 +241,9 @@ class GlmFit(RegressionFit):
         return self.submodel([ONES] * self.intercept)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        if name in ("null_deviance", "df_null"):
-            return self.null.evaluate(
-                {"null_deviance": "deviance", "df_null": "df_residual"}[name], rounding
-            )
-        if name in ("rank", "df_residual"):
+        if name in _OF_THE_NULL:
+            return self.null.evaluate(_OF_THE_NULL[name], rounding)
+        if name in ("rank", "df_residual", "df_model"):
             return self.linear.evaluate(name, rounding)
         return super().evaluate(name, rounding)
 

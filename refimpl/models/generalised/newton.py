@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 
+from refimpl.contract.errors import NotCertified
 from refimpl.exact.columns import Doubles
 from refimpl.models.generalised.families import Family
 from refimpl.models.generalised.formulas import GlmRows
@@ -76,6 +77,8 @@ class Surface:
         """The coefficients that keep every row furthest inside the valid range."""
         from scipy.optimize import linprog
 
+        if not np.isfinite(self.design).all():
+            raise NotCertified("the predictors are too large or too small to search in doubles")
         (low, high), unit = self.valid_range, abs(typical) or 1.0
         sides = [(sign, end) for sign, end in ((-1, low), (1, high)) if math.isfinite(end)] or [
             (-1, 0.0)

@@ -11,11 +11,12 @@ import numpy as np
 from flint import fmpq
 
 from refimpl.exact.arithmetic import entries, precision
+from refimpl.exact.columns import Columns
 from refimpl.exact.gram import Rationals
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.certify import Maximum
-from refimpl.models.generalised.rational import matrix, rationals
+from refimpl.models.generalised.rational import matrix
 
 _FINE = TO_DOUBLE.ladder[1]
 _ONE = "one"
@@ -28,7 +29,7 @@ def perfect_coefficients(maximum: Maximum) -> Rationals | None:
     if not _nearly_perfect(maximum):
         return None
     likelihood = maximum.likelihood
-    rows = likelihood.formulas(None, rationals, likelihood.rows)
+    rows = likelihood.formulas(None, Columns.rationals, likelihood.rows)
     responses = list(set(rows.y))
     expand = _EXPANSIONS.get(rows.link.name, _unrelated)
     linked = dict(zip(responses, expand(responses), strict=True))

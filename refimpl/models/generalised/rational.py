@@ -1,19 +1,11 @@
 """Linear algebra on the rows in exact rationals, for the questions that doubles cannot settle."""
 
-from operator import attrgetter
-
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from refimpl.exact.arithmetic import each, entries
-from refimpl.exact.columns import Columns
+from refimpl.exact.arithmetic import entries
 from refimpl.exact.gram import Rationals
-from refimpl.exact.rounding import UNROUNDED
 from refimpl.models.rowwise import Indices
-
-
-def rationals(columns: Columns) -> Rationals:
-    return np.asarray(each(attrgetter("value"), UNROUNDED.ladder[0].columns(columns)))
 
 
 def matrix(values: Rationals) -> fmpq_mat:

@@ -56,9 +56,7 @@ def checked_penalty(penalty: Any, l1_ratio: Any, standardize: Any) -> Penalty:
         raise InputError(f"penalty must not be negative, but is {penalty!r}")
     if not 0 <= share <= 1:
         raise InputError(f"l1_ratio must be from 0 (ridge) to 1 (lasso), not {l1_ratio!r}")
-    if not isinstance(standardize, bool | np.bool_):
-        raise InputError(f"standardize must be True or False, not {standardize!r}")
-    return Penalty(size * share, size * (1 - share), bool(standardize))
+    return Penalty(size * share, size * (1 - share), inputs.flag("standardize", standardize))
 
 
 class PenalizedFit(Fit):

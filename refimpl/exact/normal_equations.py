@@ -1,0 +1,84 @@
+"""Encloses a least-squares solution at NumPy's speed: the first attempt on many columns.
+
+With A an inverse of G in doubles, and R = I - G A from one accurate product, the true inverse is
+A + A R + A (I - R)^-1 R^2. The last term is bounded, and the coefficients are corrected likewise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from refimpl.exact.arithmetic import Number
+from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.gram import power_of_two
+from refimpl.exact.limbs import Integers
+
+_EPSILON = 2.0**-52
+_USEFUL = 2.0**-64  # a wider enclosure would too often leave the rounding in doubt
+
+
+@dataclass(frozen=True)
+class Enclosed:
+    """The regression of the last column on some others. Balls come at the working precision."""
+
+    gram: DoubleDouble  # of those columns and the last, each divided by 2^e
+    exponents: Integers  # those e
+    found: DoubleDouble  # the inverse's diagonal, the coefficients and the RSS, in those units
+
+    @property
+    def condition(self) -> float:
+        """About the sum of the columns' norms times the roots of the inverse's diagonal."""
+        size = len(self.exponents) - 1
+        return float(np.sqrt(self.found.high[:size] * self.gram.high.diagonal()[:size]).sum())
+
+    def balls(self) -> tuple[Number, Number, Number]:
+        """The inverse's diagonal, the coefficients and the residual sum of squares."""
+        *own, last = self.exponents.tolist()
+        places = [*(-2 * e for e in own), *(last - e for e in own), 2 * last]
+        values = self.found.balls() * list(map(power_of_two, places))
+        return values[: len(own)], values[len(own) : -1], values[-1]
+
+    def variation(self, about: int | None) -> Number:
+        """The last column's sum of squares, less what the column at one position explains."""
+        j = about or 0
+        own, products, squares = self.gram[[j, j, -1], [j, -1, -1]].balls()
+        rest = squares if about is None else squares - products * products / own
+        return rest * power_of_two(2 * int(self.exponents[-1]))
+
+
+def enclose(gram: DoubleDouble, exponents: Integers, columns: Sequence[int]) -> Enclosed | None:
+    """None where the columns are too near dependence, or the fit too near perfect."""
+    size, chosen = len(columns), np.array([*columns, len(exponents) - 1])
+    gram = gram[chosen[:, None], chosen]
+    products, guess = gram.high[-1, :-1], np.zeros(gram.high.shape)
+    with np.errstate(all="ignore"):
+        try:
+            inverse = guess[:-1, :-1] = np.linalg.inv(gram.high[:-1, :-1])
+        except np.linalg.LinAlgError:
+            return None
+        guess[:-1, -1], guess[-1, -1] = inverse @ products, -1
+        # The last column holds minus the residuals of the normal equations, and of the RSS.
+        product = gram @ guess
+        # Where the test below passes, the diagonal is so near 1 that this subtraction is exact.
+        residual = (np.eye(size, size + 1) - product.high[:-1]) - product.low[:-1]
+        sizes, errors = np.abs(residual), product.radius[:-1].max(axis=0)
+        contraction = (sizes[:, :-1].sum(axis=1).max() + errors[:-1].sum()) * 2
+        if not contraction < 2.0**-24:
+            return None
+        step = inverse @ residual
+        errors += (sizes.max(axis=0) + errors) * (contraction + (size + 2) * _EPSILON)
+        reach = np.abs(inverse).sum(axis=1)
+        drift = reach * errors[-1]
+        slips = drift + (size + 4) * _EPSILON * np.abs(step[:, -1])
+        rss_low = -product.low[-1, -1] - products @ step[:, -1]
+        rss_error = product.radius[-1, -1] + _EPSILON * abs(rss_low)
+        rss_error += (np.abs(products) + gram.radius[-1, :-1] / _EPSILON) @ slips
+        found = DoubleDouble(
+            np.concatenate([inverse.diagonal(), guess[:-1, -1], [-product.high[-1, -1]]]),
+            np.concatenate([step.diagonal(), step[:, -1], [rss_low]]),
+            np.concatenate([reach * errors[:-1], drift, [rss_error]]),
+        )
+        narrow = found.radius < _USEFUL * found.high
+    useful = narrow[:size].all() and narrow[-1]
+    return Enclosed(gram, exponents[chosen], found) if useful else None

@@ -1,0 +1,150 @@
+"""Data that comes in pieces: an iterable of batches, or the partitions of a Dask data frame."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import narwhals as nw
+import numpy as np
+from narwhals import dependencies
+
+from refimpl.contract.errors import InputError
+from refimpl.formula.evaluation import blaming
+from refimpl.formula.frame import Frame
+from refimpl.formula.values import numbered, rows_named
+
+T = TypeVar("T")
+_FAN_IN = 8
+_PARTITIONS_AT_ONCE = 16  # whose results the client holds
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a batch stands. A partition does not know how many rows precede it."""
+
+    batch: str | None  # None if the user did not make the batches
+    first_row: int | None
+
+    def row_name(self, index: int) -> str:
+        if self.first_row is None:
+            return f"{numbered(index)} of {self.batch}"
+        return numbered(self.first_row + index)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        with rows_named(self.row_name):
+            if self.batch is None:
+                yield
+            else:
+                with blaming(self.batch):
+                    yield
+
+
+Work = Callable[[Frame, Place], T]
+
+
+class Batches(ABC):
+    repeatable = True
+
+    @abstractmethod
+    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
+        """One pass, in order. `work` reads only `columns`, if they are given."""
+
+    def reduce(
+        self, work: Work[T], columns: Collection[str] | None, join: Callable[[T, T], T]
+    ) -> T:
+        """One pass. `join` is associative, and changes neither argument."""
+        return reduce(join, self.map(work, columns))
+
+
+class InTurn(Batches):
+    """Batches that this process reads one after another."""
+
+    def __init__(
+        self, start: Callable[[], Iterable[Any]], repeatable: bool = True, numbered: bool = True
+    ) -> None:
+        self._start, self.repeatable, self._numbered = start, repeatable, numbered
+
+    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
+        batches, first_row, number = self._start(), 0, 0
+        if not _holds_batches(batches):
+            raise InputError(
+                f"a function given as data must return batches, not {type(batches).__name__}"
+            )
+        for number, batch in enumerate(batches, 1):
+            place = Place(f"batch {number}" if self._numbered else None, first_row)
+            n_rows, result = _worked(work, place, batch)
+            first_row += n_rows
+            yield result
+        if not number:
+            yield work(Frame({}), Place(None, 0))
+
+
+class Partitions(Batches):
+    """A Dask data frame. Tasks have no side effects, so a lost one is simply run again."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+
+    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
+        from dask.base import compute
+
+        tasks = self._tasks(work, columns)
+        for start in range(0, len(tasks), _PARTITIONS_AT_ONCE):
+            yield from compute(*tasks[start : start + _PARTITIONS_AT_ONCE])  # type: ignore[no-untyped-call]
+
+    def reduce(
+        self, work: Work[T], columns: Collection[str] | None, join: Callable[[T, T], T]
+    ) -> T:
+        from dask.delayed import delayed
+
+        tasks, joined = self._tasks(work, columns), delayed(partial(reduce, join), name="join")
+        while len(tasks) > 1:
+            tasks = [joined(tasks[k : k + _FAN_IN]) for k in range(0, len(tasks), _FAN_IN)]
+        result: T = tasks[0].compute()
+        return result
+
+    def _tasks(self, work: Work[T], columns: Collection[str] | None) -> list[Any]:
+        from dask.delayed import delayed
+
+        frame = self._frame
+        # A name that is no column may be misspelt, and its message lists them all.
+        if columns is not None and set(columns) <= set(frame.columns):
+            frame = frame[[name for name in frame.columns if name in columns]]
+        return [
+            delayed(partial(_of_partition, work, number))(partition)
+            for number, partition in enumerate(frame.to_delayed())
+        ]
+
+
+def _worked(work: Work[T], place: Place, batch: Any) -> tuple[int, T]:
+    with place.blamed():
+        frame = Frame(batch)
+        return frame.n_rows, work(frame, place)
+
+
+def _of_partition(work: Work[T], number: int, partition: Any) -> T:
+    return _worked(work, Place(f"partition {number}", None), partition)[1]
+
+
+def batches_of(data: Any) -> Batches | None:
+    """None for one table."""
+    if isinstance(data, Batches):
+        return data
+    if dependencies.is_dask_dataframe(data):
+        return Partitions(data)
+    if _holds_batches(data):
+        return InTurn(partial(iter, data), repeatable=not isinstance(data, Iterator))
+    return InTurn(data) if callable(data) else None
+
+
+def _holds_batches(data: Any) -> bool:
+    return (
+        isinstance(data, Iterable)
+        and not isinstance(data, Mapping | str | bytes | np.ndarray)
+        and not dependencies.is_pandas_dataframe(data)  # which narwhals might refuse
+        and nw.from_native(data, pass_through=True, allow_series=True) is data
+    )

@@ -1,0 +1,1 @@
+"""Tests of the assumptions of a regression, from its residuals."""
