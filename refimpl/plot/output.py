@@ -1,0 +1,18 @@
+"""The file that `refimpl fit --plot` writes."""
+
+from pathlib import Path
+from typing import Any
+
+from refimpl.contract.errors import UsageError
+from refimpl.plot.residuals import panels
+
+SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
+
+
+def require_format(path: str) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise UsageError(f"cannot draw to {path!r}: its name must end in {', '.join(SUFFIXES)}")
+
+
+def save_panels(fit: Any, path: str) -> None:
+    panels(fit).savefig(path)
