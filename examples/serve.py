@@ -17,16 +17,18 @@ import numpy as np
 
 # Each model's required parameters, which are passed by position, and its optional ones.
 MODELS = {
-    "lm": ("X y", "weights offset intercept cluster new_X"),
-    "glm": ("X y family link", "weights offset intercept"),
+    "lm": ("X y", "weights offset intercept cluster new_X weight_type"),
+    "glm": ("X y family link", "weights offset intercept weight_type"),
     "cor": ("x y", "method alternative"),
     "anova": ("y group", "block ss_type"),
     "mvn": ("y mean sigma", ""),
+    "calibration": ("probability y", "weights bins strategy"),
     "elastic_net": ("X y penalty l1_ratio", "weights intercept standardize"),
     "rlm": ("X y", "psi weights intercept"),
     "subsets": ("X y", "weights intercept method"),
     "bma": ("X y family", "odds_ratio"),
     "step": ("X y", "direction k"),
+    "diagnostics": ("X y", "lag"),
 }
 TRAITS = ("version", "conventions", "precision", "max_predictors")
 

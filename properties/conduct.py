@@ -6,23 +6,37 @@ from typing import Any
 import numpy as np
 
 from refimpl.adapters.target import column_major, every_other_element
-from refimpl.contract.problem import PROBLEMS
+from refimpl.contract.problem import PROBLEMS, Array, Problem
 from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, problems
 
 SHORT = problems(max_rows=200)
 ORDINARY = problems(ordinary=True, max_rows=200)
 # Few examples: validation seldom depends on the data, and LAPACK prints a complaint for each.
 INVALID: dict[str, Any] = {"over": ORDINARY, "max_examples": 3}
-NON_FINITE = INVALID | {"cause": "non-finite input"}
+NON_FINITE: dict[str, Any] = INVALID | {"cause": "non-finite input"}
+
+
+Models = Callable[[type[Problem]], bool]
+
+
+def taking(*parameters: str) -> Models:
+    """The models that have any of these."""
+    return lambda kind: not {*kind.required(), *kind.optional()}.isdisjoint(parameters)
+
+
+def has_several_arrays_of_rows(kind: type[Problem]) -> bool:
+    return len({*kind.required()} - {*kind.apart}) > 1
+
+
+WITH_PREDICTORS = taking("X", "x")
 
 
 def every_model(
-    name: str, but: str = "", **traits: object
+    name: str, only: Models = lambda _: True, **traits: object
 ) -> Callable[[Callable[[Fit, Data], Claims]], None]:
     def declare(body: Callable[[Fit, Data], Claims]) -> None:
-        for model in PROBLEMS:
-            if model not in but.split():
-                conduct(f"{model}.{name}", **traits)(body)
+        for kind in filter(only, PROBLEMS.values()):
+            conduct(f"{kind.model}.{name}", **traits)(body)
 
     return declare
 
@@ -35,7 +49,7 @@ def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
         yield holds(not changed, f"the call changed {' and '.join(changed)}")
 
 
-@every_model("second-call-agrees", over=SHORT, cause="state kept between calls")
+@every_model("second-call-agrees", over=SHORT, consecutive=True, cause="state kept between calls")
 def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     """The same problem gives the same answer again, after one that differs in a single argument."""
     name, array = problem.pick(
@@ -46,7 +60,7 @@ def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     yield from fit.unchanged_in(fit.refit())
 
 
-@every_model("earlier-results-are-left-unchanged", over=SHORT, max_examples=3)
+@every_model("earlier-results-are-left-unchanged", over=SHORT, consecutive=True, max_examples=3)
 def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     """Fitting does not write to the arrays that the previous call returned."""
     fit.attempt()
@@ -59,7 +73,7 @@ def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
 
 @every_model(
     "fortran-order-agrees",
-    but="cor anova mvn",
+    taking("X"),
     over=problems(min_predictors=2, max_rows=200),
     cause="memory order",
 )
@@ -79,18 +93,23 @@ def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
     yield from fit.unchanged_in(fit.refit(every_other_element))
 
 
-@every_model("integer-arrays-agree", but="mvn", over=ORDINARY)
+def may_be_rescaled(problem: Data, name: str) -> bool:
+    """A GLM's response has a range, and its offset is on the scale of the link."""
+    return "family" not in problem.raw.required() or name in ("X", "weights")
+
+
+def whole_numbers(array: Array, size: int) -> Array:
+    return np.asarray(np.ceil(array / (np.abs(array).max(axis=0) + 1e-30) * size))
+
+
+@every_model("integer-arrays-agree", taking("X", "x", "group"), over=ORDINARY)
 def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
     """Whole numbers give the same answer as integers and as floats, even if their squares overflow."""
     dtype, size = problem.pick(((np.int64, 50), (np.int32, 100_000), (np.int64, 2**33)))
     whole: dict[str, Any] = {
-        name: np.ceil(
-            array / (np.abs(array).max(axis=0) + 1e-30) * (5 if name == "weights" else size)
-        )
+        name: whole_numbers(array, 5 if name == "weights" else size)
         for name, array in problem.raw.arrays().items()
-        # A GLM's response has a range, and its offset is on the scale of the link.
-        if array.dtype.kind == "f"
-        and (problem.model not in ("glm", "bma") or name in ("X", "weights"))
+        if array.dtype.kind == "f" and may_be_rescaled(problem, name)
     }
     floats = fit.refit(**whole)
     integers: dict[str, Any] = {
@@ -99,6 +118,24 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
         if not (array % 1).any()
     }
     yield from floats.unchanged_in(fit.refit(**integers))
+
+
+@every_model("one-integer-array-agrees", WITH_PREDICTORS, over=ORDINARY, max_examples=8)
+def one_integer_array_agrees(fit: Fit, problem: Data) -> Claims:
+    """One array may hold integers while the others hold fractions."""
+    if "offset" in problem.raw.optional():
+        offset = problem.offset + np.linspace(-0.3, 0.4, problem.rows)
+        if not fit.attempt(offset=offset).answer.unsupported:
+            fit = fit.refit(offset=offset)
+            problem = fit.problem
+    for name, array in problem.raw.arrays().items():
+        if array.dtype.kind != "f" or name == "new_X":
+            continue
+        if (array % 1).any():
+            array = whole_numbers(array, 50) if may_be_rescaled(problem, name) else np.ceil(array)
+        floats: dict[str, Any] = {name: array}
+        integers: dict[str, Any] = {name: array.astype(np.int64)}
+        yield from fit.refit(**floats).unchanged_in(fit.refit(**integers))
 
 
 def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> Claims:
@@ -115,7 +152,12 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
         assume(problem.raw.take(np.arange(problem.rows) != row).is_valid())
         without = fit.refit(rows=np.arange(problem.rows) != row)
         assume(without.problem.truth.ordinary)
-        given = {k: v for k, v in given.items() if not without.accounts_for(k, v)}
+        # A value for each row has one for the spoiled row, which the shorter fit cannot explain.
+        given = {
+            k: v
+            for k, v in given.items()
+            if np.shape(v) != without.raw(k).shape or not without.accounts_for(k, v)
+        }
     yield holds(
         not given,
         f"with {name} = {value} in row {row + 1}, it silently gave {given}",
@@ -129,7 +171,7 @@ def nan_in_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.nan)
 
 
-@every_model("nan-in-x-is-not-fitted", but="anova mvn", **NON_FINITE)
+@every_model("nan-in-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
 def nan_in_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """NaN in a predictor is not silently taken for a number."""
     return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.nan)
@@ -142,13 +184,27 @@ def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, "y", np.inf)
 
 
-@every_model("negative-weight-is-not-fitted", but="cor anova mvn bma step", **INVALID)
+@every_model("infinite-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
+def infinite_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """An infinite predictor is not silently fitted, unless only its rank is used."""
+    assume(problem.raw.options().get("method") != "spearman")
+    return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.inf)
+
+
+@every_model("nan-weight-is-not-fitted", taking("weights"), **NON_FINITE)
+def nan_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """A weight of NaN is not silently taken for a number."""
+    assume("weights" in problem.raw.options())
+    return is_not_silently_fitted(fit, problem, "weights", np.nan)
+
+
+@every_model("negative-weight-is-not-fitted", taking("weights"), **INVALID)
 def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A negative weight is not silently fitted."""
     return is_not_silently_fitted(fit, problem, "weights", -0.5)
 
 
-@every_model("unequal-lengths-are-not-fitted", but="mvn", **INVALID)
+@every_model("unequal-lengths-are-not-fitted", has_several_arrays_of_rows, **INVALID)
 def unequal_lengths_are_not_fitted(fit: Fit, problem: Data) -> Claims:
     """A y that is a row short or a row long is not silently fitted."""
     length = problem.rows + problem.pick((-1, 1))

@@ -133,3 +133,15 @@ def rounded_mean_makes_no_correlation(fit: Fit, problem: Data) -> Claims:
     """A constant whose mean rounds, such as 0.1, has no correlation either."""
     assume(not problem.normwise)  # a change in its last digit would give it one
     return is_undefined_for(problem.pick((0.1, 0.7, 2.3)), fit, problem)
+
+
+@relation("cor.two-constants-are-not-correlated", over=ORDINARY)
+def two_constants_are_not_correlated(fit: Fit, problem: Data) -> Claims:
+    """Two constants whose means both round are not perfectly correlated."""
+    assume(not problem.normwise)
+    constants = np.outer(np.arange(1, 100) / 10, np.ones(problem.rows))
+    rounding = constants[constants.mean(axis=1) != constants[:, 0]]
+    x, y = problem.random().choice(rounding if len(rounding) else constants, 2)
+    trial = fit.attempt(x=x, y=y)
+    given = trial.silent_numbers()
+    yield holds(not given, f"with x and y constant, it silently gave {given}", trial.problem)

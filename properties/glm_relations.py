@@ -1,5 +1,7 @@
 """GLMs of related data, and data that a GLM must not fit in silence."""
 
+from typing import Any
+
 import numpy as np
 
 from refimpl.vocabulary import (
@@ -217,6 +219,39 @@ def added_column_never_raises_the_deviance(fit: Fit, problem: Data) -> Claims:
     """Adding a column never raises the deviance."""
     deviance, column = fit.deviance, problem.number(problem.random().integers(-9, 10, problem.rows))
     yield at_most("deviance", fit.refit(X=problem.with_column(column)).deviance, deviance)
+
+
+def with_a_far_row(problem: Data, ends: dict[str, tuple[float, float]]) -> dict[str, Any]:
+    """One more row, whose response is 0 or 1 and whose linear predictor is at that end."""
+    assume(is_of(problem, "binomial", "poisson"))
+    raw, eta = problem.raw, problem.truth.exact.linear_predictor - problem.offset.value
+    low, high = eta.argmin(), eta.argmax()
+    assume(eta[high] - eta[low] > 0.5)
+    y = problem.pick((1.0, 0.0)) if is_of(problem, "binomial") else 0.0
+    far = ends.get(problem.link, ends["logit"])[int(y)]
+    x = raw.X[low] + (raw.X[high] - raw.X[low]) * (far - eta[low]) / (eta[high] - eta[low])
+    row: dict[str, Any] = {"X": [x], "y": [y], "weights": [1.0], "offset": [0.0]}
+    return {name: np.concatenate([array, row[name]]) for name, array in raw.arrays().items()}
+
+
+@relation("glm.means-near-the-ends-are-not-clipped", over=ORDINARY)
+def means_near_the_ends_are_not_clipped(fit: Fit, problem: Data) -> Claims:
+    """A mean within about 1e-8 of 0 or 1 is still right."""
+    ends = {"logit": (-18.0, 18.0), "probit": (-5.6, 5.6), "cloglog": (-18.0, 2.9)}
+    longer = fit.refit(**with_a_far_row(problem, ends))
+    for name in filter(longer.offers, ("coef", "fitted")):
+        yield from longer.exactness(name)
+
+
+@relation("glm.a-row-predicted-with-certainty-changes-nothing", over=ORDINARY)
+def a_row_predicted_with_certainty_changes_nothing(fit: Fit, problem: Data) -> Claims:
+    """A row so far out that its mean rounds to its response moves no coefficient, or is warned of."""
+    ends = {"logit": (-40.0, 40.0), "probit": (-9.0, 9.0), "cloglog": (-40.0, 4.0)}
+    trial = fit.attempt(**with_a_far_row(problem, ends))
+    # Libraries clip such a mean, so only the coefficients are owed.
+    if (coef := trial.silent_numbers().get("coef")) is not None:
+        complaint = f"with one more row, predicted with certainty, it silently gave {coef}"
+        yield holds(fit.accounts_for("coef", coef), complaint, trial.problem)
 
 
 def is_not_silent(fit: Fit, what: str, y: np.ndarray, X: np.ndarray) -> Claims:

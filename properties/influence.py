@@ -9,6 +9,7 @@ from refimpl.vocabulary import (
     assume,
     at_most,
     equal,
+    holds,
     identity,
     problems,
     relation,
@@ -188,3 +189,21 @@ def cluster_labels_do_not_matter(fit: Fit, problem: Data) -> Claims:
         rows=problem.random().permutation(problem.rows), cluster=1000 - problem.raw.cluster
     )
     yield from fit.unchanged_in(other, "se_cluster vcov_cluster")
+
+
+@relation(
+    "lm.leverage-of-one-leaves-no-studentized-residual",
+    over=problems(ordinary=True, max_rows=200),
+    max_examples=8,
+)
+def leverage_of_one_leaves_no_studentized_residual(fit: Fit, problem: Data) -> Claims:
+    """A row with an indicator of its own is fitted exactly, so its studentized residual is 0 / 0."""
+    assume(not problem.normwise)  # a change in the last digit of X would make it finite
+    assume(problem.truth.benign and not problem.definitions.frequencies)
+    row = problem.pick(problem.weighted_rows)
+    other = fit.refit(X=problem.with_column(1.0 * (np.arange(problem.rows) == row)))
+    assume(not other.problem.truth.singular)
+    for name in filter(other.offers, ("rstandard", "rstudent", "cooks_distance")):
+        given = other.raw(name)[row]
+        complaint = f"{name} of row {row + 1} is undefined, but was given as {given}"
+        yield holds(not np.isfinite(given), complaint, other.trial.problem)

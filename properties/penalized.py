@@ -132,13 +132,3 @@ def order_of_columns_does_not_matter(fit: Fit, problem: Data) -> Claims:
     reverse, slopes = fit.refit(X=problem.X[:, ::-1]), slice(problem.intercept, None)
     yield equal("fitted", reverse.fitted, fit.fitted)
     yield equal("slopes", reverse.coef[slopes][::-1], fit.coef[slopes])
-
-
-@relation("elastic_net.weights-are-repeated-rows", over=problems(weighted=False, max_rows=200))
-def weights_are_repeated_rows(fit: Fit, problem: Data) -> Claims:
-    """A weight of k gives the same estimates as k copies of the row."""
-    counts = problem.random().integers(1, 4, problem.rows)
-    weighted = fit.refit(weights=problem.number(counts))
-    repeated = fit.refit(rows=np.repeat(np.arange(problem.rows), counts))
-    yield from repeated.unchanged_in(weighted, "coef rss r_squared")
-    yield equal("fitted", weighted.fitted, repeated.fitted[np.cumsum(counts) - 1])

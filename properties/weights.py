@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from refimpl.vocabulary import Claims, Data, Fit, assume, equal, problems, relation
+from refimpl.vocabulary import (
+    Claims,
+    Data,
+    Fit,
+    assume,
+    at_most,
+    equal,
+    identity,
+    problems,
+    relation,
+)
 
 UNWEIGHTED = problems(weighted=False, max_rows=200)
 
@@ -24,6 +34,7 @@ def scale_of_weights_does_not_matter(fit: Fit, problem: Data) -> Claims:
     yield equal("rss", rescaled.rss, fit.rss * factor)
 
 
+@relation("elastic_net.weights-are-repeated-rows", over=UNWEIGHTED)
 @relation("lm.integer-weights-are-repeated-rows", over=UNWEIGHTED)
 def integer_weights_are_repeated_rows(fit: Fit, problem: Data) -> Claims:
     """A weight of k gives the same estimates as k copies of the row."""
@@ -64,3 +75,21 @@ def weights_are_rescaled_rows(fit: Fit, problem: Data) -> Claims:
     yield from scaled.unchanged_in(weighted, "coef rss")
     if problem.follows("weights", "precision"):
         yield from scaled.unchanged_in(weighted, "se hat rstandard cooks_distance se_hc3")
+
+
+def zero_weight_has_no_influence(fit: Fit, problem: Data) -> Claims:
+    """A row of weight zero has no leverage and no influence: 0 or NaN, if it is reported at all."""
+    absent = problem.raw.weights == 0
+    assume(absent.any() and not problem.definitions.frequencies)
+    for name in filter(fit.offers, ("hat", "cooks_distance", "dffits", "dfbetas")):
+        reported = np.abs(fit.raw(name)[absent])
+        # Rounding in a leverage reaches DFFITS through a square root.
+        yield at_most(
+            name, np.where(np.isnan(reported), 0, reported), problem.truth.backward_error**0.5
+        )
+
+
+for model in ("lm", "glm"):
+    identity(f"{model}.zero-weight-has-no-influence", over=problems(weighted=True, ordinary=True))(
+        zero_weight_has_no_influence
+    )

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import sys
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +19,14 @@ def by_import(function: Any, model: str) -> str:
     if module.__name__.startswith("refimpl.adapters.builtin."):
         return inlined(module, name)
     return f"{_importing(module, name)}" + f" as {model}" * (name != model)
+
+
+def with_defaults(caller: str, model: str, defaults: Mapping[str, Any]) -> str:
+    """A reproducer passes only the options that are not at the contract's defaults."""
+    if not defaults:
+        return caller
+    arguments = ", ".join(f"{name}={value!r}" for name, value in defaults.items())
+    return f"from functools import partial\n{caller}\n\n{model} = partial({model}, {arguments})"
 
 
 def _importing(module: ModuleType, name: str) -> str:

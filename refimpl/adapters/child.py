@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
+HUNG = "hung"
 MAX_LINE_BYTES = 64 << 20
 _STDERR_TAIL_BYTES = 2000
 _CHUNK = 1 << 16
@@ -89,7 +90,7 @@ class Child:
                         f"flooded its output with over {MAX_LINE_BYTES >> 20} MB on one line"
                     )
                 if (left := deadline - time.monotonic()) <= 0:
-                    raise Broken(f"hung: no answer within {timeout:g} s")
+                    raise Broken(f"{HUNG}: no answer within {timeout:g} s")
                 for key, _ in selector.select(left):
                     if key.fd == self._input:
                         unsent = self._send(unsent)

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from refimpl.adapters.child import Broken, Child
@@ -11,9 +12,12 @@ from refimpl.adapters.target import Answer, Layout, row_major
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.contract.problem import PROBLEMS, Problem
-from refimpl.contract.wire import encode
+from refimpl.contract.wire import encode, parse
 
 HELLO = {"id": 0, "model": "hello", "protocol": 1}
+# Every answer is kept for the whole run, so what it says is bounded.
+_MESSAGE_LENGTH = 4000
+_WARNINGS = 100
 
 
 class CommandTarget(RemoteTarget):
@@ -48,8 +52,8 @@ class CommandTarget(RemoteTarget):
             line = child.exchange(sent.encode(), timeout).decode(errors="replace")
             self.last_exchange = sent, line
             try:
-                reply = json.loads(line)
-            except (ValueError, RecursionError):
+                reply = parse(line)
+            except ValueError:
                 reply = None
             if not isinstance(reply, dict):
                 raise Broken(f"answered with something other than a JSON object:\n{_brief(line)}")
@@ -91,7 +95,7 @@ class CommandTarget(RemoteTarget):
         if reply.get("unsupported") is not None:
             return Answer(unsupported=True)
         if reply.get("error") is not None:
-            return Answer(error=str(reply["error"]))
+            return Answer(error=_brief(str(reply["error"]), _MESSAGE_LENGTH))
         if not isinstance(reply.get("values"), dict):
             sent, line = map(_brief, self.last_exchange)
             raise Broken(
@@ -102,10 +106,10 @@ class CommandTarget(RemoteTarget):
         given = {k: "NaN" if v is None and k in scalars else v for k, v in reply["values"].items()}
         values, misshapen = self._read(problem, given)
         said = reply.get("warnings") or []
-        return Answer(
-            values, tuple(map(str, said if isinstance(said, list) else [said])), misshapen=misshapen
-        )
+        warnings = dict.fromkeys(map(str, said if isinstance(said, list) else [said]))
+        kept = (_brief(warning, _MESSAGE_LENGTH) for warning in islice(warnings, _WARNINGS))
+        return Answer(values, tuple(kept), misshapen=misshapen)
 
 
-def _brief(text: str) -> str:
-    return text if len(text) <= 400 else f"{text[:400]} ..."
+def _brief(text: str, length: int = 400) -> str:
+    return text if len(text) <= length else f"{text[:length]} ..."

@@ -52,7 +52,10 @@ def load_target(source: Any, model: str | None = None) -> Target:
         traits.pop("version", None)
     target = PythonTarget(name, functions, traits)
     target.callers = sources or {
-        model: callers.by_import(function, model) for model, function in functions.items()
+        model: callers.with_defaults(
+            callers.by_import(function, model), model, target.overridden_defaults(model)
+        )
+        for model, function in functions.items()
     }
     return target
 

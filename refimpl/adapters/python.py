@@ -36,15 +36,21 @@ class PythonTarget(Target):
             name, {model: frozenset(p) for model, p in self._parameters.items()}, traits
         )
 
+    def overridden_defaults(self, model: str) -> dict[str, Any]:
+        """The contract's defaults that it is given in place of its own, or for lack of any."""
+        defaults = PROBLEMS[model].optional()
+        return {
+            name: defaults[name]
+            for name, parameter in self._parameters[model].items()
+            if _is_always_passed(parameter) and repr(parameter.default) != repr(defaults[name])
+        }
+
     def _ask(self, problem: Problem, layout: Layout) -> Answer:
         given = vars(problem.map_arrays(layout))
-        # "two.sided" has several spellings, so a function with its own default is left to use it.
         options = {
             name: given[name]
             for name, parameter in self._parameters[problem.model].items()
-            if name in problem.options()
-            or parameter.default is parameter.empty
-            or name != "alternative"
+            if name in problem.options() or _is_always_passed(parameter)
         }
         with (
             warnings.catch_warnings(record=True) as caught,
@@ -75,6 +81,11 @@ class PythonTarget(Target):
             changed_inputs=_changed(problem.arrays(), given),
             changed_results=overwritten,
         )
+
+
+def _is_always_passed(parameter: inspect.Parameter) -> bool:
+    # "two.sided" has several spellings, so a function with its own default is left to use it.
+    return parameter.name != "alternative" or parameter.default is parameter.empty
 
 
 def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from refimpl.contract.problem import Problem
 MAX_RESTARTS = 50
 # Restarts stop once failed calls have cost this many timeouts.
 _PATIENCE = 3
+# For shrinking one crash, which may also cost one timeout.
+SPARE_RESTARTS = 25
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,16 @@ class RemoteTarget(Target):
     @property
     def printed(self) -> str:
         return self._child.stderr if self._child else ""
+
+    @contextmanager
+    def spare_restarts(self) -> Iterator[None]:
+        before = self._restarts, self._seconds_lost
+        self._restarts = MAX_RESTARTS - SPARE_RESTARTS
+        self._seconds_lost = (_PATIENCE - 1) * self._timeouts.call
+        try:
+            yield
+        finally:
+            self._restarts, self._seconds_lost = before
 
     def _ask(self, problem: Problem, layout: Layout) -> Answer:
         start = time.monotonic()

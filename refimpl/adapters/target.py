@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 from refimpl.contract.conventions import Conventions
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import Array, Problem
+from refimpl.contract.problem import PROBLEMS, Array, Problem
 
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
 
@@ -29,6 +30,10 @@ def column_major(array: Array) -> Array:
 
 def every_other_element(array: Array) -> Array:
     return np.repeat(array, 2, axis=-1)[..., ::2]
+
+
+def single_precision(array: Array) -> Array:
+    return np.array(array, np.float32 if array.dtype.kind == "f" else None, order="C")
 
 
 @dataclass(frozen=True)
@@ -63,9 +68,11 @@ class Target(ABC):
         if not isinstance(self.precision, str) or self.precision not in ROUNDOFF:
             raise UsageError(f"{name}: {unknown('precision', self.precision, ROUNDOFF)}")
         self.max_predictors: int | None = traits.get("max_predictors")
-        if not isinstance(self.max_predictors, int | None) or (self.max_predictors or 0) < 0:
+        least = int(any("X" in PROBLEMS[model].required() for model in models))
+        limit = least if self.max_predictors is None else self.max_predictors
+        if not isinstance(limit, int) or limit < least:
             raise UsageError(
-                f"{name}: max_predictors must be a whole number, not {self.max_predictors!r}"
+                f"{name}: max_predictors must be a whole number from {least}, not {limit!r}"
             )
         self.declared: dict[str, str] = {}
         self.conventions = Conventions()
@@ -79,6 +86,14 @@ class Target(ABC):
 
     def close(self) -> None:  # noqa: B027
         """End any process that it started."""
+
+    def spare_restarts(self) -> AbstractContextManager[None]:
+        """Within this, crashes draw on a small allowance of their own."""
+        return nullcontext()
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}".strip()
 
     @property
     def printed(self) -> str:
@@ -105,6 +120,10 @@ class Target(ABC):
 
     def ask(self, problem: Problem, layout: Layout = row_major) -> Answer:
         return self._ask(problem, layout) if self.accepts(problem) else Answer(unsupported=True)
+
+    def undisturbed(self) -> AbstractContextManager[None]:
+        """Within this, no other process's problem comes between two of the caller's."""
+        return nullcontext()
 
     @abstractmethod
     def _ask(self, problem: Problem, layout: Layout) -> Answer: ...
@@ -136,6 +155,8 @@ class Target(ABC):
                 hint = ": one per coefficient, the intercept first, NaN if aliased" * (
                     "p" in shape.value
                 )
+                if key.startswith("bin_"):
+                    hint = ": the bins that are not empty, then zeros"
                 misshapen[key] = (
                     f"{where} returned {key} with shape {array.shape}, not {wanted}{hint}"
                 )

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from refimpl import __version__
-from refimpl.cli import data, judging
+from refimpl.cli import data, judging, scoreboard
 from refimpl.contract.errors import RefimplError, printable
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     judging.check,
     judging.doctor,
     judging.replay,
+    scoreboard.scoreboard,
     data.compare,
     data.fit,
     judging.export,

@@ -26,6 +26,9 @@ def fit(
     anova: Annotated[
         bool, o.option("--anova", None, "Print the sequential table instead.")
     ] = False,
+    diagnostics: Annotated[
+        bool, o.option("--diagnostics", None, "Add tests of the assumptions and influential rows.")
+    ] = False,
     exact_decimals: Annotated[
         bool, o.option("--exact-decimals", None, "Take numbers as typed, not as doubles.")
     ] = False,
@@ -33,19 +36,44 @@ def fit(
     sheet: o.Sheet = None,
     text: o.Text = None,
     json_file: o.JsonFile = None,
+    plot_file: Annotated[
+        str | None, o.option("--plot", "FILE", "Draw the residual panels: .png, .svg or .pdf.")
+    ] = None,
 ) -> None:
     """Fit a model to a file exactly, and print R's summary of it."""
     from refimpl.files.fitting import Reading, fit_file
+    from refimpl.models.multiple import require_one_response
+    from refimpl.report.diagnostics import DiagnosticsReport
     from refimpl.report.fits import fit_document, fit_text
 
-    o.require_writable([json_file], data)
+    o.require_writable([json_file, plot_file], data)
+    if plot_file is not None:
+        from refimpl.plot.output import require_format, save_panels
+
+        require_format(plot_file)
     _warn_plainly()
     reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()))
-    fitted = fit_file(data, formula, reading, family, link, weights, subset)
+    fitted = fit_file(
+        data,
+        formula,
+        reading,
+        family,
+        link,
+        weights,
+        subset,
+        needs_rows="--diagnostics" if diagnostics else "--plot" if plot_file else None,
+        lists_rows=bool(json_file),
+    )
+    if plot_file is not None:
+        require_one_response("--plot", fitted)
+    tests = DiagnosticsReport(fitted) if diagnostics else None
     if json_file != "-":
-        print(fit_text(fitted, anova))
+        print(fit_text(fitted, anova) + (tests.text() if tests else ""))
     if json_file:
-        o.write(json_file, o.as_json(fit_document(fitted, anova)))
+        document = fit_document(fitted, anova)
+        o.write(json_file, o.as_json(tests.added_to(document) if tests else document))
+    if plot_file is not None:
+        save_panels(fitted, plot_file)
 
 
 def compare(
@@ -90,6 +118,7 @@ def compare(
         link,
         weights,
         subset,
+        needs_rows="compare",
     )
     problem = problem_of_fit(fitted)
     with o.opened(

@@ -47,6 +47,7 @@ def check(
     cases: o.Cases = None,
     timeout: o.Timeout = 20,
     hello_timeout: o.HelloTimeout = 10,
+    jobs: o.Jobs = None,
     in_process: Annotated[
         bool, o.option("--in-process", None, "Do not isolate a Python target; for debugging.")
     ] = False,
@@ -58,11 +59,12 @@ def check(
     from refimpl.gate.baseline import Baseline
     from refimpl.gate.run import run
     from refimpl.gate.selection import load_properties, select
+    from refimpl.gate.workers import usable_cores
     from refimpl.judge.session import Session
     from refimpl.report import formats
     from refimpl.report.artifacts import write_artifacts
     from refimpl.report.document import document
-    from refimpl.report.terminal import show_run, with_progress
+    from refimpl.report.terminal import progress_bar, show_run
 
     reports = {
         json_file: o.as_json,
@@ -94,9 +96,16 @@ def check(
             profile or (old.profile if old else "ci"),
             (old.seed if old else 0) if seed is None else seed,
         )
-        outcome = run(
-            session, checks, strict, known, lambda todo: with_progress(todo, Console(stderr=True))
-        )
+        with progress_bar(Console(stderr=True)) as progress:
+            outcome = run(
+                session,
+                checks,
+                strict,
+                known,
+                jobs=jobs or (1 if in_process else usable_cores()),
+                digits=any(reports),
+                progress=progress,
+            )
     try:
         directions = write_artifacts([*outcome.findings, *outcome.advisory], loaded, out)
     except OSError as error:
@@ -116,7 +125,7 @@ def check(
         )
     if recorded:
         console.print(recorded, markup=False, highlight=False, soft_wrap=True)
-    raise typer.Exit(0 if write_baseline and not outcome.stopped else outcome.exit_code)
+    raise typer.Exit(outcome.exit_code)
 
 
 def _require_all_of(old: "Baseline", checks: Sequence["Check"]) -> None:
@@ -135,6 +144,7 @@ def _record(outcome: "Run", path: Path, old: "Baseline | None") -> str:
     Baseline.of(outcome.session, outcome.results, outcome.findings, old).write(
         path, outcome.session.target.name
     )
+    outcome.recorded = True
     return (
         f"Recorded {len(outcome.findings)} finding{'s' * (len(outcome.findings) != 1)} in {path}."
     )

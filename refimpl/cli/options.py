@@ -30,6 +30,12 @@ Timeout = Annotated[float, option("--timeout", "SECONDS", "For one fit. Default 
 HelloTimeout = Annotated[
     float, option("--hello-timeout", "SECONDS", "For a program's hello. Default 10.")
 ]
+Jobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", metavar="N", min=1, max=64, help="Processes that judge. Default: cores, up to 4."
+    ),
+]
 Conventions = Annotated[
     list[str] | None, option("--convention", "TOPIC=CHOICE", "Declare a convention.")
 ]

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from refimpl.contract.errors import UsageError
+from refimpl.contract.wire import typed
 from refimpl.gate import storage
 from refimpl.gate.replay import Example
-from refimpl.gate.symptoms import WORSE, Symptom, fingerprint
+from refimpl.gate.symptoms import WORSE, Symptom, fingerprint, status_named
 from refimpl.judge.catalog import catalog
+from refimpl.judge.examples import require_settings
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Failure, Result, Session
 from refimpl.judge.verdict import Breach, Status
@@ -42,13 +45,13 @@ class Entry:
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
         return cls(
-            str(fields["cause"]),
-            Status(fields["status"]),
-            str(fields["reason"]),
-            tuple(map(str, fields["checks"])),
-            Example.from_fields(fields["example"]),
-            None if fields["error"] is None else float(fields["error"]),
-            tuple(map(Symptom.from_text, fields["symptoms"])),
+            typed(fields, "cause", str),
+            status_named(typed(fields, "status", str)),
+            "" if fields["reason"] is None else str(fields["reason"]),  # people write this one
+            tuple(typed(fields, "checks", list, of=str)),
+            Example.from_fields(typed(fields, "example", dict)),
+            _stored_error(fields),
+            tuple(map(Symptom.from_text, typed(fields, "symptoms", list, of=dict))),
         )
 
     def fields(self) -> dict[str, Any]:
@@ -71,6 +74,14 @@ class Entry:
         return self.model, self.cause
 
 
+def _stored_error(fields: Mapping[str, Any]) -> float | None:
+    if fields["error"] is None:
+        return None
+    return float(
+        fields["error"] if fields["error"] in ("Inf", "NaN") else typed(fields, "error", float)
+    )
+
+
 def _error(breach: Breach) -> float | None:
     got, expected = breach.discrepancy.got, breach.discrepancy.expected
     if got is None or expected is None:
@@ -90,17 +101,16 @@ class Baseline:
     def read(cls, path: Path) -> Self:
         with storage.reading(path, "baseline") as content:
             checks = {
-                id: status if status == _NOT_RUN else Status(status)
-                for id, status in content["checks"].items()
+                id: status if status == _NOT_RUN else status_named(status)
+                for id, status in typed(content, "checks", dict, of=str).items()
             }
-            entries = [Entry.from_fields(fields) for fields in content["findings"]]
-            return cls(
-                str(content["profile"]),
-                int(content["seed"]),
-                dict(content["examples"]),
-                entries,
-                checks,
-            )
+            entries = list(map(Entry.from_fields, typed(content, "findings", list, of=dict)))
+            profile, seed = typed(content, "profile", str), typed(content, "seed", int)
+            try:
+                require_settings(profile, seed)
+            except UsageError as error:
+                raise ValueError(error) from None  # so that the file is named
+            return cls(profile, seed, typed(content, "examples", dict, of=str), entries, checks)
 
     @classmethod
     def of(
@@ -210,10 +220,10 @@ class Gate:
         note = "It is not in the baseline."
         for entry in entries:
             for symptom in entry.symptoms:
-                if symptom.cause == str(failure.breach.cause):
+                if symptom.is_of(failure.breach.cause, same):
                     self.seen.add(entry)
                     note = "The baseline has this cause, but milder or on other kinds of problem."
-                if symptom.covers(failure):
+                if symptom.covers(failure, same):
                     if same and failure.check.id not in entry.checks:
                         return replace(
                             failure,

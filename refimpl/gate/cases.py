@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from refimpl.contract.errors import UsageError
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import GlmProblem, LinearProblem, Problem
+from refimpl.contract.wire import typed
 from refimpl.gate import storage
+from refimpl.gate.arguments import problem_of
 from refimpl.judge.check import Check, Claims, Kind
 from refimpl.judge.views import Data, Fit
 from refimpl.models.generalised.glm import GlmFit
@@ -40,7 +41,7 @@ def saved_checks(folder: Path | None) -> list[Check]:
 
 def _check(path: Path) -> Check:
     with storage.reading(path, "case") as content:
-        problem, statement = storage.problem_of(content), f"Exact on {content['description']}."
+        problem, statement = problem_of(content), f"Exact on {typed(content, 'description', str)}."
     return Check(
         f"{problem.model}.case-{path.stem}",
         Kind.CASE,
@@ -52,9 +53,8 @@ def _check(path: Path) -> Check:
     )
 
 
-def _is_exact(fit: Fit, problem: Data) -> Claims:
-    for name in filter(fit.offers, GLOSSARY[problem.model]):
-        yield from fit.exactness(name)
+def _is_exact(fit: Fit, _: Data) -> Claims:
+    return fit.exact_throughout()
 
 
 def problem_of_fit(fit: Any) -> Problem:

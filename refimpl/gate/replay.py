@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from refimpl.contract.problem import Problem
+from refimpl.contract.wire import typed
 from refimpl.gate import storage
+from refimpl.gate.arguments import problem_of
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result, Session
@@ -25,7 +27,9 @@ class Example:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        example = cls(str(fields["check"]), abs(int(fields["variant"])), storage.problem_of(fields))
+        example = cls(
+            typed(fields, "check", str), abs(typed(fields, "variant", int)), problem_of(fields)
+        )
         if not example.check.startswith(f"{example.problem.model}."):
             raise ValueError(f"{example.check} is not a check of {example.problem.model}")
         return example
@@ -57,11 +61,10 @@ class Replay:
     @classmethod
     def read(cls, path: Path) -> Self:
         with storage.reading(path, "replay file") as content:
-            target = content["target"]
             return cls(
                 Example.from_fields(content),
-                None if target is None else str(target),
-                dict(content["conventions"]),
+                None if content["target"] is None else typed(content, "target", str),
+                typed(content, "conventions", dict, of=str),
             )
 
     def write(self, path: Path, message: str) -> None:

@@ -2,16 +2,23 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
 from refimpl.adapters.remote import TargetLost
 from refimpl.contract.errors import UsageError
 from refimpl.gate.baseline import Baseline, Entry, Gate
+from refimpl.gate.workers import spread
+from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding, finding, group
+from refimpl.judge.probing import Habits
 from refimpl.judge.session import Result, Session
-from refimpl.judge.verdict import Status
+from refimpl.judge.verdict import Mechanism, Status
 
 INTERRUPTED = "interrupted"
 
@@ -32,6 +39,7 @@ class Run:
     not_run: list[str] = field(default_factory=list)
     stopped: str | None = None  # why it ended early
     seconds: float = 0.0
+    recorded: bool = False  # its findings were accepted into a baseline
 
     @property
     def counts(self) -> Counter[Status]:
@@ -50,7 +58,7 @@ class Run:
         """0: clean. 1: findings. 2: nothing was judged. 130: interrupted."""
         if self.stopped == INTERRUPTED:
             return 130
-        if self.failing or self.lost or self.stopped:
+        if (self.failing and not self.recorded) or self.lost or self.stopped:
             return 1
         return 0 if self.examples else 2
 
@@ -60,35 +68,48 @@ def run(
     checks: Sequence[Check],
     strict: bool = False,
     baseline: Baseline | None = None,
-    track: Callable[[Sequence[Check]], Iterable[Check]] = iter,
+    *,
+    jobs: int = 1,
+    digits: bool = False,
+    progress: Callable[[Check, int], None] = lambda check, total: None,
 ) -> Run:
-    """Against a baseline, any new finding fails the run, an imprecise one included."""
+    """Against a baseline, any new finding fails the run, an imprecise one included.
+
+    With `digits`, correct digits are counted while the exact answers are at hand.
+    """
     gated = baseline is not None
     start, outcome = time.perf_counter(), Run(session, strict or gated, gated)
     gate, todo = baseline and Gate(baseline, session), offered(session, checks, baseline)
+    by_model = [list(queue) for _, queue in groupby(todo, attrgetter("model"))]
+    results: dict[str, Result] = {}
+    finished: set[str] = set()
+    # The worker that first hears of a lost target need not be the one that saw it crash.
+    judged = spread(
+        session, partial(_judged, session, digits), by_model, jobs, stopped=lambda: outcome.stopped
+    )
     try:
-        for check in track(todo):
-            # Listed first, so that what it has judged is kept if the run stops.
-            outcome.results.append(result := Result(check))
-            session.run(check, result)
-            if gate:
-                gate.review(result)
-    except TargetLost as error:
-        outcome.stopped = str(error)
+        with closing(judged):
+            for check, (result, habits, lost) in judged:
+                if habits:
+                    session.adopt(result, habits)
+                try:
+                    if lost:
+                        raise lost
+                    if gate:
+                        gate.review(result)
+                    finished.add(check.id)
+                except TargetLost as error:  # what it has judged is kept
+                    outcome.stopped = str(error)
+                if result.counts or check.id in finished:
+                    results[check.id] = result
+                progress(check, len(todo))
     except KeyboardInterrupt:
         outcome.stopped = INTERRUPTED
-        del outcome.results[-1:]
-    outcome.not_run = [check.id for check in todo[len(outcome.results) :]]
-
-    for findings, advisory in ((outcome.findings, False), (outcome.advisory, True)):
-        for each in group(result for result in outcome.results if result.advisory is advisory):
-            try:
-                findings.append(finding(session, each, shrink=not outcome.stopped))
-            except KeyboardInterrupt:
-                outcome.stopped = INTERRUPTED
-                findings.append(finding(session, each, shrink=False))
+    outcome.results = [results[check.id] for check in todo if check.id in results]
+    outcome.not_run = [check.id for check in todo if check.id not in results]
+    _add_findings(outcome, jobs)
     if gate:
-        complete = {result.check.id for result in outcome.results if result.examples}
+        complete = {id for id in finished & results.keys() if results[id].examples}
         outcome.known = [entry for entry in gate.baseline.entries if entry in gate.seen]
         outcome.fixed = [
             e for e in gate.baseline.entries if e not in gate.seen and complete >= {*e.checks}
@@ -96,6 +117,45 @@ def run(
         outcome.lost = [result.check.id for result in outcome.results if result.lost]
     outcome.seconds = time.perf_counter() - start
     return outcome
+
+
+def _judged(
+    session: Session, digits: bool, check: Check
+) -> tuple[Result, Habits | None, TargetLost | None]:
+    result, habits, lost = Result(check), None, None
+    try:
+        if check.model in session.target.models:
+            habits = session.habits(check.model)
+        session.run(check, result)
+    except TargetLost as error:
+        lost = error
+    if digits:
+        session.digits(result)
+    return result, habits, lost
+
+
+def _add_findings(outcome: Run, jobs: int) -> None:
+    session = outcome.session
+    binding, advisory = (
+        group(result for result in outcome.results if result.advisory is newer)
+        for newer in (False, True)
+    )
+    groups = [] if outcome.stopped == INTERRUPTED else [*binding, *advisory]
+    if any(each.cause.mechanism is Mechanism.CRASH for each in groups):
+        jobs = 1  # only this process can spare restarts of the target
+    queues = [[each] for each in groups]
+    common = [part for result in outcome.results for part in (result.check, *result.failures)]
+    common += catalog().values()
+    shrunk: dict[int, Finding] = {}
+    try:
+        for each, found in spread(session, partial(finding, session), queues, jobs, common):
+            shrunk[id(each)] = found
+    except KeyboardInterrupt:
+        outcome.stopped = INTERRUPTED
+    outcome.findings, outcome.advisory = (
+        [shrunk.get(id(each)) or finding(session, each, shrink=False) for each in kind]
+        for kind in (binding, advisory)
+    )
 
 
 def offered(

@@ -10,33 +10,38 @@ from pathlib import Path
 from typing import Any
 
 from refimpl import __version__
-from refimpl.contract.errors import UsageError, unknown
-from refimpl.contract.problem import PROBLEMS, Problem
-from refimpl.contract.wire import decode_problem, encode
+from refimpl.contract.errors import UsageError
+from refimpl.contract.problem import Problem
+from refimpl.contract.wire import encode, parse, typed
 
 SCHEMA = 1
+MAX_BYTES = 1 << 30
 
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[dict[str, Any]]:
     """Yield a file's content. A field found missing or malformed in the block is named as such."""
     try:
-        content = json.loads(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise UsageError(f"the {kind} {path} is over {MAX_BYTES >> 20} MB, which is the limit")
+        content = parse(data)
     except OSError as error:
         raise UsageError(f"cannot read the {kind} {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise UsageError(f"the {kind} {path} is not valid JSON: {error}") from None
     if not isinstance(content, dict) or content.get("format") != f"refimpl {kind}":
         raise UsageError(f"{path} is not a refimpl {kind}")
-    if content.get("schema") != SCHEMA:
-        raise UsageError(
-            f"{path} has schema {content.get('schema')!r}, and this refimpl reads {SCHEMA}; upgrade refimpl"
-        )
     try:
+        if (schema := typed(content, "schema", int)) != SCHEMA:
+            raise UsageError(
+                f"{path} has schema {schema}, and this refimpl reads {SCHEMA}; upgrade refimpl"
+            )
         yield content
     except KeyError as error:
         raise UsageError(f"the {kind} {path} lacks {error}") from None
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+    except (ValueError, OverflowError) as error:
         raise UsageError(f"the {kind} {path} is malformed: {error}") from None
 
 
@@ -62,12 +67,3 @@ def write_text(path: Path, text: str) -> None:
 def problem_fields(problem: Problem) -> dict[str, Any]:
     wanted = {*problem.required(), *problem.options()}
     return {"model": problem.model, "args": {k: v for k, v in vars(problem).items() if k in wanted}}
-
-
-def problem_of(fields: Mapping[str, Any]) -> Problem:
-    if fields["model"] not in PROBLEMS:
-        raise ValueError(unknown("model", str(fields["model"]), PROBLEMS))
-    problem = decode_problem(fields["model"], fields["args"])
-    if not problem.is_well_formed():
-        raise ValueError("its arguments are not a valid problem")
-    return problem

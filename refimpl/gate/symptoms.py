@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,8 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from refimpl.contract.errors import unknown
+from refimpl.contract.wire import typed
 from refimpl.judge.session import Failure, Session
-from refimpl.judge.verdict import Mechanism, Status
+from refimpl.judge.verdict import Cause, Mechanism, Status
 
 # An error must grow by this factor to be clearly worse; rounding errors vary between machines.
 WORSE = 4
@@ -18,12 +21,17 @@ _CLEAR_EXCESS = 100
 _HARD = "ill conditioned"
 
 
+def status_named(name: str) -> Status:
+    if name not in list(Status):
+        raise ValueError(unknown("status", name, (status.value for status in Status)))
+    return Status(name)
+
+
 def circumstances(failure: Failure) -> frozenset[str]:
     """What is special about the problem on which a fit went wrong."""
     trial = failure.breach.culprit
-    problem, truth = trial.problem, trial.truth
-    with np.errstate(all="ignore"):
-        facts = {_HARD: not truth.benign, "degenerate": truth.degenerate}
+    problem, difficulty = trial.problem, trial.difficulty
+    facts = {_HARD: not difficulty.benign, "degenerate": difficulty.degenerate}
     facts |= {"zero weights": trial.has_zero_weights, "over 100 rows": problem.n_rows > 100}
     settings = (
         name if isinstance(value, np.ndarray) else f"{name}={value}"
@@ -86,15 +94,17 @@ class Symptom:
     @classmethod
     def from_text(cls, fields: Mapping[str, Any]) -> Self:
         when = tuple(
-            frozenset(part.split(" & ")) - {"always"} for part in fields["when"].split(" | ")
+            frozenset(part.split(" & ")) - {"always"}
+            for part in typed(fields, "when", str).split(" | ")
         )
-        return cls(
-            str(fields["cause"]),
-            Status(fields["status"]),
-            when,
-            float(fields["worst"]),
-            int(fields["examples"], 16),
-        )
+        # NaN or a negative mask would cover every later failure, however much worse.
+        worst = math.inf if fields["worst"] == "Inf" else float(typed(fields, "worst", float))
+        if not worst >= 0:
+            raise ValueError(f"worst must be a number from 0, not {worst}")
+        if not re.fullmatch("[0-9a-fA-F]+", mask := typed(fields, "examples", str)):
+            raise ValueError("a symptom's examples must be hexadecimal digits")
+        status = status_named(typed(fields, "status", str))
+        return cls(typed(fields, "cause", str), status, when, worst, int(mask, 16))
 
     def fields(self) -> dict[str, Any]:
         when = " | ".join(sorted(" & ".join(sorted(part)) or "always" for part in self.when))
@@ -106,14 +116,20 @@ class Symptom:
             "examples": f"{self.examples:x}",
         }
 
-    def covers(self, failure: Failure) -> bool:
+    def is_of(self, cause: Cause, same: bool) -> bool:
+        """On other examples than the baseline's, a dropped column may show in another quantity."""
+        if cause.mechanism is Mechanism.DROPPED_COLUMN and not same:
+            return self.cause.startswith(f"{cause.mechanism}:")
+        return self.cause == str(cause)
+
+    def covers(self, failure: Failure, same: bool) -> bool:
         breach = failure.breach
         milder = breach.status is self.status or (breach.status, self.status) == (
             Status.IMPRECISE,
             Status.FAIL,
         )
         return (
-            str(breach.cause) == self.cause
+            self.is_of(breach.cause, same)
             and milder
             and any(part <= circumstances(failure) for part in self.when)
         )

@@ -46,7 +46,7 @@ class Domain:
         problem = trial.problem
         predictors = problem.arrays()["X"].shape[1] if "X" in problem.arrays() else 1
         facts: tuple[tuple[Any, Callable[[], Any]], ...] = (
-            (self.intercept, lambda: vars(problem)["intercept"]),
+            (self.intercept, lambda: problem.has_intercept),
             (self.weighted, lambda: "weights" in problem.options()),
             (self.method, lambda: vars(problem)["method"]),
             (self.predictors, lambda: predictors),
@@ -74,6 +74,8 @@ class Check:
     # It asks the target for more fits, so it runs on fewer examples.
     refits: bool = False
     max_examples: int | None = None
+    # It is about what one call does to the next, so no other call may come between.
+    consecutive: bool = False
     # Its problems are singular, so a refusal is a right answer.
     may_refuse: bool = False
     # Checks of conduct that name the same cause are reported together.

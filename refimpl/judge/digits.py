@@ -1,7 +1,11 @@
 """How many digits of each output are correct."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+
 import numpy as np
 
+from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
@@ -27,3 +31,12 @@ def correct_digits(trial: Trial, name: str, standard: Standard) -> np.ndarray:
 def fewest_digits(trial: Trial, name: str, standard: Standard) -> float | None:
     digits = correct_digits(trial, name, standard)
     return None if np.isnan(digits).all() else float(np.nanmin(digits))
+
+
+def digits_by_example(trials: Iterable[Trial], name: str, standard: Standard) -> list[float]:
+    counts = []
+    for trial in trials:
+        with suppress(InputError, NotCertified), np.errstate(all="ignore"):
+            if name in trial.answer.values and not (trial.excused or trial.truth.degenerate):
+                counts.append(fewest_digits(trial, name, standard))
+    return [count for count in counts if count is not None]

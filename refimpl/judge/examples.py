@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import Problem
+from refimpl.judge.calibration_strategies import calibration_problems
+from refimpl.judge.diagnostics_strategies import diagnostics_problems
 from refimpl.judge.glm_strategies import glm_problems
 from refimpl.judge.penalized_strategies import penalized_problems
 from refimpl.judge.rlm_strategies import robust_problems
@@ -32,11 +34,13 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "cor": (correlation_problems, 1),
     "anova": (anova_problems, 0.3),
     "mvn": (density_problems, 0.3),
+    "calibration": (calibration_problems, 0.3),
     "elastic_net": (penalized_problems, 0.4),
     "rlm": (robust_problems, 0.2),
     "subsets": (subsets_problems, 0.3),
     "bma": (averaging_problems, 0.06),
     "step": (step_problems, 0.3),
+    "diagnostics": (diagnostics_problems, 0.2),
 }
 
 

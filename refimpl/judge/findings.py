@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 import numpy as np
 
+from refimpl.adapters.child import HUNG
 from refimpl.adapters.remote import TargetLost
 from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.contract.problem import Problem
@@ -13,6 +15,7 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind, oracle_id
 from refimpl.judge.session import Failure, Result, Session
 from refimpl.judge.shrink import shrink as shrink_problem
+from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
 
 _NUMERICAL = {Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE}
@@ -71,12 +74,27 @@ class Group:
         )
 
     @property
-    def trials(self) -> set[object]:
+    def trials(self) -> set[Trial]:
         return {
             failure.breach.culprit
             for failure in self.failures
             if failure.breach.cause == self.cause
         }
+
+    def likeness(self, other: "Group") -> tuple[bool, bool]:
+        """Lost digits belong with other lost digits, sooner than with a wrong formula upstream."""
+        same_cause = any(failure.breach.cause == self.cause for failure in other.failures)
+        return same_cause, self.benign == other.benign
+
+    @property
+    def needs(self) -> frozenset[str]:
+        """The options, and zero weights, that every one of its problems has."""
+        return frozenset.intersection(
+            *(
+                frozenset([*trial.problem.options(), *["zero weights"] * trial.has_zero_weights])
+                for trial in self.trials
+            )
+        )
 
     def explains(self, other: "Group") -> bool:
         if self.model != other.model or other.cause in {f.breach.cause for f in self.failures}:
@@ -91,7 +109,7 @@ class Group:
         # Lost digits surface in different quantities on different problems.
         rounding = self.status is Status.IMPRECISE or not (self.benign or other.benign)
         # A wrong formula is now and then right by chance, and shows further down instead.
-        stray = upstream and 5 * len(other.trials) <= len(self.trials)
+        stray = upstream and 5 * len(other.trials) <= len(self.trials) and self.needs <= other.needs
         # Two quantities made from one input, and wrong on the same problems, share their last step.
         inputs = [set(GLOSSARY[self.model][name].inputs.split()) for name in (mine, theirs)]
         shared = (inputs[0] & inputs[1]) - {"df_residual"}  # nearly everything uses that
@@ -102,32 +120,30 @@ class Group:
 
 def group(results: Iterable[Result]) -> list[Group]:
     by_key: dict[tuple[Status, str, Cause, bool], list[Failure]] = defaultdict(list)
-    with np.errstate(all="ignore"):
-        for failure in (failure for result in results for failure in result.failures):
-            breach = failure.breach
-            key = breach.status, failure.check.model, breach.cause, breach.culprit.truth.benign
-            by_key[key].append(failure)
-        groups = [Group(*key, sorted(failures, key=_clarity)) for key, failures in by_key.items()]
+    for failure in (failure for result in results for failure in result.failures):
+        breach = failure.breach
+        key = breach.status, failure.check.model, breach.cause, breach.culprit.difficulty.benign
+        by_key[key].append(failure)
+    groups = [Group(*key, sorted(failures, key=_clarity)) for key, failures in by_key.items()]
     merged: list[Group] = []
     for candidate in sorted(groups, key=lambda group: group.order):
-        if parent := next((group for group in merged if group.explains(candidate)), None):
-            parent.failures += candidate.failures
+        if parents := [group for group in merged if group.explains(candidate)]:
+            max(parents, key=candidate.likeness).failures += candidate.failures
         else:
             merged.append(candidate)
     return merged
 
 
 def _clarity(failure: Failure) -> tuple[object, ...]:
-    truth = failure.breach.culprit.truth
-    given = failure.breach.discrepancy.given
+    trial, given = failure.breach.culprit, failure.breach.discrepancy.given
     return (
         given.n_rows if given else 0,
         list(Kind).index(failure.check.kind),
-        truth.degenerate,
+        trial.difficulty.degenerate,
         failure.breach.discrepancy.excess < _CLEAR_EXCESS,
-        truth.condition > _WELL_CONDITIONED,
-        len(truth.problem.names),
-        truth.problem.n_rows,
+        trial.difficulty.condition > _WELL_CONDITIONED,
+        len(trial.problem.names),
+        trial.problem.n_rows,
     )
 
 
@@ -148,8 +164,9 @@ def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
     candidates = [
         Finding(checks, group.failures[0], group.failures[0].problem.n_rows, group.failures)
     ]
-    # Each try at a crash would cost a restart.
-    attempts = _ATTEMPTS if shrink and group.cause.mechanism is not Mechanism.CRASH else 0
+    attempts = _ATTEMPTS * shrink
+    if group.cause.mechanism is Mechanism.CRASH:  # each try costs a restart, or a whole timeout
+        attempts = shrink and not group.cause.subject.startswith(f"It {HUNG}")
     for failure in list(starts.values())[:attempts]:
         try:
             # One fit beside its exact value is easier to act on than two fits that disagree.
@@ -178,7 +195,7 @@ def _again(session: Session, failure: Failure, check: Check, problem: Problem) -
 
 
 def _shrunk(session: Session, start: Failure) -> Failure:
-    smallest, original = start, start.breach.culprit.truth
+    smallest, original = start, start.breach.culprit.difficulty
     clear = min(_CLEAR_EXCESS, start.breach.discrepancy.excess / 2)
 
     def still_fails(problem: Problem) -> bool:
@@ -186,13 +203,15 @@ def _shrunk(session: Session, start: Failure) -> Failure:
         failure = _again(session, start, start.check, problem) if problem.is_valid() else None
         if failure is None or failure.breach.discrepancy.excess < clear:
             return False
-        truth = failure.breach.culprit.truth
-        harder = truth.condition > 3 * max(original.condition, _WELL_CONDITIONED)
-        if harder or truth.degenerate > original.degenerate or truth.benign < original.benign:
+        now = failure.breach.culprit.difficulty
+        harder = now.condition > 3 * max(original.condition, _WELL_CONDITIONED)
+        if harder or now.degenerate > original.degenerate or now.benign < original.benign:
             return False
         smallest = failure
         return True
 
     if not start.check.stored:
-        shrink_problem(start.problem, still_fails)
+        crash = start.breach.cause.mechanism is Mechanism.CRASH
+        with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
+            shrink_problem(start.problem, still_fails)
     return smallest

@@ -16,13 +16,13 @@ from scipy import linalg
 from refimpl.contract.problem import Array
 from refimpl.exact.arithmetic import sqrt
 from refimpl.judge.band import Band
+from refimpl.judge.glm_centre import Centre
 from refimpl.judge.lm_bounds import critical_band
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Standard, unknown_like
 from refimpl.models.generalised.families import GAMMA, GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows
 from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.lm_data import ONES
 from refimpl.models.wald import CONFIDENCE
 
 # Beyond these, an answer is wrong rather than imprecise: standard errors, and a relative error.
@@ -33,43 +33,56 @@ _PER_ROW = ("hat", "rstandard", "cooks_distance")
 
 class BoundedGlm(GlmFormulas):
     def __init__(
-        self, exact: GlmFit, plain: GlmRows, step: LinearTruth, standard: Standard
+        self,
+        exact: GlmFit,
+        centre: Centre,
+        step: LinearTruth,
+        standard: Standard,
+        frequencies: bool,
     ) -> None:
-        """`plain` has the rows' values at the maximum, and `step` is the least-squares fit there."""
+        """`step` is the least-squares fit at the maximum."""
+        self.centre, plain = centre, centre.rows
         self.exact, self.plain, self.step, self.normwise = exact, plain, step, standard.normwise
         self.choice, self.family, self.link = standard.conventions.of, plain.family, plain.link
         self.rounding, self.e = step.model(Standard()), step.backward_error
         prior = plain.prior
-        self.frequencies = exact.data.weights is not None and self.choice("weights") == "frequency"
+        self.frequencies = frequencies or (
+            exact.data.weights is not None and self.choice("weights") == "frequency"
+        )
         self.zeros_counted = self.choice("zero_weights") == "counted" and not prior.all()
         self.n = (
             prior.sum() if self.frequencies else len(prior) if self.zeros_counted else exact.data.n
         )
         self.rank, self.intercept = len(exact.kept), exact.intercept
 
-        self.unit = math.sqrt(exact.dispersion) if exact.dispersion >= 0 else math.nan
+        self.unit = math.sqrt(centre.dispersion) if centre.dispersion >= 0 else math.nan
         # R's rule, a relative change in deviance below 1e-8, leaves its weights a quarter of this behind.
         converged = min(
-            4 * (self.e + 1e-8) ** 0.5 * math.sqrt(1 + exact.deviance / (self.unit**2 or 1)), 0.02
+            4 * (self.e + 1e-8) ** 0.5 * math.sqrt(1 + centre.deviance / (self.unit**2 or 1)), 0.02
         )
         self.slack = max(converged, standard.slack) + self.normwise * self.e * step.condition**2
         # How far the linear predictor may be off, in the norm of the working weights.
         self.distance = self.slack * self.unit + self.rounding.residual_error
         reach = STOPPING_LIMIT if self.normwise else self.slack
         self.coef = Band(
-            exact.coef[~exact.aliased],
+            centre.coef,
             reach * self.unit * step.geometry.spread + self.rounding.coef.radius,
         )
 
     def quantity(self, name: str) -> Band:
         if name in ("rank", "df_residual", "df_null"):
             return Band(getattr(self, name), self.frequencies * self.e * self.n)
+        if name == "df_model":
+            return self._df_model()
         if "_hc" in name:
             covariance = self._sandwich(int(name[-1]))
             band = covariance if name.startswith("vcov") else sqrt(covariance.diagonal())
         elif name in _PER_ROW:
             rows = self.influence_rows
             band = getattr(rows, name).widened(np.where(self.plain.prior, 0, np.inf))
+            band = band.widened(np.where(self._beyond_unit_leverage & (name != "hat"), np.inf, 0))
+            # A step from the other rows' total score is not exactly 0, even for a row of no influence.
+            band = band.widened(self.e * (name == "cooks_distance"))
             band = (
                 unknown_like(band)
                 if self.frequencies or (self.zeros_counted and name != "hat")
@@ -81,6 +94,7 @@ class BoundedGlm(GlmFormulas):
             "coef",
             "linear_predictor",
             "log_lik",
+            "null_log_lik",
             "aic",
             "bic",
         )
@@ -115,22 +129,32 @@ class BoundedGlm(GlmFormulas):
 
     @cached_property
     def deviance(self) -> Band:
-        return self._deviance(self.exact.deviance)
+        return self._deviance(self.centre.deviance)
 
     @cached_property
     def _null(self) -> GlmFit:
-        forced = not self.intercept and self.choice("glm_null_without_intercept") == "intercept"
-        return self.exact.submodel([ONES]) if forced else self.exact.null
+        return self._null_centre.fit
 
     @property
+    def _null_centre(self) -> Centre:
+        forced = not self.intercept and self.choice("glm_null_without_intercept") == "intercept"
+        return self.centre.intercept_only if forced else self.centre.null
+
+    @cached_property
     def null_deviance(self) -> Band:
-        value = self._null.deviance
+        value = self._null_centre.deviance
         band = self._deviance(value).widened(self.slack**2 * value)
         return band if self._null.exists else unknown_like(band)
 
     @property
     def df_null(self) -> float:
         return self.n - len(self._null.kept)
+
+    def _df_model(self) -> Band:
+        """A null model with an intercept is nested only in columns that span a constant."""
+        band = Band(self.rank - self.intercept)
+        nested = len(self._null.kept) > self.intercept and self.step.geometry.spans_constant
+        return unknown_like(band) if nested else band
 
     @cached_property
     def pearson(self) -> Band:
@@ -161,9 +185,26 @@ class BoundedGlm(GlmFormulas):
     def variances(self) -> Band:
         return self.vcov.diagonal()
 
+    @property
+    def se_classical(self) -> Band:
+        """Beside a sandwich from the observed information, it may use either information."""
+        band = Band.of(super().se_classical)
+        observed = self.choice("glm_information") == "observed"
+        return (
+            unknown_like(band) if observed and self.link.name != self.family.default_link else band
+        )
+
     def _sandwich(self, kind: int) -> Band:
         band = Band.of(self.corrected(kind, self.influence_rows.sandwich(kind)))
-        return unknown_like(band) if self.frequencies else band
+        # The corrections for leverage and for n - p presume whole copies of rows.
+        fractional = self.frequencies and (self.plain.prior % 1).any()
+        undefined = kind > 1 and self._beyond_unit_leverage.any()
+        return unknown_like(band) if fractional or undefined else band
+
+    @cached_property
+    def _beyond_unit_leverage(self) -> Array:
+        """The observed information can put a leverage above 1, where 1 - hat means nothing."""
+        return self.influence_rows.hat.value > 1
 
     @property
     def conf_int(self) -> Band:
@@ -171,7 +212,7 @@ class BoundedGlm(GlmFormulas):
         if self.choice("glm_interval") == "wald":
             return wald
         # R interpolates the profile from a grid, which is good to about a hundredth of the width.
-        ends = self.exact.conf_int[~self.exact.aliased]
+        ends = self.centre.profile_limits
         half_widths = np.abs(ends - self.coef.value[:, None])
         return Band(ends, wald.radius + (0.05 if self.normwise else 0.01) * half_widths)
 
@@ -210,11 +251,10 @@ class BoundedGlm(GlmFormulas):
             n=self.n, log_two_pi=math.log(2 * math.pi), total_weight=weights.sum(), **bands
         )
 
-    def log_lik_at(self, dispersion: Any, scaled_deviance: Any) -> Band:
+    def _log_lik(self, deviance: Band, dispersion: Band) -> Band:
         """Nearly flat in the dispersion, which interval arithmetic would not see."""
-        dispersion, deviance = Band.of(dispersion), self.deviance
         low, centre, high = (
-            Band.of(GlmFormulas.log_lik_at(self, Band(value), deviance / value))
+            Band.of(self.log_lik_at(Band(value), deviance / value))
             for value in dispersion.value + dispersion.radius * np.array([-1, 0, 1])
         )
         drift = np.abs([low.value - centre.value, high.value - centre.value]).max()
@@ -224,28 +264,49 @@ class BoundedGlm(GlmFormulas):
             drift + self.e * self.totals.total_weight * shape * (1 + abs(np.log(shape)))
         )
 
-    @cached_property
-    def log_lik(self) -> Band:
-        choice, family = self.choice("glm_likelihood_dispersion"), self.family
-        as_in_r = choice == "deviance/n" or (
-            choice.endswith("unless_linear") and self.exact.is_linear
-        )
+    @property
+    def _takes_mean_deviance(self) -> bool:
+        choice = self.choice("glm_likelihood_dispersion")
+        return choice == "deviance/n" or (choice.endswith("unless_linear") and self.exact.is_linear)
+
+    def _log_lik_by(self, deviance: Band, dispersion: Band | None) -> Band:
+        """At an estimate of the dispersion; or, as in R, at the mean deviance."""
+        family = self.family
         if family.saturated is None or (family.estimates_dispersion and self.zeros_counted):
             return unknown_like(0)
-        if as_in_r or not family.estimates_dispersion:
-            return Band.of(super().log_lik)
+        if dispersion is None or not family.estimates_dispersion:
+            return self._log_lik(deviance, Band.of(self.likelihood_dispersion(deviance)))
         if family is not GAUSSIAN and self.exact.data.weights is not None and not self.frequencies:
-            return unknown_like(
-                0
-            )  # a weight may multiply the log density, or divide the dispersion
-        dispersion = self.pearson / (self.n - 1 if choice == "pearson/(n-1)" else self.df_residual)
-        return Band.of(self.log_lik_at(dispersion, self.deviance / dispersion))
+            # A weight may multiply the log density, or divide the dispersion.
+            return unknown_like(0)
+        return self._log_lik(deviance, dispersion)
+
+    @cached_property
+    def log_lik(self) -> Band:
+        if self._takes_mean_deviance:
+            return self._log_lik_by(self.deviance, None)
+        by_rows = self.choice("glm_likelihood_dispersion") == "pearson/(n-1)"
+        return self._log_lik_by(
+            self.deviance, self.pearson / (self.n - 1 if by_rows else self.df_residual)
+        )
+
+    @property
+    def null_log_lik(self) -> Band:
+        if not self._null.exists:
+            return unknown_like(0)
+        if self.choice("glm_null_dispersion") == "full_model":
+            return self._log_lik_by(self.null_deviance, Band.of(self.dispersion))
+        if self._takes_mean_deviance or not self.family.estimates_dispersion:
+            return self._log_lik_by(self.null_deviance, None)
+        return unknown_like(0)  # the null model's Pearson statistic has no error bound
 
     @property
     def bic(self) -> Band:
         """R counts rows of weight zero here, and nowhere else."""
         band = Band.of(super().bic)
-        return band if self.plain.prior.all() else unknown_like(band)
+        # A library whose only weights are frequencies may count its rows, or their sum.
+        either = self.frequencies and self.choice("weights") == "frequency"
+        return band if self.plain.prior.all() and not either else unknown_like(band)
 
 
 class BoundedGlmRows(GlmRows):
@@ -356,6 +417,13 @@ class BoundedGlmRows(GlmRows):
             ((self._whitened @ core) * self._whitened).sum(axis=1), error * self._reach**2
         )
         return (quadratic * self.weights).widened(self.model.e * self.model.step.condition)
+
+    def meat(self, kind: int) -> Any:
+        if not self.model.frequencies:
+            return super().meat(kind)
+        copies = np.where(self.prior, self.prior, 1.0)
+        squares = self.scores**2 / copies
+        return squares if kind < 2 else squares / (1 - self.hat / copies) ** (kind - 1)
 
     def sandwich(self, kind: int) -> Band:
         unsigned = self.model.rounding.rows.unsigned

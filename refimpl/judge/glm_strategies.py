@@ -19,6 +19,8 @@ DISTRIBUTIONS = (
 )  # fmt: skip
 _TYPICAL_MEANS: dict[str, tuple[float, ...]] = {"binomial": (0.4, 0.25), "poisson": (4, 30, 1500)}
 _UNBOUNDED = ("logit", "probit", "cloglog", "log")
+# Ranges of the linear predictor that take the means through several decades.
+_STEEP = {"logit": 9, "probit": 4, "cloglog": 2.5, "log": 5}
 
 
 @st.composite
@@ -26,7 +28,10 @@ def glm_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> P
     family, link = draw(st.sampled_from(reach.distributions))
     kind = family.removeprefix("quasi")
     # Few binary rows are usually separated.
-    sketch = sketched(draw, regime, reach, seed, row_factor=4 if kind == "binomial" else 1)
+    row_factor = 4 if kind == "binomial" else 1
+    # A rare pair has too few examples to meet weights and an offset by chance.
+    every_option = DISTRIBUTIONS.count((family, link)) == 1 and draw(st.booleans())
+    sketch = sketched(draw, regime, reach, seed, row_factor, every_option)
     rng, n = sketch.rng, len(sketch.X)
     free = (link in _UNBOUNDED and (kind, link) != ("binomial", "log")) or (kind, link) == (
         "gaussian",
@@ -36,16 +41,20 @@ def glm_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> P
     signal = sketch.linear_signal()
     signal *= min(sketch.signal, 1) / (np.abs(signal).max() or 1)
 
-    typical = _TYPICAL_MEANS.get(kind, (2, 50))
-    centre = LINKS[link].forward(np.array([sketch.choose(typical) * 1.0]))[0] * sketch.intercept
+    typical: float = sketch.choose(_TYPICAL_MEANS.get(kind, (2, 50)))
+    if kind == "poisson" and regime == "near perfect":
+        typical = sketch.power(5, 11)
+    centre = LINKS[link].forward(np.array([typical * 1.0]))[0] * sketch.intercept
     eta = centre + signal * sketch.choose([1, 1.5]) if free else centre * (1 + 0.4 * signal)
+    if free and link != "identity" and regime in ("far row", "patterns"):
+        eta = centre + signal * _STEEP[link]
     offset = None
-    if "offset" in reach.options and free and sketch.choose([False, False, True]):
-        offset = rng.uniform(-0.8, 0.8, n).round(1)
+    if sketch.uses("offset"):
+        offset = rng.uniform(-0.8, 0.8, n).round(1) * (1 if free else abs(centre) / 10)
         eta = eta + offset
-    y, weights = _response(sketch, kind, LINKS[link].mean(eta).mu)
+    y, weights = _response(sketch, family, LINKS[link].mean(eta).mu, regime == "near perfect")
     if kind not in ("binomial", "poisson") and sketch.intercept and offset is None:
-        y = y * sketch.y_unit ** (1 / 2)
+        y = y * sketch.y_unit ** sketch.choose([1 / 2, 1])
     elif (
         kind == "poisson"
         and regime == "uneven weights"
@@ -58,15 +67,21 @@ def glm_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> P
     return GlmProblem(sketch.X, y, family, link, weights, offset, sketch.intercept)
 
 
-def _response(sketch: Sketch, kind: str, mu: Array) -> tuple[Array, Array | None]:
-    rng, weights = sketch.rng, sketch.weights
+def _response(sketch: Sketch, family: str, mu: Array, close: bool) -> tuple[Array, Array | None]:
+    """A close fit has many trials in each row, or a small dispersion."""
+    rng, weights, kind = sketch.rng, sketch.weights, family.removeprefix("quasi")
     if kind == "binomial":
-        grouped = weights is not None and not (weights % 1).any() and weights.max() < 1000
+        if close and "weights" in sketch.reach.options:
+            weights = rng.integers(1, 6, len(mu)) * sketch.power(2, 6)
+        grouped = weights is not None and not (weights % 1).any() and weights.max() < 1e7
         trials = np.maximum(weights, 1) if weights is not None and grouped else np.ones(len(mu))
         return rng.binomial(trials.astype(np.int64), mu) / trials, weights
     if kind == "poisson":
+        if family != kind:  # more or less dispersed than a Poisson
+            dispersion = sketch.choose([1, 4, 0.25])
+            return rng.poisson(mu / dispersion) * float(dispersion), weights
         return rng.poisson(mu) * 1.0, weights
-    spread = sketch.choose([0.3, 0.1])
+    spread = 1 / sketch.power(2, 4) if close else sketch.choose([0.3, 0.1, 0.3, 0.6])
     if kind == "gaussian":  # noise that keeps a positive mean's responses positive
         scale = np.abs(mu).min() + np.abs(mu).mean() / 10 or 1
         return mu + spread / 2 * scale * rng.uniform(-1, 1, len(mu)), weights

@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Mapping
 from functools import cached_property
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -13,9 +12,9 @@ from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, GlmProblem, LinearProblem
 from refimpl.judge.band import Band
 from refimpl.judge.glm_bounds import STOPPING_LIMIT, BoundedGlm
+from refimpl.judge.glm_centre import Centre
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.truth import Standard, Truth
-from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.glm import GlmFit, glm_fit
 
 # Under these, any step of IRLS gives valid means, and there is only one maximum.
@@ -35,19 +34,14 @@ class GlmTruth(Truth):
     def __init__(self, problem: GlmProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
         with warnings.catch_warnings(action="ignore"):
-            self.exact = exact = glm_fit(**vars(problem))
+            self.exact = exact = glm_fit(**problem.for_estimates())
         self.singular = bool(exact.aliased.any())
-        data, design = exact.glm, problem.design.astype(np.float64)[:, ~exact.aliased]
-        offset = (
-            np.zeros(len(design)) if problem.offset is None else problem.offset.astype(np.float64)
-        )
-        ends = data.at_zero, data.at_one
-        self.rows = GlmRows(
-            SimpleNamespace(), data.family, data.link, design, data.y, offset, data.weights, ends
-        )
-        self.rows.linear_predictor = exact.linear_predictor
+        self.centre = Centre(exact)
+        data, self.rows, self.rough = exact.glm, self.centre.rows, self.centre.rough
         weights = np.where(data.weights, self.rows.weights, 0.0)
-        working = np.where(data.weights, exact.linear_predictor + self.rows.working_residuals, 0.0)
+        working = np.where(
+            data.weights, self.rows.linear_predictor + self.rows.working_residuals, 0.0
+        )
         self.regular = (
             exact.exists
             and np.isfinite(weights + working).all()
@@ -56,14 +50,17 @@ class GlmTruth(Truth):
         if not self.regular:
             weights, working = data.weights, data.y
         self.step = LinearTruth(
-            LinearProblem(problem.X, working, weights, offset, problem.intercept), roundoff
+            LinearProblem(problem.X, working, weights, self.rows.offset, problem.intercept),
+            roundoff,
         )
         self.condition = self.step.condition
         self._models: dict[Standard, BoundedGlm] = {}
 
     def model(self, standard: Standard) -> BoundedGlm:
         if standard not in self._models:
-            self._models[standard] = BoundedGlm(self.exact, self.rows, self.step, standard)
+            self._models[standard] = BoundedGlm(
+                self.exact, self.centre, self.step, standard, self.problem.has_frequencies
+            )
         return self._models[standard]
 
     @cached_property
@@ -112,7 +109,7 @@ class GlmTruth(Truth):
                 self.problem.design @ np.nan_to_num(values["coef"])
                 - self.rows.design @ self.step.geometry.coef
             )
-            distance = np.sqrt(self.step.geometry.weights @ missed**2 / self.exact.dispersion)
+            distance = np.sqrt(self.step.geometry.weights @ missed**2 / self.centre.dispersion)
         limit = STOPPING_LIMIT * math.sqrt(max(1, len(self.exact.kept)))
         return standard._replace(
             slack=2.0 ** np.ceil(np.log2(distance + 1e-6)) if distance < limit else limit
@@ -129,7 +126,7 @@ class GlmTruth(Truth):
         return super().differs(name, standard, other)
 
     def comparable(self, standard: Standard) -> bool:
-        return self.regular
+        return self.regular and not self.problem.has_frequencies
 
     def _bound(self, name: str, standard: Standard) -> Band:
         shape = GLOSSARY["glm"][name].shape

@@ -27,7 +27,7 @@ def golden_checks() -> list[Check]:
             f"Agrees with {'NIST and ' * ('certified' in case)}R on {case['data']['name']}: {case['call']}.",
             partial(_agrees, case),
             may_refuse=True,
-            stored=partial(problem_of, case),
+            stored=cache(partial(problem_of, case)),
         )
         for case in golden_cases()
     ]

@@ -39,27 +39,45 @@ def judge(
         if refused or any(
             trial.truth.differs(name, Standard(assumed), as_in_r) for trial, name in reads
         ):
-            without = _grade(check, inquiry, as_in_r)
+            without = _grade(check, inquiry, as_in_r, trace=False)
             if isinstance(without, Breach) and without.status is not Status.IMPRECISE:
-                return replace(without, status=Status.CONVENTION, cause=cause)
+                read = [trial for trial, _ in inquiry.reads]
+                # A check that builds its own data has said nothing about the example's.
+                elsewhere = read and without.culprit is inquiry.base and inquiry.base not in read
+                culprit = read[-1] if elsewhere else without.culprit
+                return Breach(Status.CONVENTION, cause, without.discrepancy, culprit)
     return verdict
 
 
-def _grade(check: Check, inquiry: Inquiry, conventions: Conventions) -> Verdict | None:
+def _grade(
+    check: Check, inquiry: Inquiry, conventions: Conventions, trace: bool = True
+) -> Verdict | None:
     verdict = _try(check, inquiry, Standard(conventions))
     if not isinstance(verdict, Breach) or verdict.status is not Status.FAIL:
         return verdict
     trials = {trial for trial, _ in inquiry.reads}
-    if any(trial.excused for trial in trials):
+    if any(trial.excused for trial in trials) and not _vouched_for(check, inquiry):
         warned = check.may_refuse and any(t.warnings and t.truth.degenerate for t in trials)
         return Acquittal(Status.PASS if warned else Status.INCONCLUSIVE)
-    verdict = _traced(check, inquiry, verdict)
+    verdict = _traced(check, inquiry, verdict) if trace else verdict
     if verdict.cause.mechanism is Mechanism.DROPPED_COLUMN:
         return verdict
     normwise = _try(check, inquiry, Standard(conventions, normwise=True))
     if isinstance(normwise, Breach) and normwise.status is Status.FAIL:
-        return _traced(check, inquiry, normwise)
+        return _traced(check, inquiry, normwise) if trace else normwise
     return replace(verdict, status=Status.IMPRECISE)
+
+
+def _vouched_for(check: Check, inquiry: Inquiry) -> bool:
+    """On a stored case, a library may drop a column or a row, unless its counts say it has not."""
+    trial, count = inquiry.base, {"lm": "rank", "rlm": "df_residual"}.get(check.model, "")
+    return (
+        check.kind is Kind.GOLDEN
+        and count in trial.answer.values
+        and trial.truth.first_order
+        and not (trial.warnings or trial.truth.singular)
+        and bool(trial.answer.values[count] == getattr(trial.truth.exact, count))
+    )
 
 
 def _try(check: Check, inquiry: Inquiry, standard: Standard) -> Verdict | None:

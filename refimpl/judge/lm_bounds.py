@@ -84,6 +84,11 @@ class Geometry:
             [*self.exact.kept, ONES]
         )
 
+    @cached_property
+    def has_constant_column(self) -> bool:
+        design = self.problem.design
+        return bool(((design == design[0]).all(axis=0) & (design[0] != 0)).any())
+
 
 class BoundedModel(LinearFormulas):
     """The formulas on values with allowed errors, under a target's conventions."""
@@ -98,7 +103,7 @@ class BoundedModel(LinearFormulas):
         )
         self.e, self._special_error = e, special_error
         g = geometry
-        self.frequencies = (
+        self.frequencies = g.problem.has_frequencies or (
             g.problem.weights is not None and self.conventions.of("weights") == "frequency"
         )
         self.zeros_counted = (
@@ -109,6 +114,8 @@ class BoundedModel(LinearFormulas):
         self.rank = len(g.coef)
         centring = self.conventions.of("r_squared_without_intercept")
         self.intercept = g.problem.intercept or (centring != "uncentred" and g.spans_constant)
+        if centring == "centred_if_constant_column":
+            self.intercept = g.has_constant_column
         self.centred = self.intercept or centring == "centred"
         self.robust = self.conventions.of("standard_errors") != "classical"
 
@@ -129,7 +136,7 @@ class BoundedModel(LinearFormulas):
     def quantity(self, name: str) -> Band:
         if name in ("rank", "df_residual"):
             return Band(getattr(self, name), self.frequencies * self.e * self.n)
-        if name.startswith(("se_", "vcov_")) and name != "se_predicted":
+        if name.startswith(("se_", "vcov_")) and name not in ("se_predicted", "se_classical"):
             form, _, kind = name.partition("_")
             covariance = self._clustered() if kind == "cluster" else self._sandwich(int(kind[-1]))
             return covariance if form == "vcov" else _root_of(covariance.diagonal())
@@ -153,7 +160,10 @@ class BoundedModel(LinearFormulas):
                 and self.df_residual <= 0
             )
             or (name in _OVERALL_TEST and self.robust)
-            or (name in (*_OVERALL_TEST, "adj_r_squared") and self.centred != self.intercept)
+            or (
+                name in (*_OVERALL_TEST, "adj_r_squared", "df_model")
+                and self.centred != self.intercept
+            )
             or (name in ("log_lik", "aic", "bic", "extract_aic") and self.zeros_counted)
         )
         band = Band.of(getattr(self, name))
@@ -201,6 +211,13 @@ class BoundedModel(LinearFormulas):
     def log_lik(self) -> Band:
         divisors = {"n": self.n, "n-p": self.df_residual, "n-1": self.n - 1}
         return Band.of(self.log_lik_at(divisors[self.conventions.of("likelihood_variance")]))
+
+    @property
+    def bic(self) -> Band:
+        """A library whose only weights are frequencies may count its rows, or their sum."""
+        band = Band.of(super().bic)
+        either = self.frequencies and self.conventions.of("weights") == "frequency"
+        return unknown_like(band) if either else band
 
     @property
     def test_df(self) -> float:

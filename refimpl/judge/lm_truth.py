@@ -20,7 +20,7 @@ class LinearTruth(Truth):
 
     def __init__(self, problem: LinearProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
-        self.exact = lm_fit(**vars(problem))
+        self.exact = lm_fit(**problem.for_estimates())
         self.singular = bool(self.exact.aliased.any())
         self.geometry = Geometry(problem, self.exact)
         self.condition = float(self.geometry.inflation.sum())
@@ -79,6 +79,9 @@ class LinearTruth(Truth):
                 sizes = np.abs([TO_DOUBLE.of(value) for value in coef])
                 shares[:, k] = sizes * geometry.norms / geometry.all_norms[position]
         return shares
+
+    def comparable(self, standard: Standard) -> bool:
+        return not self.problem.has_frequencies
 
     def _bound(self, name: str, standard: Standard) -> Band:
         band = self.where_estimable(self.model(standard).quantity(name), GLOSSARY["lm"][name].shape)

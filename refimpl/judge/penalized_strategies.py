@@ -15,7 +15,7 @@ def penalized_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0
     sketch = sketched(draw, regime, reach, seed)
     X, y, weights = sketch.X, sketch.response(), sketch.weights
     l1_ratio = sketch.choose([1.0, 0.0, 0.5, 1.0, 0.9, 0.25])
-    standardize = "standardize" in reach.options and sketch.choose([False, False, True])
+    standardize = sketch.uses("standardize")
 
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     centred = X - shares @ X

@@ -1,9 +1,11 @@
 """First contact: a few plain problems show whether a target works, and whose definitions it uses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from refimpl.adapters.target import Target
 from refimpl.contract.conventions import TOPICS, Conventions
@@ -11,8 +13,10 @@ from refimpl.contract.errors import UsageError
 from refimpl.contract.problem import (
     AnovaProblem,
     AveragingProblem,
+    CalibrationProblem,
     CorrelationProblem,
     DensityProblem,
+    DiagnosticsProblem,
     GlmProblem,
     LinearProblem,
     PenalizedProblem,
@@ -91,9 +95,14 @@ PROBES: dict[str, list[Problem]] = {
     "mvn": [
         DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))
     ],
+    "calibration": [
+        CalibrationProblem(np.arange(1, 23) / 23, np.resize(_OUTCOMES, 22), strategy=strategy)
+        for strategy in ("quantile", "ntile")
+    ],
     "subsets": [SubsetsProblem(np.column_stack([_A, _B]), _Y)],
     "bma": [AveragingProblem(np.column_stack([_A, _B]) / 4, _COUNTS, "poisson")],
     "step": [StepProblem(np.column_stack([_A, _B]), _Y)],
+    "diagnostics": [DiagnosticsProblem(np.column_stack([_A, _B]), _Y)],
 }
 
 
@@ -119,6 +128,8 @@ def probe(target: Target, model: str) -> Habits:
         conventions = conventions.updated({"zero_weights": "refused"})
     while better := _improved(trials, conventions, topics):
         conventions = better
+    if "glm_test_distribution" in topics and _tests_are_normal(trials):
+        conventions = conventions.updated({"glm_test_distribution": "normal"})
     routine = frozenset(trials[0].warnings if trials else ())
     reach = Reach(target.models[model], target.max_predictors, target.precision)
     if model == "glm":
@@ -131,40 +142,57 @@ def probe(target: Target, model: str) -> Habits:
     return Habits(conventions, routine, reach)
 
 
+def _tests_are_normal(trials: list[Trial]) -> bool:
+    """By the target's own statistics, since wrong standard errors would hide the convention."""
+    tests = [
+        (values["p_value"], 2 * special.ndtr(-np.abs(values["statistic"])))
+        for trial in trials
+        if {"statistic", "p_value"} <= (values := trial.answer.values).keys()
+        and getattr(trial.problem, "family", "") in ("gaussian", "gamma")
+    ]
+    return bool(tests) and all(np.allclose(given, normal, 1e-6, 1e-12) for given, normal in tests)
+
+
 def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> Conventions | None:
     """The one change that makes the most wrong outputs right, and no right one wrong."""
-    before = _agreement(trials, current)
-    best, most = None, 0
-    for topic in topics if any(right is False for _, right, _ in before) else ():
-        for choice in TOPICS[topic].choices if current.of(topic) == TOPICS[topic].default else ():
-            candidate = current.updated({topic: choice})
-            after = _agreement(trials, candidate)
-            changes = [
-                (name, was_right, is_right)
-                for (name, was_right, old), (_, is_right, new) in zip(before, after, strict=True)
-                if old != new and None not in (was_right, is_right)
-            ]
-            # A plain fault can coincide with a convention on some probe, but not on the plainest.
-            on_plainest = {
-                name: is_right for name, was_right, is_right in reversed(changes) if not was_right
-            }
-            gain = sum(bool(now and not was and on_plainest[name]) for name, was, now in changes)
-            if gain > most and not any(was and not now for _, was, now in changes):
-                best, most = candidate, gain
-    return best
+    before = {
+        (trial, name): _agreement(trial, name, current)
+        for trial in trials
+        for name in trial.answer.values
+    }
+    wrong = {name for (_, name), (right, _) in before.items() if right is False}
+
+    def changes(topic: str, choice: str, name: str) -> Iterator[tuple[bool, bool]]:
+        """Whether an output was right, and is, on each probe where the choice redefines it."""
+        for trial in trials:
+            if (trial, name) in before and trial.truth.may_change(name, topic):
+                was, old = before[trial, name]
+                now, new = _agreement(trial, name, current.updated({topic: choice}))
+                if old != new and was is not None and now is not None:
+                    yield was, now
+
+    def gain(topic: str, choice: str, name: str) -> int:
+        mended = (now for was, now in changes(topic, choice, name) if not was)
+        # A plain fault can coincide with a convention on some probe, but not on the plainest.
+        return 1 + sum(mended) if next(mended, False) else 0
+
+    gains = {
+        (topic, choice): sum(gain(topic, choice, name) for name in wrong)
+        for topic in topics
+        if current.of(topic) == TOPICS[topic].default
+        for choice in list(TOPICS[topic].choices)[1:]
+    }
+    names = {name for _, name in before}
+    for topic, choice in sorted(filter(gains.get, gains), key=lambda pair: -gains[pair]):
+        if not any(was > now for name in names for was, now in changes(topic, choice, name)):
+            return current.updated({topic: choice})
+    return None
 
 
-def _agreement(
-    trials: list[Trial], conventions: Conventions
-) -> list[tuple[str, bool | None, bytes]]:
-    """Each output's name, whether it is right (None if it cannot be judged), and what is expected."""
-    outputs = []
-    for trial in trials:
-        standard = trial.fair(Standard(conventions, normwise=True))
-        for name, value in trial.answer.values.items():
-            expected = trial.truth.expected(name, standard)
-            share, discrepancy = equal(name, value, expected).assess()
-            outputs.append(
-                (name, None if share is None else not discrepancy, expected.value.tobytes())
-            )
-    return outputs
+def _agreement(trial: Trial, name: str, conventions: Conventions) -> tuple[bool | None, bytes]:
+    """Whether an output is right (None if it cannot be judged), and what is expected."""
+    standard = trial.fair(Standard(conventions, normwise=True))
+    truth = trial.truth
+    expected = (truth.allowed if truth.rough else truth.expected)(name, standard)
+    share, discrepancy = equal(name, trial.answer.values[name], expected).assess()
+    return None if share is None else not discrepancy, expected.value.tobytes()

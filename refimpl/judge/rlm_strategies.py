@@ -8,8 +8,11 @@ from refimpl.judge.strategies import Reach, sketched
 from refimpl.models.psi import DEFAULT_TUNING
 
 # These have no M-estimate to judge by, or one that takes long to prove.
-_REPLACED = ("singular", "few rows", "wide", "thousands of rows", "over 16,384 rows")
-_MAX_ROWS = 300
+_REPLACED = (
+    *("singular", "few rows", "more columns than rows"),
+    *("thousands of rows", "over 16,384 rows", "over 32 columns"),
+)
+_MAX_ROWS = {"long, with every option": 1100}
 
 
 @st.composite
@@ -25,4 +28,6 @@ def robust_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -
     if weights is not None:
         weights = np.where(weights > 0, weights, weights.max())
     psi = sketch.choose(list(DEFAULT_TUNING)) if "psi" in reach.options else "huber"
-    return RobustProblem(sketch.X, y, psi, weights, sketch.intercept).take(slice(_MAX_ROWS))
+    return RobustProblem(sketch.X, y, psi, weights, sketch.intercept).take(
+        slice(_MAX_ROWS.get(regime, 300))
+    )

@@ -1,20 +1,26 @@
 """Runs checks against one target. Examples and their fits are made once and shared."""
 
+import math
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from refimpl.adapters.remote import TargetLost
 from refimpl.adapters.target import Target
 from refimpl.contract.errors import InputError, NotCertified, RefimplError, UsageError
+from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Problem
 from refimpl.exact.threads import serial_blas
-from refimpl.judge.check import Check
+from refimpl.judge.check import Check, oracle_id
+from refimpl.judge.digits import digits_by_example
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.grading import judge
 from refimpl.judge.probing import Habits, probe
 from refimpl.judge.trial import Trial
+from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Acquittal, Breach, Status, Verdict
 from refimpl.judge.views import Inquiry
 
@@ -39,6 +45,7 @@ class Result:
     worst_share: float = 0.0  # of an allowance, among the examples that passed
     advisory: bool = False  # the check is newer than the baseline
     lost: bool = False  # the baseline judged it, and this run could not
+    digits: list[float] | None = None  # of `Session.digits`, if they have been counted
 
     def add(
         self, problem: Problem, variant: int, verdict: Verdict | None, index: int | None = None
@@ -77,7 +84,7 @@ class Session:
         require_settings(profile, seed)
         self.target, self.profile, self.seed = target, profile, seed
         self._habits: dict[str, Habits] = {}
-        self._trials: dict[Problem, Trial] = {}
+        self._trials: dict[tuple[str, int], Trial] = {}
 
     def habits(self, model: str) -> Habits:
         if model not in self._habits:
@@ -91,28 +98,53 @@ class Session:
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
 
-    def trials(self, model: str) -> list[Trial]:
-        """The generated examples that have been fitted."""
-        return [
-            self._trials[problem] for problem in self.problems(model) if problem in self._trials
-        ]
+    def trials(self, model: str) -> Iterator[Trial]:
+        """The generated examples, each fitted when it is first wanted."""
+        for index, problem in enumerate(self.problems(model)):
+            if (model, index) not in self._trials:
+                self._trials[model, index] = self.trial(problem)
+            yield self._trials[model, index]
 
     def run(self, check: Check, result: Result | None = None) -> Result:
         result = result or Result(check)
         if check.model not in self.target.models:
             return result
-        problems = [check.stored()] if check.stored else self.problems(check.model)
-        quota = PROFILES[self.profile].refits if check.refits else len(problems)
+        quota = PROFILES[self.profile].refits if check.refits else math.inf
         quota = min(quota, check.max_examples or quota)
         with serial_blas():  # on such small products, threads only get in each other's way
-            for index, problem in enumerate(problems):
+            trials = [self.trial(check.stored())] if check.stored else self.trials(check.model)
+            for index, trial in enumerate(trials):
+                verdict = self.judge(check, trial, self.seed + index, result.shown)
+                result.add(
+                    trial.source, self.seed + index, verdict, None if check.stored else index
+                )
                 if result.counts.total() >= quota:
                     break
-                if problem not in self._trials:
-                    self._trials[problem] = self.trial(problem)
-                verdict = self.judge(check, self._trials[problem], self.seed + index, result.shown)
-                result.add(problem, self.seed + index, verdict, None if check.stored else index)
         return result
+
+    def adopt(self, result: Result, habits: Habits) -> None:
+        """Take in what a fork has judged. Grouping counts on one object for each example's fit."""
+        self._habits.setdefault(result.check.model, habits)
+        for k, failure in enumerate(result.failures):
+            if failure.index is not None and failure.breach.culprit.source is failure.problem:
+                key = result.check.model, failure.index
+                trial = self._trials.setdefault(key, failure.breach.culprit)
+                breach = replace(failure.breach, culprit=trial)
+                result.failures[k] = replace(failure, problem=trial.source, breach=breach)
+
+    def digits(self, result: Result) -> list[float]:
+        """For an oracle check, the correct digits on each example where a wrong number would count."""
+        if result.digits is None:
+            model = result.check.model
+            name = {oracle_id(model, each): each for each in GLOSSARY[model]}.get(result.check.id)
+            result.digits = self._digits(model, name) if name and result.examples else []
+        return result.digits
+
+    def _digits(self, model: str, name: str) -> list[float]:
+        trials: list[Trial] = []
+        with suppress(TargetLost):  # those fitted before it was lost still count
+            trials.extend(self.trials(model))
+        return digits_by_example(trials, name, Standard(self.habits(model).conventions))
 
     def judge(
         self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
@@ -121,8 +153,9 @@ class Session:
             return None
         habits = self.habits(check.model)
         inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
+        calls = self.target.undisturbed() if check.consecutive else nullcontext()
         try:
-            with np.errstate(all="ignore"):
+            with calls, np.errstate(all="ignore"):
                 applies = check.over.contains(trial)
                 return judge(check, inquiry, habits.conventions, shown) if applies else None
         except (InputError, NotCertified):  # the reference has no answer to judge by

@@ -4,6 +4,7 @@ Hypothesis draws only a problem's structure, so the shrinking of the numbers is 
 """
 
 import math
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,9 +13,10 @@ import numpy as np
 
 from refimpl.contract.problem import Array, Problem
 
-# In fits of a small problem; a long one counts for more.
+# In fits of a small problem; a long or wide one counts for more.
 _BUDGET = 500
 _ROWS_PER_FIT = 400
+_COLUMNS_PER_FIT = 16
 _SMALL = 12
 _PATTERNS = (
     (1, 2, 3, 5, 4, 7, 6, 9, 8, 2, 5, 3),
@@ -27,16 +29,17 @@ Step = Callable[[Problem], Iterator[Problem]]
 
 def shrink(problem: Problem, still_fails: Callable[[Problem], bool]) -> Problem:
     budget = float(_BUDGET)
-    seen = {_identity(problem)}
+    seen = {hash(problem.key())}
 
     def apply(step: Step) -> bool:
         nonlocal problem, budget
         for candidate in step(problem):
             if budget <= 0:
                 break
-            if (key := _identity(candidate)) not in seen:
+            if (key := hash(candidate.key())) not in seen:
                 seen.add(key)
                 budget -= 1 + candidate.n_rows / _ROWS_PER_FIT
+                budget -= (len(candidate.table()) // _COLUMNS_PER_FIT) ** 2
                 if still_fails(candidate):
                     problem = candidate
                     return True
@@ -56,15 +59,6 @@ def shrink(problem: Problem, still_fails: Callable[[Problem], bool]) -> Problem:
         pass
     apply(_sorted)
     return problem
-
-
-def _identity(problem: Problem) -> int:
-    return hash(
-        tuple(
-            (v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v
-            for v in vars(problem).values()
-        )
-    )
 
 
 def _fewer_options(problem: Problem) -> Iterator[Problem]:
@@ -110,7 +104,8 @@ def _shorter_columns(problem: Problem) -> Iterator[Problem]:
 
 
 def _simplifications(column: Array) -> Iterator[Array]:
-    n, largest, spread = len(column), float(np.abs(column).max()), float(np.ptp(column))
+    n, largest = len(column), float(np.abs(column).max())
+    spread = min(float(np.ptp(column)), sys.float_info.max)
     if not largest or n > 100 or column.dtype.kind != "f":
         return
     exponent = math.floor(math.log10(largest))
@@ -147,6 +142,8 @@ def _rounded(values: Array, digits: int) -> Array:
 
 def _length(column: Array) -> float:
     """Roughly the characters needed to write it; milder units break ties."""
+    if not np.isfinite(column).all():  # a simplification overflowed
+        return math.inf
     characters = sum(
         min(
             len(repr(v).removesuffix(".0")),

@@ -66,6 +66,7 @@ class Sketch:
     reach: Reach
     rng: np.random.Generator
     row_factor: int = 1
+    every_option: bool = False
     X: Array = field(init=False)
     weights: Array | None = None
     intercept: bool = True
@@ -84,6 +85,11 @@ class Sketch:
             10.0 ** (exponent if self.reach.precision == "float64" else round(exponent / 2.5))
         )
 
+    def uses(self, option: str, one_in: int = 3) -> bool:
+        return option in self.reach.options and (
+            self.every_option or self.choose([False] * (one_in - 1) + [True])
+        )
+
     def column(self) -> int:
         return self.draw(st.integers(0, self.X.shape[1] - 1))
 
@@ -100,7 +106,7 @@ class Sketch:
         if kinds.count("index") > 1:
             kinds = ["index"] + [kind.replace("index", "normal") for kind in kinds[1:]]
         self.X = np.array([_VALUES[kind](self.rng, n) for kind in kinds]).reshape(p, n).T.copy()
-        if "weights" in self.reach.options and self.choose([False, False, True]):
+        if self.uses("weights"):
             self.weights = _WEIGHTS[self.choose(list(_WEIGHTS))](self.rng, n)
         self.intercept = (
             "intercept" not in self.reach.options or p == 0 or self.choose([True] * 3 + [False])
@@ -216,12 +222,54 @@ def _few_rows(sketch: Sketch) -> None:
     sketch.fill((1, 1, 2, 3), (0, 1, 0, -1))
 
 
-def _wide(sketch: Sketch) -> None:
-    sketch.fill((9, 12, 17, 33), (25, 45, 90))
+def _every_option(sketch: Sketch) -> None:
+    """Options that are each right alone, met together, and with an aliased column or no intercept."""
+    sketch.every_option = True
+    if sketch.choose([False, False, False, True]):
+        _singular(sketch)
+    else:
+        sketch.fill((1, 2, 3), (6, 9, 14, 25))
+    sketch.intercept = "intercept" not in sketch.reach.options or sketch.choose([True, False])
 
 
-def _long(rows: Sequence[int]) -> Callable[[Sketch], None]:
+def _far_row(sketch: Sketch) -> None:
+    """A leverage near 1, where code clips 1 - h."""
+    sketch.fill((1, 2, 3), (6, 9, 14, 25))
+    column = sketch.X[:, sketch.column()]
+    column[sketch.choose([-1, 0, 2])] = np.abs(column).max() * sketch.power(2, 5)
+
+
+def _nearly_tie(values: Array, precision: str) -> None:
+    """Puts pairs of rows a few units apart in the last place."""
+    values[1::2] = values[:-1:2] * (1 + 4 * float(np.finfo(precision).eps))
+
+
+def _patterns(sketch: Sketch) -> None:
+    """Regularities that random data lack, and that shortcuts look for."""
+    sketch.fill((1, 2, 3), (6, 14, 30))
+    X, rows = sketch.X, np.arange(len(sketch.X))
+    pattern = sketch.choose(["factorial", "near ties", "sorted", "leading zeros", "negative"])
+    if pattern == "factorial":  # means and inner products of exactly zero
+        X[:] = 1 - 2 * (rows[:, None] >> np.arange(X.shape[1]) & 1)
+        sketch.X = X[: len(X) // 8 * 8]
+        sketch.weights = None
+    elif pattern == "near ties":
+        _nearly_tie(X, sketch.reach.precision)
+    elif pattern == "sorted":
+        X[:] = X[np.argsort(X[:, 0] * sketch.choose([1, -1]), kind="stable")]
+    elif pattern == "leading zeros":
+        X[: len(X) * 2 // 3, sketch.column()] = 0
+    else:
+        X[:] = -np.abs(X)
+
+
+def _wide(predictors: Sequence[int], spare_rows: Sequence[int]) -> Callable[[Sketch], None]:
+    return lambda sketch: sketch.fill(predictors, spare_rows)
+
+
+def _long(rows: Sequence[int], every_option: bool = False) -> Callable[[Sketch], None]:
     def regime(sketch: Sketch) -> None:
+        sketch.every_option = every_option
         sketch.fill((1, 2, 3), rows)
         sketch.signal = sketch.choose([0.02, 1, 0.1])
         sketch.X[:, 0] *= sketch.choose([1, 1, 1000])
@@ -231,7 +279,7 @@ def _long(rows: Sequence[int]) -> Callable[[Sketch], None]:
 
 # Each regime, and its share of the examples in hundredths.
 REGIMES: dict[str, tuple[Callable[[Sketch], None], float]] = {
-    "plain": (_plain, 25),
+    "plain": (_plain, 20),
     "units": (_units, 14),
     "uniform units": (_uniform_units, 4),
     "origins": (_origins, 12),
@@ -241,16 +289,29 @@ REGIMES: dict[str, tuple[Callable[[Sketch], None], float]] = {
     "singular": (_singular, 6),
     "cell means": (_cell_means, 3),
     "few rows": (_few_rows, 4),
-    "wide": (_wide, 1.5),
-    "hundreds of rows": (_long((130, 300, 700, 1100)), 2.5),
+    "every option": (_every_option, 6),
+    "patterns": (_patterns, 5),
+    "far row": (_far_row, 2),
+    "wide": (_wide((9, 12, 17), (25, 45, 90)), 0.8),
+    "more columns than rows": (_wide((5, 8), (-3, -4)), 0.8),
+    "hundreds of rows": (_long((130, 300, 700, 1100)), 2),
     "thousands of rows": (_long((2100, 4200)), 0.4),
     "over 16,384 rows": (_long((17_000,)), 0.4),
+    "long, with every option": (_long((1300, 2100), every_option=True), 0.4),
+    "over 32 columns": (_wide((34,), (45, 90)), 0.4),
 }
 
 
-def sketched(draw: st.DrawFn, regime: str, reach: Reach, seed: int, row_factor: int = 1) -> Sketch:
+def sketched(
+    draw: st.DrawFn,
+    regime: str,
+    reach: Reach,
+    seed: int,
+    row_factor: int = 1,
+    every_option: bool = False,
+) -> Sketch:
     entropy = draw(st.tuples(*[st.integers(0, 99)] * 3))
-    sketch = Sketch(draw, reach, np.random.default_rng([seed, *entropy]), row_factor)
+    sketch = Sketch(draw, reach, np.random.default_rng([seed, *entropy]), row_factor, every_option)
     REGIMES[regime][0](sketch)
     return sketch
 
@@ -259,14 +320,21 @@ def sketched(draw: st.DrawFn, regime: str, reach: Reach, seed: int, row_factor: 
 def linear_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
     sketch = sketched(draw, regime, reach, seed)
     y, offset = sketch.response(), None
-    if "offset" in reach.options and sketch.choose([False, False, False, True]):
+    if sketch.uses("offset", 4) and (
+        regime != "every option" or sketch.choose([True, True, False])
+    ):
         offset = _VALUES[sketch.choose(["digits", "measured"])](sketch.rng, len(y)) * sketch.y_unit
         y = y + offset
     cluster = new_X = None
-    if "cluster" in reach.options and len(y) > 3 and sketch.choose([False, False, True]):
+    if len(y) > 3 and sketch.uses("cluster"):
         count = min(sketch.choose([2, 3, 5, 12, 40]), len(y) - 1)
-        cluster = sketch.rng.permutation(np.arange(len(y)) ** sketch.choose([1, 2]) % count)
-    if "new_X" in reach.options and offset is None and sketch.choose([False, False, True]):
+        if regime == "long, with every option":  # more labels than a byte holds
+            count = 300
+        uneven = count < 300 and sketch.choose([False, True])
+        cluster = sketch.rng.permutation(np.arange(len(y)) ** (1 + uneven) % count)
+        if sketch.weights is not None and not sketch.weights.all() and sketch.choose([True, False]):
+            cluster[sketch.weights == 0] = count  # a cluster that takes no part in the fit
+    if offset is None and sketch.uses("new_X"):
         # Between, at and beyond pairs of observed rows.
         ends = sketch.X[sketch.rng.integers(len(y), size=(2, 3))]
         new_X = (ends[0] + np.array([[0.5], [0], [3]]) * (ends[1] - ends[0]))[
@@ -286,6 +354,12 @@ def correlation_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int =
         unit = sketch.choose([1e100, 1e-100])  # products of sums of squares leave the range
         x, y = x / sketch.y_unit * unit, y / sketch.y_unit * unit
     choices: dict[str, Any] = {"method": METHODS, "alternative": ("two.sided", *ALTERNATIVES)}
+    if sketch.every_option:
+        choices = {"method": METHODS[1:], "alternative": ALTERNATIVES[1:]}
+    if regime == "long, with every option":  # ranks without ties have a shortcut, which overflows
+        x, y = (np.resize(v, 17_000) + sketch.rng.uniform(size=17_000) for v in (x, y))
+    if regime == "every option" and sketch.choose([True, False]):
+        _nearly_tie(x, reach.precision)
     return CorrelationProblem(
         x, y, **{k: sketch.choose(v) for k, v in choices.items() if k in reach.options}
     )
@@ -293,12 +367,22 @@ def correlation_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int =
 
 @st.composite
 def anova_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
-    """Unbalanced, with every cell filled. The regime sets the size, the noise, the units and origin."""
+    """Every cell is filled. The regime sets the size, the noise, the units and the origin."""
     sketch = sketched(draw, regime, Reach(frozenset(), 1, reach.precision), seed)
-    rng, groups = sketch.rng, sketch.choose([2, 3, 4, 7])
-    blocks = sketch.choose([1, 2, 3]) if "block" in reach.options else 1
+    rng, blocks = sketch.rng, 1
+    groups = {"wide": 12, "over 32 columns": 34}.get(regime) or sketch.choose([2, 3, 4, 7])
+    if "block" in reach.options and groups < 34:
+        blocks = sketch.choose([2, 3] if sketch.every_option else [1, 2, 3])
+    if regime in ("patterns", "cell means") and "block" in reach.options:
+        groups = blocks = sketch.choose([2, 3, 4])
     cells = groups * blocks
-    cell = rng.permutation(np.append(np.arange(cells), rng.integers(cells, size=len(sketch.X) + 1)))
+    cell = np.arange(cells)
+    if regime == "cell means":  # balanced, and in order
+        cell = np.repeat(cell, 3)
+    elif regime == "patterns":  # each factor alone looks balanced
+        cell = rng.permutation(np.repeat(cell, 1 + 2 * (cell % groups == cell // groups)))
+    else:
+        cell = rng.permutation(np.append(cell, rng.integers(cells, size=len(sketch.X) + 1)))
     errors = _VALUES[sketch.choose(["digits", "normal", "skewed"])](rng, len(cell))
     y = sketch.signal * rng.integers(-9, 10, cells)[cell] + sketch.noise * errors + sketch.y_origin
     ss_type = sketch.choose([1, 2, 3]) if "ss_type" in reach.options else 1
@@ -310,10 +394,13 @@ def anova_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) ->
 @st.composite
 def density_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> Problem:
     """The regime's columns give the mean and covariance; some points lie far out."""
-    sketch = sketched(draw, regime, Reach(frozenset(), 6, reach.precision), seed)
+    sketch = sketched(draw, regime, Reach(frozenset(), None, reach.precision), seed)
     X = sketch.X if sketch.X.size else np.arange(3.0)[:, None]
+    if X.shape[1] > 8:  # the determinant leaves the range, though no entry is extreme
+        X = X * sketch.power(6, 7) ** sketch.choose([-1, 1])
     centred = X - X.mean(axis=0)
     scales = np.where(centred.any(axis=0), np.abs(centred).max(axis=0), 1.0)
     sigma = centred.T @ centred / len(X) + np.diag(scales**2) / sketch.power(0, 8)
-    points = X[:8] + centred[:8] * sketch.choose([0, 0, 5, 100])
+    count = 1100 if regime == "thousands of rows" else sketch.choose([8, 8, X.shape[1], 1])
+    points = X[:count] + centred[:count] * sketch.choose([0, 0, 5, 100])
     return DensityProblem(points, X.mean(axis=0), (sigma + sigma.T) / 2)

@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major
+from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major, single_precision
 from refimpl.contract.problem import FACTORS, Array, Problem
 from refimpl.judge.anova_truth import AnovaTruth
 from refimpl.judge.averaging_truth import averaging_truth
 from refimpl.judge.band import Band
+from refimpl.judge.calibration_truth import CalibrationTruth
 from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.density_truth import DensityTruth
+from refimpl.judge.diagnostics_truth import DiagnosticsTruth
 from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.penalized_truth import PenalizedTruth
@@ -29,11 +31,13 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "cor": CorrelationTruth,
     "anova": AnovaTruth,
     "mvn": DensityTruth,
+    "calibration": CalibrationTruth,
     "elastic_net": PenalizedTruth,
     "rlm": RobustTruth,
     "subsets": SubsetsTruth,
     "bma": averaging_truth,
     "step": StepTruth,
+    "diagnostics": DiagnosticsTruth,
 }
 # Targets that are judged in one process meet the same problems, and share their exact answers.
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
@@ -41,6 +45,14 @@ _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
 
 def truth_of(problem: Problem, roundoff: float) -> Truth:
     return _TRUTHS[problem.model](problem, roundoff)
+
+
+class Difficulty(NamedTuple):
+    """What the grouping of failures needs of a `Truth`."""
+
+    benign: bool
+    degenerate: bool
+    condition: float
 
 
 class Trial:
@@ -52,9 +64,10 @@ class Trial:
         routine: frozenset[str] = frozenset(),
     ) -> None:
         """`routine` holds warnings that the target gives even on the plainest data."""
+        precision = "float32" if layout is single_precision else target.precision
 
         def in_precision(array: Array) -> Array:
-            return array.astype(target.precision) if array.dtype.kind == "f" else array
+            return array.astype(precision) if array.dtype.kind == "f" else array
 
         # Whatever rows were taken, a factor's codes run from 0 with no gaps.
         factors = problem.arrays().keys() & FACTORS
@@ -62,18 +75,30 @@ class Trial:
             name: np.unique(problem.arrays()[name], return_inverse=True)[1] for name in factors
         }
         self.problem = replace(problem.map_arrays(in_precision), **codes)
-        self._source, self.layout = problem, layout
+        self.source, self.layout = problem, layout
         self._outputs: dict[tuple[str, Standard], Band] = {}
-        self.roundoff = ROUNDOFF[target.precision]
+        self._fair: dict[Standard, Standard] = {}
+        self.roundoff = ROUNDOFF[precision]
         self.answer = target.ask(self.problem, layout)
         self.warnings = [warning for warning in self.answer.warnings if warning not in routine]
 
     @cached_property
     def truth(self) -> Truth:
-        known = _KNOWN.setdefault(self._source, {})
+        known = _KNOWN.setdefault(self.source, {})
         if self.roundoff not in known:
             known[self.roundoff] = truth_of(self.problem, self.roundoff)
         return known[self.roundoff]
+
+    @cached_property
+    def difficulty(self) -> Difficulty:
+        with np.errstate(all="ignore"):
+            return Difficulty(self.truth.benign, self.truth.degenerate, self.truth.condition)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A truth holds balls, which cannot be pickled; a copy works it out again if it must."""
+        state = vars(self) | {"difficulty": self.difficulty, "_outputs": {}}
+        state.pop("truth", None)
+        return state
 
     @cached_property
     def refused(self) -> bool:
@@ -87,7 +112,9 @@ class Trial:
         return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
 
     def fair(self, standard: Standard) -> Standard:
-        return self.truth.fair(standard, self.answer.values)
+        if standard not in self._fair:
+            self._fair[standard] = self.truth.fair(standard, self.answer.values)
+        return self._fair[standard]
 
     def output(self, name: str, standard: Standard) -> Band:
         """One of the target's values, with the error that it is allowed."""

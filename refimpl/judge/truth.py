@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refimpl.contract.conventions import Conventions
+from refimpl.contract.conventions import CONFINED_TO, TOPICS, Conventions
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem
 from refimpl.judge.band import Band
@@ -27,6 +27,8 @@ class Truth(ABC):
     # The condition number once the columns are scaled.
     condition: float
     singular: bool = False
+    # Whether the allowed errors lie around values that are cheaper than the exact ones, and near them.
+    rough: bool = False
     # The quantity that is X coef + offset.
     predictor = "fitted"
 
@@ -109,7 +111,18 @@ class Truth(ABC):
         """Whether the conventions make this quantity differ from R's, on this problem."""
         return bool(standard.conventions.departures) and self.differs(name, standard, Conventions())
 
+    def may_change(self, name: str, topic: str) -> bool:
+        """False only where the choice on a topic cannot matter to a quantity of this problem."""
+        if self.problem.model not in TOPICS[topic].models:
+            return False
+        if topic in ("weights", "zero_weights"):
+            return "weights" in self.problem.options()
+        return name in CONFINED_TO.get(topic, (name,))
+
     def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
+        changed = standard.conventions.departures ^ other.departures
+        if not any(self.may_change(name, topic) for topic, _ in changed):
+            return False
         bands = (
             self.allowed(name, standard),
             self.allowed(name, standard._replace(conventions=other)),

@@ -18,6 +18,9 @@ from refimpl.judge.truth import Standard
 
 Choice = TypeVar("Choice")
 
+# An output within this share of its allowance from a rough value is within all of it from the exact one.
+_CLEAR_PASS = 0.5
+
 
 class NotOffered(Exception):
     """The target lacks an output or an option that the property needs."""
@@ -49,13 +52,7 @@ class Inquiry:
         self.reads: list[tuple[Trial, str]] = []
 
     def trial(self, problem: Problem, layout: Layout = row_major) -> Trial:
-        key = (
-            layout,
-            *(
-                (v.dtype, v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v
-                for v in vars(problem).values()
-            ),
-        )
+        key = layout, problem.key()
         if key not in self._trials:
             self._trials[key] = Trial(self.target, problem, layout, self._routine)
         return self._trials[key]
@@ -189,12 +186,22 @@ class Fit:
 
     def exactness(self, name: str) -> Iterator[Claim]:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
-        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
-        yield equal(name, self._stated(name), truth.expected(name, standard))
+        yield self._is_exact(name, self._stated(name), name)
         if name == "coef":
-            yield equal(
-                PREDICTOR, Band(self.from_coef().value), truth.expected(truth.predictor, standard)
-            )
+            predictor = self.trial.truth.predictor
+            yield self._is_exact(PREDICTOR, Band(self.from_coef().value), predictor)
+
+    def _is_exact(self, label: str, stated: Band, name: str) -> Claim:
+        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
+        if truth.rough:
+            claim = equal(label, stated, truth.allowed(name, standard))
+            if (claim.assess()[0] or 0.0) < _CLEAR_PASS:
+                return claim
+        return equal(label, stated, truth.expected(name, standard))
+
+    def exact_throughout(self) -> Iterator[Claim]:
+        for name in filter(self.offers, GLOSSARY[self.trial.problem.model]):
+            yield from self.exactness(name)
 
     def agreement(self, name: str, stored: Array) -> Claim:
         """An output equals a stored one, which has a rounding error of its own."""
@@ -236,4 +243,9 @@ class Fit:
                 yield name, getattr(other, name), own
 
     def unchanged_in(self, other: "Fit", names: str = "") -> Iterator[Claim]:
-        return (equal(*three) for three in self.shared(other, names))
+        for name, theirs, own in self.shared(other, names):
+            if isinstance(own, Band):
+                # The same NaN twice may be wrong, which the oracle says, but it has not changed.
+                same = np.isclose(theirs.value, own.value, 0, 0, equal_nan=True)
+                own = own.widened(np.where(same & ~np.isfinite(own.value), np.inf, 0.0))
+            yield equal(name, theirs, own)

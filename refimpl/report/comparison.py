@@ -44,8 +44,7 @@ class Comparison:
     def lines(self) -> Iterator[str]:
         answer, truth = self.trial.answer, self.trial.truth
         yield (
-            f"{self._target.name} {self._target.version}".strip()
-            + f" on {self.trial.problem.n_rows:,} rows; {text.conditioning(truth)}\n"
+            f"{self._target.title} on {self.trial.problem.n_rows:,} rows; {text.conditioning(truth)}\n"
         )
         if answer.error is not None:
             yield f"It gave no answer: {answer.error}"

@@ -25,7 +25,7 @@ class Doctor:
 
     def lines(self) -> Iterator[str]:
         target = self.target
-        yield f"{target.name} {target.version}".strip()
+        yield target.title
         for model, options in target.models.items():
             missing = [name for name in PROBLEMS[model].optional() if name not in options]
             yield f"\n{model}: takes {', '.join([*PROBLEMS[model].required(), *sorted(options)])}"

@@ -7,17 +7,14 @@ from statistics import median
 from typing import Any
 
 from refimpl import __version__
-from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import PROBLEMS
 from refimpl.contract.wire import encode, encode_problem
 from refimpl.gate.baseline import Entry
 from refimpl.gate.run import Run
 from refimpl.judge.check import oracle_id
-from refimpl.judge.digits import fewest_digits
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result
-from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
@@ -111,22 +108,14 @@ def _finding(finding: Finding, run: Run, directions: Sequence[str]) -> dict[str,
 
 def _digits(run: Run) -> list[dict[str, Any]]:
     """Over the generated examples on which a wrong number would be held against the target."""
-    session, ran = run.session, {result.check.id for result in run.results if result.examples}
+    results = {result.check.id: result for result in run.results}
     summary = []
     for model, quantities in GLOSSARY.items():
-        for name in (name for name in quantities if oracle_id(model, name) in ran):
-            standard, counts = Standard(session.habits(model).conventions), []
-            for trial in session.trials(model):
-                try:
-                    if name in trial.answer.values and not (
-                        trial.excused or trial.truth.degenerate
-                    ):
-                        counts.append(fewest_digits(trial, name, standard))
-                except (InputError, NotCertified):
-                    continue
-            if known := [count for count in counts if count is not None]:
-                figures = {"median": round(median(known), 1), "worst": round(min(known), 1)}
+        for name in quantities:
+            result = results.get(oracle_id(model, name))
+            if result and (counts := run.session.digits(result)):
+                figures = {"median": round(median(counts), 1), "worst": round(min(counts), 1)}
                 summary.append(
-                    {"model": model, "quantity": name, "examples": len(known), **figures}
+                    {"model": model, "quantity": name, "examples": len(counts), **figures}
                 )
     return summary

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from refimpl.contract.errors import printable
 from refimpl.contract.wire import encode
 from refimpl.display.table import Table
 from refimpl.models.comparison import anova
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.multiple import MultipleFits
-from refimpl.report.text import printable
+from refimpl.models.streamed import StreamedFit
 
 
 def fit_text(fit: Any, table: bool) -> str:
@@ -34,8 +35,9 @@ def fit_document(fit: Any, table: bool) -> dict[str, Any]:
             "exists": fit.exists,
             "diverging": fit.diverging,
         }
-    document |= {name: getattr(fit, name) for name in fit.quantities()}
-    document["rows"] = fit.source.rows
+    omitted = fit.needing_rows() if isinstance(fit, StreamedFit) else []
+    document |= {name: getattr(fit, name) for name in fit.quantities() if name not in omitted}
+    document |= {"omitted": [*omitted, "rows"]} if omitted else {"rows": fit.source.rows}
     if table:
         document["anova"] = _by_column(anova(fit))
     return dict(encode(document))

@@ -52,9 +52,9 @@ def _verdict(run: Fields) -> str:
         return "Stopped early"
     if run["exit_code"] == 2:
         return "Nothing was judged"
-    if run["exit_code"] == 0:
-        return "Passed"
     failing = sum(finding["fails_run"] for finding in run["findings"])
+    if run["exit_code"] == 0:
+        return f"Recorded {_counted(len(run['findings']), 'finding')}" if failing else "Passed"
     counts = (failing, "finding"), (len(run["lost"]), "lost check")
     return "Failed: " + " and ".join(_counted(count, noun) for count, noun in counts if count)
 
@@ -185,10 +185,10 @@ def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
 
 
-def _span(text: str) -> str:
+def code_span(text: str) -> str:
     """Code, because GitHub makes links, mentions and emoji even of escaped text.
 
-    >>> print(_span("a `b`\\n# c"))
+    >>> print(code_span("a `b`\\n# c"))
     `` a `b` # c ``
     """
     text = _clipped(" ".join(text.split()), _LONGEST_SPAN) or " "
@@ -218,29 +218,29 @@ def markdown(document: Fields) -> str:
 def _paragraphs(run: Fields) -> Iterator[str]:
     yield f"## {'❌' if run['exit_code'] else '✅'} {run['verdict']}"
     counts = ", ".join(f"{count:,} {status}" for status, count in run["tally"].items())
-    yield f"{_span(run['title'])}, {_counted(len(run['checks']), 'check')}: {counts or 'none'}."
+    yield f"{code_span(run['title'])}, {_counted(len(run['checks']), 'check')}: {counts or 'none'}."
     if run["stopped"]:
         yield _block(run["stopped"])
     if run["lost"]:
-        yield from ("### No longer judged", f"{_LOST} {_some(map(_span, run['lost']))}")
+        yield from ("### No longer judged", f"{_LOST} {_some(map(code_span, run['lost']))}")
 
     findings = sorted(run["findings"], key=lambda finding: not finding["fails_run"])
     for finding in findings[:_MOST_FINDINGS]:
         first, *others = finding["checks"]
         also = f" and {_counted(len(others), 'more check')}" * bool(others)
-        yield f"### {finding['status'].capitalize()}: {_span(first)}{also}"
+        yield f"### {finding['status'].capitalize()}: {code_span(first)}{also}"
         if finding["leniency"]:
             yield from _folded(finding["leniency"], [_block(finding["text"])])
         else:
             yield _block(finding["text"])
     if rest := findings[_MOST_FINDINGS:]:
         yield f"### And {_counted(len(rest), 'more finding')}"
-        yield _some(_span(finding["checks"][0]) for finding in rest)
+        yield _some(code_span(finding["checks"][0]) for finding in rest)
 
     for key, why, entries in run["baseline"]:
         lines = (
-            f"{entry['status']} in {_span(entry['model'])}, {_span(entry['cause'])}"
-            + f": {_span(entry['reason'])}" * bool(entry["reason"])
+            f"{entry['status']} in {code_span(entry['model'])}, {code_span(entry['cause'])}"
+            + f": {code_span(entry['reason'])}" * bool(entry["reason"])
             for entry in entries
         )
         yield from (f"### {key.capitalize()}", why, "- " + _some(lines, "\n- "))
@@ -248,11 +248,11 @@ def _paragraphs(run: Fields) -> Iterator[str]:
         yield from _folded(
             "Not checked",
             (
-                f"**{title} ({len(names):,}).** {why} {_some(map(_span, names))}"
+                f"**{title} ({len(names):,}).** {why} {_some(map(code_span, names))}"
                 for title, why, names in run["gaps"]
             ),
         )
-    yield ", ".join(f"{key} {_span(value)}" for key, value in run["settings"].items())
+    yield ", ".join(f"{key} {code_span(value)}" for key, value in run["settings"].items())
 
 
 def _passages(text: str) -> Iterator[tuple[bool, str]]:

@@ -9,7 +9,6 @@ from refimpl.adapters import target as layouts
 from refimpl.adapters.callers import inlined
 from refimpl.adapters.command import HELLO, CommandTarget
 from refimpl.adapters.target import Target
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array
 from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
@@ -21,7 +20,7 @@ from refimpl.report import text
 def reproducer(finding: Finding, target: Target) -> tuple[str, str]:
     """Its file suffix and its source."""
     about = [
-        f"{target.name} {target.version}".strip(),
+        target.title,
         text.explanation(finding),
         *text.evidence(finding),
     ]
@@ -75,7 +74,6 @@ def _python(finding: Finding, caller: str) -> str:
 def _verdict(finding: Finding) -> list[str]:
     breach = finding.example.breach
     discrepancy, problem = breach.discrepancy, finding.problem
-    quantity = GLOSSARY[problem.model].get(discrepancy.label)
     if discrepancy.given and finding.status is not Status.ERROR:
         return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
     if discrepancy.label == PREDICTOR:
@@ -83,19 +81,13 @@ def _verdict(finding: Finding) -> list[str]:
         terms = f"X[{row}]" if "intercept" in options else f"np.r_[1, X[{row}]]"
         offset = f" + offset[{row}]" * ("offset" in options)
         return _asserting(f"{terms} @ np.nan_to_num(result['coef']){offset}", discrepancy)
-    shape = quantity.shape.dimensions(problem.sizes()) if quantity else None
     given = breach.culprit.answer.values.get(discrepancy.label)
     # A relation may compare a rescaled or reordered output, which no single entry would show.
-    if (
-        shape is None
-        or given is None
-        or len(shape) != len(discrepancy.index)
-        or discrepancy.relation != "="
-    ):
+    if text.shape_of(breach) is None or given is None or discrepancy.relation != "=":
         return ["print(result)"]
     if not np.array_equal(given[discrepancy.index], discrepancy.got, equal_nan=True):  # type: ignore[arg-type]
         return ["print(result)"]
-    position = int(np.ravel_multi_index(discrepancy.index, shape)) if shape else 0
+    position = int(np.ravel_multi_index(discrepancy.index, given.shape)) if given.ndim else 0
     return _asserting(f"np.ravel(result[{discrepancy.label!r}])[{position}]", discrepancy)
 
 

@@ -1,6 +1,7 @@
 """A run on the terminal."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -36,7 +37,7 @@ def show_run(
 
     session, target = run.session, run.session.target
     show(
-        f"{target.name} {target.version}".strip(),
+        target.title,
         "bold",
         f"   profile {session.profile}, seed {session.seed}\n",
     )
@@ -97,15 +98,21 @@ def _some(ids: Sequence[str]) -> str:
     return ", ".join(ids[:_NAMED]) + f" and {len(ids) - _NAMED} more" * (len(ids) > _NAMED)
 
 
-def with_progress(checks: Sequence[Check], console: Console) -> Iterator[Check]:
+@contextmanager
+def progress_bar(console: Console) -> Iterator[Callable[[Check, int], None]]:
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    # It refreshes without a thread, which the workers' forks could catch holding a lock.
     with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
+        *columns,
+        console=console,
+        auto_refresh=False,
+        transient=True,
+        disable=not console.is_terminal,
     ) as bar:
-        task = bar.add_task("", total=len(checks))
-        for done, check in enumerate(checks):
-            bar.update(task, completed=done, description=check.id)
-            yield check
+        task = bar.add_task("", total=None)
+        yield lambda check, total: bar.update(
+            task, advance=1, total=total, description=check.id, refresh=True
+        )
 
 
 def listing(checks: Iterable[Check]) -> str:

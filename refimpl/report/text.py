@@ -42,6 +42,10 @@ def number(value: float) -> str:
     return plain if len(plain) <= len(scientific) + 2 and abs(value) < 1e16 else scientific
 
 
+def one_line(words: str) -> str:
+    return printable(" ".join(words.split()))
+
+
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -75,9 +79,13 @@ def explanation(finding: Finding) -> str:
     if meaning(cause):
         return meaning(cause)
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
-        if finding.problem.model in ("glm", "rlm", "elastic_net"):
+        if finding.problem.iterative:
             return f"{cause.subject} is near enough for inference, but the fit has not converged."
-        return f"{cause.subject} loses digits that QR keeps, but is within the wider, normwise allowance."
+        method = "QR" if "X" in finding.problem.required() else "a stable method"
+        return (
+            f"{cause.subject} loses digits that {method} keeps, "
+            "but is within the wider, normwise allowance."
+        )
     return f"This does not hold: {finding.checks[0].statement}"
 
 
@@ -93,14 +101,22 @@ def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[
     return f"{name}[{', '.join(parts)}]" if parts else name
 
 
+def shape_of(breach: Breach) -> Shape | None:
+    """Of the output in dispute; None if the entry is not the culprit's, but a larger refit's."""
+    problem, index = breach.culprit.problem, breach.discrepancy.index
+    quantity = GLOSSARY[problem.model].get(breach.discrepancy.label)
+    if quantity is None:
+        return None
+    lengths = quantity.shape.dimensions(problem.sizes())
+    within = len(index) == len(lengths) and np.less(index, lengths).all()
+    return quantity.shape if within else None
+
+
 def entry_label(breach: Breach) -> str:
     problem, discrepancy = breach.culprit.problem, breach.discrepancy
     if discrepancy.label == PREDICTOR:
         return f"row {discrepancy.index[0] + 1} of {PREDICTOR}"
-    quantity = GLOSSARY[problem.model].get(discrepancy.label)
-    return entry(
-        discrepancy.label, quantity.shape if quantity else None, discrepancy.index, problem.names
-    )
+    return entry(discrepancy.label, shape_of(breach), discrepancy.index, problem.names)
 
 
 def conditioning(truth: Truth) -> str:
@@ -178,4 +194,4 @@ def body(finding: Finding, directions: Sequence[str] = ()) -> str:
 def tally(run: Run) -> str:
     counts = ", ".join(f"{run.counts[status]} {status}" for status in Status if run.counts[status])
     effort = f"{run.examples:,} check-examples judged in {run.seconds:.1f} s"
-    return f"{len(run.results)} checks: {counts}. {effort}."
+    return f"{len(run.results)} checks{': ' * bool(counts)}{counts}. {effort}."

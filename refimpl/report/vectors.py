@@ -12,7 +12,7 @@ from refimpl import __version__
 from refimpl.adapters.target import ROUNDOFF
 from refimpl.contract.errors import InputError, NotCertified, UsageError, unknown
 from refimpl.contract.problem import PROBLEMS, Problem
-from refimpl.contract.wire import encode
+from refimpl.contract.wire import encode, encode_problem
 from refimpl.gate.storage import write_text
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
@@ -84,7 +84,7 @@ def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] |
     return {
         "id": id,
         "data": data,
-        "args": vars(problem),
+        "args": encode_problem(problem),
         "exact": {name: getattr(truth.exact, name) for name in names},
         "allowed": {
             name: np.nan_to_num(band.radius, nan=np.inf, posinf=np.inf)

@@ -1,5 +1,6 @@
 """Adapters for well-known libraries. Each module is an ordinary target."""
 
+import re
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -13,6 +14,10 @@ def offered(choices: Mapping[_Key, _Value], key: _Key) -> _Value:
     if key not in choices:
         raise NotImplementedError(f"{key} is not offered")
     return choices[key]
+
+
+def is_before(version: str, *release: int) -> bool:
+    return tuple(map(int, re.findall(r"\d+", version))) < release
 
 
 def require_columns(X: Array, intercept: bool = False) -> None:

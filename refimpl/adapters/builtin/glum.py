@@ -6,7 +6,7 @@ from typing import Any
 import glum
 import numpy as np
 
-from refimpl.adapters.builtin import offered, require_columns
+from refimpl.adapters.builtin import is_before, offered, require_columns
 from refimpl.contract.problem import Array
 
 version = glum.__version__
@@ -109,13 +109,14 @@ def _fit(
         fit_intercept=intercept,
     ).fit(X, y, weights, offset)
     fitted = model.predict(X, offset=offset)
-    values = {
-        "coef": _coef(model),
-        "fitted": fitted,
-        "log_lik": model.family_instance.log_likelihood(y, fitted, weights),
-    }
+    values = {"coef": _coef(model), "fitted": fitted}
     # A user asks for the covariance separately: if it raises, the fit has still not been refused.
     with suppress(np.linalg.LinAlgError):
+        # Unless it is given the dispersion, it estimates one for every family.
+        dispersion = 1.0 if family in ("binomial", "poisson") else None
+        values["se_classical"] = model.std_errors(
+            X, y, weights, offset, dispersion=dispersion, robust=False, expected_information=True
+        )
         vcov = model.covariance_matrix(X, y, weights, offset, store_covariance_matrix=True)
         table = model.coef_table()
         values |= {
@@ -125,6 +126,10 @@ def _fit(
             "p_value": table["p_value"],
             "conf_int": table[["ci_lower", "ci_upper"]],
         }
+    # Before 3.3 it may never return from this likelihood, and a few hangs would end the run.
+    if family == "inverse_gaussian" and is_before(version, 3, 3):
+        return model, values
+    values["log_lik"] = model.family_instance.log_likelihood(y, fitted, weights)
     # Neither criterion takes an offset.
     if offset is None:
         values |= {"aic": model.aic(X, y, weights), "bic": model.bic(X, y, weights)}

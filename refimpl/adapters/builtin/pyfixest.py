@@ -3,22 +3,23 @@
 The attributes read here that start with an underscore are in its classes' documentation.
 """
 
-from functools import partial
+import inspect
+from importlib import metadata
 from typing import Any
 
 import pandas as pd
 import pyfixest
 
-from refimpl.adapters.builtin import offered, require_binary, require_columns
+from refimpl.adapters.builtin import is_before, offered, require_binary, require_columns
 from refimpl.contract.problem import Array
 
-version = pyfixest.__version__
+version = metadata.version("pyfixest")
 
-_GLMS: dict[tuple[str, str], Any] = {
-    ("binomial", "logit"): partial(pyfixest.feglm, family="logit"),
-    ("binomial", "probit"): partial(pyfixest.feglm, family="probit"),
-    ("gaussian", "identity"): partial(pyfixest.feglm, family="gaussian"),
-    ("poisson", "log"): pyfixest.fepois,
+_GLMS = {
+    ("binomial", "logit"): ("feglm", {"family": "logit"}),
+    ("binomial", "probit"): ("feglm", {"family": "probit"}),
+    ("gaussian", "identity"): ("feglm", {"family": "gaussian"}),
+    ("poisson", "log"): ("fepois", {}),
 }
 
 
@@ -29,20 +30,28 @@ def lm(
     intercept: bool = True,
     cluster: Array | None = None,
     new_X: Array | None = None,
+    weight_type: str = "precision",
 ) -> dict[str, Any]:
-    fit, terms = _fit(pyfixest.feols, X, y, intercept, weights=weights)
+    fit, terms = _fit("feols", _weighting(weight_type), X, y, intercept, cluster, weights=weights)
     values = _coefficient_table(fit, terms) | {
         "fitted": fit.predict(),
         "residuals": fit.resid(),
         "r_squared": fit._r2,
-        "adj_r_squared": fit._adj_r2,
+        # Early releases hold NaN as a placeholder.
+        "adj_r_squared": None
+        if is_before(version, 0, 30) and pd.isna(fit._adj_r2)
+        else fit._adj_r2,
     }
     if new_X is not None:
         values["predicted"] = fit.predict(_frame(new_X))
-    for kind in ("HC1", "HC2", "HC3"):
-        values |= _covariance(fit.vcov(kind), terms, f"_{kind.lower()}")
-    if cluster is not None:
-        fit.vcov({"CRV1": "cluster"}, data=pd.DataFrame({"cluster": cluster}))
+    values |= _covariance(fit.vcov("HC1"), terms, "_hc1")
+    for kind in (2, 3):
+        # `ssc` is documented to scale every covariance, and HC2 and HC3 have no such factor.
+        vcov = _covariance(fit.vcov(f"HC{kind}"), terms)["vcov"].to_numpy() / fit._ssc
+        values |= {f"vcov_hc{kind}": vcov, f"se_hc{kind}": vcov.diagonal() ** 0.5}
+    # The clusters must match the rows that it kept, and it drops those with a NaN.
+    if cluster is not None and len(cluster) == len(fit.resid()):
+        fit.vcov({"CRV1": "cluster"})
         values |= _covariance(fit, terms, "_cluster")
     return values
 
@@ -55,21 +64,29 @@ def glm(
     weights: Array | None = None,
     offset: Array | None = None,
     intercept: bool = True,
+    weight_type: str = "precision",
 ) -> dict[str, Any]:
-    estimator = offered(_GLMS, (family, link))
-    if family != "poisson" and (weights is not None or offset is not None):
-        raise NotImplementedError("feglm takes neither weights nor an offset")
+    estimator, settings = offered(_GLMS, (family, link))
+    settings = settings | _weighting(weight_type)
     if family == "binomial":
         require_binary(y)
-    fit, terms = _fit(estimator, X, y, intercept, weights=weights, offset=offset)
+    fit, terms = _fit(estimator, settings, X, y, intercept, None, weights=weights, offset=offset)
     values = _coefficient_table(fit, terms) | {
         "linear_predictor": fit.predict(type="link"),
         "fitted": fit.predict(type="response"),
         "deviance": fit.deviance,
     }
-    if family == "poisson":
+    if family == "poisson" and _takes(fit.resid, "type"):
         values |= {"residuals": fit.resid("response"), "working_residuals": fit.resid("working")}
     return values | _covariance(fit.vcov("HC1"), terms, "_hc1")
+
+
+def _weighting(weight_type: str) -> dict[str, str]:
+    return {"weights_type": "fweights"} if weight_type == "frequency" else {}
+
+
+def _takes(function: Any, *names: str) -> bool:
+    return inspect.signature(function).parameters.keys() >= set(names)
 
 
 def _frame(X: Array) -> Any:
@@ -77,14 +94,25 @@ def _frame(X: Array) -> Any:
 
 
 def _fit(
-    estimator: Any, X: Array, y: Array, intercept: bool, **optional: Array | None
+    function: str,
+    settings: dict[str, str],
+    X: Array,
+    y: Array,
+    intercept: bool,
+    cluster: Array | None,
+    **optional: Array | None,
 ) -> tuple[Any, list[str]]:
     """The fit and the names of all its terms, dropped or not."""
     require_columns(X, intercept)
     frame = _frame(X)
     columns = {name: column for name, column in optional.items() if column is not None}
+    # Estimators and their arguments have been added from release to release.
+    estimator = getattr(pyfixest, function, None)
+    if estimator is None or not _takes(estimator, *columns, *settings):
+        raise NotImplementedError(f"this release has no {function} with these arguments")
     formula = "y ~ " + " + ".join(frame.columns if X.shape[1] else ["1"]) + " - 1" * (not intercept)
-    fit = estimator(formula, frame.assign(y=y, **columns), **{name: name for name in columns})
+    data = frame.assign(y=y, cluster=0 if cluster is None else cluster, **columns)
+    fit = estimator(formula, data, **settings, **{name: name for name in columns})
     return fit, ["Intercept"] * intercept + list(frame.columns)
 
 

@@ -2,6 +2,7 @@
 # Every number is R's own. This file only moves them into the glossary's shapes.
 
 has_sandwich <- requireNamespace("sandwich", quietly = TRUE)
+has_tests <- all(nzchar(vapply(c("lmtest", "car"), function(name) system.file(package = name), "")))
 
 # A quantity that R refuses to compute is left out, and the refusal is passed on as a warning.
 optional <- function(value) {
@@ -89,6 +90,7 @@ models <- list(
     c(
       list(
         coef = coef(fit), rank = fit$rank, df_residual = df.residual(fit), fitted = fitted(fit),
+        df_model = report$fstatistic[2],
         residuals = residuals(fit), rss = deviance(fit), sigma = report$sigma,
         r_squared = report$r.squared, adj_r_squared = report$adj.r.squared,
         cov_unscaled = optional(report$cov.unscaled[places(fit), places(fit), drop = FALSE]),
@@ -115,7 +117,7 @@ models <- list(
         residuals = residuals(fit, "response"), working_residuals = residuals(fit, "working"),
         pearson_residuals = residuals(fit, "pearson"), deviance_residuals = residuals(fit),
         deviance = deviance(fit), null_deviance = fit$null.deviance, df_null = fit$df.null,
-        dispersion = report$dispersion
+        df_model = fit$df.null - fit$df.residual, dispersion = report$dispersion
       ),
       optional(tests(fit, report)), likelihood(fit), sandwiches(fit),
       optional({
@@ -124,6 +126,28 @@ models <- list(
           hat = hatvalues(fit, infl), rstandard = rstandard(fit, infl),
           cooks_distance = cooks.distance(fit, infl, dispersion = report$dispersion)
         )
+      })
+    )
+  },
+
+  diagnostics = function(X, y, lag = 1) {
+    fit <- lm(y ~ X, na.action = na.fail)
+    e <- residuals(fit)
+    test <- function(name, result) {
+      optional(setNames(list(result$statistic, result$p.value), paste0(name, c("", "_p_value"))))
+    }
+    c(
+      list(
+        residuals = e, durbin_watson = optional(lmtest::dwtest(fit, exact = FALSE)$statistic),
+        autocorrelation = acf(e, lag, plot = FALSE)$acf[lag + 1],
+        cross_correlation = ccf(e, model.matrix(fit)[, 2], lag, plot = FALSE)$acf[2 * lag + 1]
+      ),
+      test("ljung_box", Box.test(e, lag, "Ljung-Box")), test("harvey_collier", lmtest::harvtest(fit)),
+      test("breusch_pagan", lmtest::bptest(fit)),
+      test("breusch_pagan_original", lmtest::bptest(fit, studentize = FALSE)),
+      optional({
+        largest <- car::outlierTest(fit, n.max = 1) # it shows a p-value above 1 as NA
+        list(outlier = abs(largest$rstudent), outlier_p_value = min(1, largest$bonf.p, na.rm = TRUE))
       })
     )
   },
@@ -148,6 +172,7 @@ hello <- list(
     cor = c("method", "alternative")
   )
 )
+if (has_tests) hello$models$diagnostics <- "lag"
 
 # Beside "NaN" or "Inf", unlist() would turn the numbers into text of 15 digits.
 read_numbers <- function(items) {

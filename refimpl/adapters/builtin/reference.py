@@ -2,10 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from refimpl import __version__
-from refimpl.contract.problem import Array
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import Array, CalibrationProblem, GlmProblem, LinearProblem
 from refimpl.models.anova import Anova, factorial_fit
+from refimpl.models.assumptions.battery import Battery
 from refimpl.models.averaging import ModelAverage
+from refimpl.models.calibration_outputs import CalibrationOutputs
 from refimpl.models.cor import cor as exact_cor
 from refimpl.models.density import Density
 from refimpl.models.fit import Fit
@@ -30,7 +35,10 @@ def lm(
     intercept: bool = True,
     cluster: Array | None = None,
     new_X: Array | None = None,
+    weight_type: str = "precision",
 ) -> dict[str, Any]:
+    if weights is not None and weight_type == "frequency":
+        return _of_copies(LinearProblem(X, y, weights, offset, intercept, cluster, new_X), lm)
     return _everything(lm_fit(X, y, weights, offset, intercept, cluster=cluster, new_X=new_X))
 
 
@@ -42,7 +50,10 @@ def glm(
     weights: Array | None = None,
     offset: Array | None = None,
     intercept: bool = True,
+    weight_type: str = "precision",
 ) -> dict[str, Any]:
+    if weights is not None and weight_type == "frequency":
+        return _of_copies(GlmProblem(X, y, family, link, weights, offset, intercept), glm)
     fit = glm_fit(X, y, family, link, weights, offset, intercept)
     slow = {"conf_int"} if len(fit.names) > _MAX_PROFILED or len(y) > 8 * _MAX_PROFILED else set()
     return {name: getattr(fit, name) for name in fit.quantities() if name not in slow}
@@ -66,6 +77,17 @@ def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) 
 
 def mvn(y: Array, mean: Array, sigma: Array) -> dict[str, Any]:
     return _everything(Density(y, mean, sigma))
+
+
+def calibration(
+    probability: Array,
+    y: Array,
+    weights: Array | None = None,
+    bins: int = 10,
+    strategy: str = "quantile",
+) -> dict[str, Any]:
+    problem = CalibrationProblem(probability, y, weights, bins, strategy)
+    return _everything(CalibrationOutputs(problem))
 
 
 def elastic_net(
@@ -96,6 +118,20 @@ def bma(X: Array, y: Array, family: str, odds_ratio: float = 20) -> dict[str, An
 
 def step(X: Array, y: Array, direction: str = "both", k: float = 2.0) -> dict[str, Any]:
     return _everything(Stepwise(X, y, direction, k))
+
+
+def diagnostics(X: Array, y: Array, lag: int = 1) -> dict[str, Any]:
+    return _everything(Battery(lm_fit(X, y), lag))
+
+
+def _of_copies(problem: LinearProblem | GlmProblem, fit: Any) -> dict[str, Any]:
+    """What does not belong to a row, from each row repeated as often as its weight says."""
+    counts = np.asarray(problem.weights)
+    if (counts % 1).any():
+        raise NotImplementedError("frequencies must be whole numbers")
+    copies = problem.take(np.repeat(np.arange(problem.n_rows), counts.astype(np.int64)))
+    values, glossary = fit(**vars(copies) | {"weights": None}), GLOSSARY[problem.model]
+    return {name: value for name, value in values.items() if "n" not in glossary[name].shape.axes}
 
 
 def _everything(fit: Fit) -> dict[str, Any]:

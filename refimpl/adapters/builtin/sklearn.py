@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.calibration import calibration_curve
 from sklearn.linear_model import (
     ElasticNet,
     GammaRegressor,
@@ -52,6 +53,16 @@ def glm(
         values["fitted"] = model.predict_proba(X)[:, 1]
         values["linear_predictor"] = model.decision_function(X)
     return values
+
+
+def calibration(
+    probability: Array, y: Array, bins: int = 10, strategy: str = "quantile"
+) -> dict[str, Any]:
+    if strategy == "ntile" or not np.isin(y[np.isfinite(y)], (0, 1)).all():
+        raise NotImplementedError("it takes classes, and bins by quantiles or uniformly")
+    means = calibration_curve(y, probability, n_bins=bins, strategy=strategy)
+    observed, predicted = np.pad(means, ((0, 0), (0, bins - len(means[0]))))
+    return {"bin_observed": observed, "bin_predicted": predicted}
 
 
 def elastic_net(

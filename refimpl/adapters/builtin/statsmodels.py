@@ -1,5 +1,6 @@
 """statsmodels' `OLS`, `WLS`, `GLM` and `RLM` with their defaults, influence measures, `anova_lm`."""
 
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +16,7 @@ from statsmodels.robust.robust_linear_model import RLM
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import OLSInfluence, variance_inflation_factor
 
-from refimpl.adapters.builtin import offered, require_columns
+from refimpl.adapters.builtin import is_before, offered, require_columns
 from refimpl.contract.problem import Array, with_intercept
 
 version = statsmodels.__version__
@@ -30,16 +31,19 @@ _FAMILIES = {
     "gamma": families.Gamma,
     "inverse_gaussian": families.InverseGaussian,
 }
+# Release 0.14 renamed the links, and the way to ask for the linear predictor.
+_OLD_NAMES = is_before(version, 0, 14)
 _LINKS = {
-    "logit": families.links.Logit,
-    "probit": families.links.Probit,
-    "cloglog": families.links.CLogLog,
-    "log": families.links.Log,
-    "identity": families.links.Identity,
-    "inverse": families.links.InversePower,
-    "sqrt": families.links.Sqrt,
-    "1/mu^2": families.links.InverseSquared,
+    "logit": "logit" if _OLD_NAMES else "Logit",
+    "probit": "probit" if _OLD_NAMES else "Probit",
+    "cloglog": "cloglog" if _OLD_NAMES else "CLogLog",
+    "log": "log" if _OLD_NAMES else "Log",
+    "identity": "identity" if _OLD_NAMES else "Identity",
+    "inverse": "inverse_power" if _OLD_NAMES else "InversePower",
+    "sqrt": "sqrt" if _OLD_NAMES else "Sqrt",
+    "1/mu^2": "inverse_squared" if _OLD_NAMES else "InverseSquared",
 }
+LINEAR = {"linear": True} if _OLD_NAMES else {"which": "linear"}
 _NORMS = {"huber": norms.HuberT, "bisquare": norms.TukeyBiweight, "hampel": norms.Hampel}
 
 
@@ -117,37 +121,54 @@ def glm(
     weights: Array | None = None,
     offset: Array | None = None,
     intercept: bool = True,
+    weight_type: str = "precision",
 ) -> dict[str, Any]:
     require_columns(X, intercept)
     quasi = family.startswith("quasi")
-    distribution, function = offered(_FAMILIES, family.removeprefix("quasi")), offered(_LINKS, link)
-    if function not in distribution.links:
+    distribution = offered(_FAMILIES, family.removeprefix("quasi"))
+    function = getattr(families.links, offered(_LINKS, link))
+    if not issubclass(function, tuple(distribution.links)):
         raise NotImplementedError(f"{family} does not take the {link} link")
     design = with_intercept(X, intercept)
-    model = GLM(y, design, distribution(function()), offset=offset, var_weights=weights)
+    weighting = {"freq_weights" if weight_type == "frequency" else "var_weights": weights}
+    model = GLM(y, design, distribution(function()), **shifted(offset, family, link), **weighting)
     result = model.fit(scale="X2" if quasi else None)
     values = coefficient_table(result) | {
-        "rank": result.df_model + 1,
-        "linear_predictor": result.predict(which="linear"),
+        "rank": model.wnobs - result.df_resid,
+        "linear_predictor": result.predict(**LINEAR),
         "fitted": result.fittedvalues,
         "residuals": result.resid_response,
         "working_residuals": result.resid_working,
         "pearson_residuals": result.resid_pearson,
         "deviance_residuals": result.resid_deviance,
         "deviance": result.deviance,
-        "null_deviance": result.null_deviance,
+        "null_deviance": _of_null_model(result, "null_deviance"),
         "df_null": result.df_model + result.df_resid,
         "dispersion": result.scale,
     }
     if not quasi:
-        values |= {"log_lik": result.llf, "aic": result.aic, "bic": result.bic_llf}
-    return values | diagnostics(result)
+        values |= {
+            "log_lik": result.llf,
+            "null_log_lik": _of_null_model(result, "llnull"),
+            "aic": result.aic,
+        }
+        # Until 0.12 the only BIC is that of the deviance.
+        values["bic"] = None if is_before(version, 0, 12) else result.bic_llf
+    return values | sandwiches_and_influence(result, influence=weight_type != "frequency")
+
+
+def shifted(offset: Array | None, family: str, link: str) -> dict[str, Any]:
+    """A count model adds log(exposure) to its offset. Each takes half, so that both are judged."""
+    if offset is None or (family, link) != ("poisson", "log"):
+        return {"offset": offset}
+    return {"offset": offset / 2, "exposure": np.exp(offset / 2)}
 
 
 def coefficient_table(result: Any) -> dict[str, Any]:
     return {
         "coef": result.params,
         "df_residual": result.df_resid,
+        "df_model": result.df_model,
         "vcov": result.cov_params(),
         "se": result.bse,
         "statistic": result.tvalues,
@@ -156,16 +177,17 @@ def coefficient_table(result: Any) -> dict[str, Any]:
     }
 
 
-def diagnostics(result: Any) -> dict[str, Any]:
+def sandwiches_and_influence(result: Any, influence: bool) -> dict[str, Any]:
     """Sandwiches and influence. It changes the result's covariance, so it comes last.
 
     A user asks for these separately: if they raise, the fit has still not been refused.
     """
     values: dict[str, Any] = {}
     with suppress(np.linalg.LinAlgError):
-        # Its studentized residuals are Pearson's, so they are not `rstandard`.
-        influence = result.get_influence()
-        values |= {"hat": influence.hat_matrix_diag, "cooks_distance": influence.cooks_distance[0]}
+        if influence:
+            # Its studentized residuals are Pearson's, so they are not `rstandard`.
+            rows = result.get_influence()
+            values |= {"hat": rows.hat_matrix_diag, "cooks_distance": rows.cooks_distance[0]}
     with suppress(np.linalg.LinAlgError):
         for kind in range(4):
             # What `fit(cov_type=...)` does after fitting.
@@ -173,6 +195,34 @@ def diagnostics(result: Any) -> dict[str, Any]:
             vcov = result.cov_params()
             values |= {f"vcov_hc{kind}": vcov, f"se_hc{kind}": np.sqrt(vcov.diagonal())}
     return values
+
+
+def calibration(
+    probability: Array, y: Array, bins: int = 10, strategy: str = "quantile"
+) -> dict[str, Any]:
+    if strategy != "ntile" or not 2 < bins <= len(y):
+        raise NotImplementedError("its test needs three or more bins of equal counts")
+    if is_before(version, 0, 13):
+        raise NotImplementedError("its test came with release 0.13")
+    from statsmodels.stats.diagnostic_gen import test_chisquare_binning
+
+    counts, expected = (np.column_stack([1 - v, v]) for v in (y, probability))
+    result = test_chisquare_binning(counts, expected, probability, bins)
+    sizes = result.freqs.sum(axis=1)
+    means = {
+        "bin_observed": result.freqs[:, 1] / sizes,
+        "bin_predicted": result.probs[:, 1] / sizes,
+    }
+    return means | {"bin_weight": sizes}
+
+
+def _of_null_model(result: Any, name: str) -> Any:
+    """That is a second fit: if it raises, this quantity is at fault, and not the first fit."""
+    try:
+        return getattr(result, name)
+    except ValueError as error:
+        warnings.warn(f"{name} raised ValueError: {error}", stacklevel=1)
+        return np.nan
 
 
 def rlm(X: Array, y: Array, psi: str = "huber", intercept: bool = True) -> dict[str, Any]:
@@ -205,3 +255,40 @@ def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) 
         "f_statistic": terms["F"],
         "p_value": terms["PR(>F)"],
     }
+
+
+def diagnostics(X: Array, y: Array, lag: int = 1) -> dict[str, Any]:
+    if is_before(version, 0, 13):
+        raise NotImplementedError("its tests took other arguments before release 0.13")
+    from statsmodels.stats import diagnostic, stattools
+    from statsmodels.tsa.stattools import acf, ccf
+
+    design = with_intercept(X, True)
+    result = OLS(y, design).fit()
+    e, (n, p) = result.resid, design.shape
+    box = diagnostic.acorr_ljungbox(e, [lag]).iloc[0]
+    names = "jarque_bera", "jarque_bera_p_value", "skewness", "kurtosis"
+    values = dict(zip(names, stattools.jarque_bera(e), strict=True)) | {
+        "residuals": e,
+        "durbin_watson": stattools.durbin_watson(e),
+        "autocorrelation": acf(e, nlags=lag)[lag],
+        "cross_correlation": ccf(e, X[:, 0], adjusted=False)[lag],
+        "ljung_box": box["lb_stat"],
+        "ljung_box_p_value": box["lb_pvalue"],
+    }
+    if result.model.rank < p:  # the other tests are documented for, or count on, full rank
+        return values
+    for name, robust in (("breusch_pagan", True), ("breusch_pagan_original", False)):
+        values[name], values[f"{name}_p_value"] = diagnostic.het_breuschpagan(e, design, robust)[:2]
+    if n <= 4 * _MAX_REFITS:
+        tests = result.outlier_test("bonferroni")
+        values["outlier"], _, values["outlier_p_value"] = np.abs(
+            tests[np.abs(tests[:, 0]).argmax()]
+        )
+    # It refuses a singular start, which is no refusal of the other tests.
+    with suppress(ValueError, np.linalg.LinAlgError):
+        scaled = diagnostic.recursive_olsresiduals(result)[4]
+        values["recursive_residuals"] = np.append(np.full(p, np.nan), scaled[p:])
+        t, values["harvey_collier_p_value"] = diagnostic.linear_harvey_collier(result)
+        values["harvey_collier"] = abs(t)
+    return values

@@ -5,8 +5,13 @@ from typing import Any
 import statsmodels
 from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
 
-from refimpl.adapters.builtin import offered, require_binary, require_columns
-from refimpl.adapters.builtin.statsmodels import coefficient_table, diagnostics
+from refimpl.adapters.builtin import is_before, offered, require_binary, require_columns
+from refimpl.adapters.builtin.statsmodels import (
+    LINEAR,
+    coefficient_table,
+    sandwiches_and_influence,
+    shifted,
+)
 from refimpl.contract.problem import Array, with_intercept
 
 version = statsmodels.__version__
@@ -25,20 +30,24 @@ def glm(
     require_columns(X, intercept)
     if family == "binomial":
         require_binary(y)
-    result = model(y, with_intercept(X, intercept), offset=offset).fit(disp=False)
+    early = is_before(version, 0, 14)
+    if early and family == "binomial" and offset is not None:
+        raise NotImplementedError("before 0.14, binary models take no offset")
+    shifts = {} if offset is None else shifted(offset, family, link)
+    result = model(y, with_intercept(X, intercept), **shifts).fit(disp=False)
     values = coefficient_table(result) | {
-        "rank": result.df_model + 1,
+        "rank": len(y) - result.df_resid,
         # `fittedvalues` is documented as X coef, without the offset.
-        "linear_predictor": result.predict(which="linear"),
+        "linear_predictor": result.predict(**LINEAR),
         "fitted": result.predict(),
         "residuals": result.resid_response,
         "pearson_residuals": result.resid_pearson,
         "log_lik": result.llf,
+        "null_log_lik": result.llnull,
         "aic": result.aic,
         "bic": result.bic,
     }
     if family == "binomial":
         values["deviance_residuals"] = result.resid_dev
-    values |= diagnostics(result)
     # Its generalised leverage is the hat matrix's diagonal only for a canonical link.
-    return values | ({"hat": None, "cooks_distance": None} if model is Probit else {})
+    return values | sandwiches_and_influence(result, influence=not early and model is not Probit)

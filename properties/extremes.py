@@ -1,0 +1,168 @@
+"""Exactness at sizes, units and layouts that are too rare or too costly to generate often.
+
+Each check builds its own data, and takes only the options from the generated example.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from refimpl.judge.glm_strategies import DISTRIBUTIONS
+from refimpl.models.generalised.links import LINKS
+from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, problems, relation
+
+ORDINARY = problems(ordinary=True, max_rows=200)
+TWICE: dict[str, Any] = {"over": ORDINARY, "max_examples": 2}
+ONCE: dict[str, Any] = {"over": ORDINARY, "max_examples": 1}
+
+
+def exact_with(fit: Fit, **changes: Any) -> Claims:
+    """Nothing for a problem that cannot be judged, which would excuse the others of its check."""
+    trial = fit.attempt(**changes)
+    if trial.answer.unsupported or trial.excused or (trial.refused and not trial.truth.ordinary):
+        return
+    if trial.truth.first_order:
+        yield from fit.refit(**changes).exact_throughout()
+
+
+def lengthened(problem: Data, rows: int) -> dict[str, Any]:
+    """Its arrays, with the rows repeated in turn."""
+    longer = problem.raw.take(np.arange(rows) % problem.rows)
+    return {name: array for name, array in longer.arrays().items() if name not in longer.apart}
+
+
+def in_double_precision(problem: Data) -> bool:
+    return bool(problem.raw.y.dtype == np.float64)
+
+
+@relation("lm.many-columns-are-exact", **ONCE)
+def many_columns_are_exact(fit: Fit, problem: Data) -> Claims:
+    """A fit of 66 columns is exact."""
+    X = problem.random().integers(-9, 10, (150, 66)) * 1.0
+    return exact_with(fit, **lengthened(problem, len(X)) | {"X": X})
+
+
+@relation("elastic_net.more-columns-than-rows-are-exact", **TWICE)
+def more_columns_than_rows_are_exact(fit: Fit, problem: Data) -> Claims:
+    """With a ridge part, more slopes than rows can be other than zero."""
+    y, *columns = problem.random().normal(size=(15, 6)).round(2)
+    for l1_ratio in (0.1, 0.0):
+        yield from exact_with(
+            fit, X=np.column_stack(columns), y=y, weights=None, penalty=0.2, l1_ratio=l1_ratio
+        )
+
+
+@relation("mvn.many-dimensions-are-exact", **ONCE)
+def many_dimensions_are_exact(fit: Fit, problem: Data) -> Claims:
+    """The log density is exact in 40 dimensions, where the determinant leaves the range of a float."""
+    for unit in (1e-5, 1e5):
+        y, sigma = problem.random().normal(size=(3, 40)) * unit, (np.eye(40) + 0.5) * unit**2
+        yield from fit.refit(y=y, mean=np.zeros(40), sigma=sigma).exactness("log_density")
+
+
+@relation("bma.many-rows-are-exact", **ONCE)
+def many_rows_are_exact(fit: Fit, problem: Data) -> Claims:
+    """The average is exact on 600 rows, where exp(-BIC / 2) overflows."""
+    rng = problem.random()
+    X = rng.normal(size=(600, 2)).round(2)
+    y = 1.0 * (X[:, 0] / 2 > rng.normal(size=len(X)))
+    for family in ("gaussian", "binomial"):
+        yield from exact_with(fit, X=X, y=y, family=family)
+
+
+@relation("lm.many-clusters-are-exact", **ONCE)
+def many_clusters_are_exact(fit: Fit, problem: Data) -> Claims:
+    """Cluster-robust errors are exact with 300 clusters."""
+    cluster = problem.random().permutation(600) // 2
+    return exact_with(fit, **lengthened(problem, len(cluster)) | {"cluster": cluster})
+
+
+@relation("anova.many-levels-are-exact", **ONCE)
+def many_levels_are_exact(fit: Fit, problem: Data) -> Claims:
+    """The table is exact for 23 groups of unequal sizes."""
+    rng = problem.random()
+    group = rng.permutation(np.repeat(np.arange(23), rng.integers(1, 6, 23)))
+    return exact_with(fit, y=rng.normal(size=len(group)).round(2), group=group, block=None)
+
+
+@relation("anova.regular-layouts-are-exact", **ONCE)
+def regular_layouts_are_exact(fit: Fit, problem: Data) -> Claims:
+    """The table is exact when the cells are equal, proportional, or equal only in their margins."""
+    for counts in ([2, 2, 2, 2, 2, 2], [1, 2, 2, 4, 3, 6], [1, 3, 2, 2, 3, 1]):
+        group, block = np.divmod(np.repeat(np.arange(6), counts), 2)
+        y = problem.random().normal(size=len(group)).round(2)
+        for ss_type in (1, 2, 3):
+            yield from exact_with(fit, y=y, group=group, block=block, ss_type=ss_type)
+
+
+@relation("cor.neighbouring-floats-do-not-tie", **TWICE)
+def neighbouring_floats_do_not_tie(fit: Fit, problem: Data) -> Claims:
+    """Values that differ only in their last bits have ranks of their own."""
+    x = 1 + problem.random().permutation(problem.rows) * float(np.finfo(problem.raw.x.dtype).eps)
+    return exact_with(fit, x=x, method="spearman")
+
+
+@relation("step.a-dropped-column-may-return", **ONCE)
+def a_dropped_column_may_return(fit: Fit, _: Data) -> Claims:
+    """The search is exact on data where it must take back a column that it dropped."""
+    columns = ("05288610", "09936370", "19187078", "07959315", "18366560")
+    X = np.column_stack([[float(digit) for digit in column] for column in columns])
+    return exact_with(fit, X=X, y=np.array([7.0, 1, 1, 5, 5, 5, 2, 7]), direction="both", k=2.0)
+
+
+@conduct("lm.integer-response-keeps-a-fractional-offset", **ONCE)
+def integer_response_keeps_a_fractional_offset(fit: Fit, problem: Data) -> Claims:
+    """An integer y does not make integers of y - offset."""
+    rng = problem.random()
+    y, offset = rng.integers(-50, 50, problem.rows), rng.normal(size=problem.rows).round(2)
+    yield from fit.refit(y=y * 1.0, offset=offset).unchanged_in(fit.refit(y=y, offset=offset))
+
+
+_PLAIN: dict[str, Any] = {"weights": None, "offset": None, "intercept": True}
+_GENTLE_TREND = np.arange(8.0)[:, None] / 4, np.array([5.0, 4, 7, 6, 9, 8, 13, 11])
+
+
+@relation("glm.extreme-responses-are-exact", **ONCE)
+def extreme_responses_are_exact(fit: Fit, problem: Data) -> Claims:
+    """Under each link, responses near 1e-9 and 1e15 are fitted exactly, as are counts past 2^32."""
+    assume(in_double_precision(problem))
+    X, y = _GENTLE_TREND
+    for family, link in dict.fromkeys(DISTRIBUTIONS):
+        if family.endswith("poisson"):  # a fraction is a rate, weighted by its exposure
+            variants = [{"y": 5e9 + y * 1e5}, {"y": y / 1e10, "weights": np.full(len(y), 1e10)}]
+        else:
+            variants = [] if family.endswith("binomial") else [{"y": y / 1e10}, {"y": y * 1e14}]
+        for variant in variants:
+            yield from exact_with(fit, X=X, family=family, link=link, **_PLAIN | variant)
+
+
+@relation("glm.far-tails-are-exact", **ONCE)
+def far_tails_are_exact(fit: Fit, problem: Data) -> Claims:
+    """Under each link, a fitted probability of 1e-9 is exact."""
+    assume(in_double_precision(problem))
+    y = np.array([0.0, 0, 0, 1, 0, 1, 1, 1, 0])
+    for link in ("logit", "probit", "cloglog"):
+        far, low, high = LINKS[link].forward(np.array([1e-9, 0.25, 0.75]))
+        X = np.array([0, 0, 0, 0, 1, 1, 1, 1, round((far - low) / (high - low), 1)])[:, None]
+        yield from exact_with(fit, X=X, y=y, family="binomial", link=link, **_PLAIN)
+
+
+@relation("glm.every-family-fits-plain-data", **ONCE)
+def every_family_fits_plain_data(fit: Fit, _: Data) -> Claims:
+    """No warning excuses a family and link that cannot fit a gentle trend of eight points."""
+    X, trend = _GENTLE_TREND
+    for family, link in dict.fromkeys(DISTRIBUTIONS):
+        y = np.array([0.0, 1, 0, 0, 1, 0, 1, 0]) if family.endswith("binomial") else trend
+        trial = fit.attempt(X=X, y=y, family=family, link=link, **_PLAIN)
+        if trial.answer.unsupported:
+            continue
+        values, exact = trial.answer.values, trial.truth.exact
+        yield holds(not trial.answer.error, f"it gave {trial.answer.error}", trial.problem)
+        # Far beyond any solver's tolerance, and any convention.
+        for name, allowed in (("coef", exact.se / 2), ("deviance", exact.deviance / 10)):
+            if name in values:
+                right = getattr(exact, name)
+                complaint = f"{name} is {right}, but was given as {values[name]}"
+                yield holds(
+                    (np.abs(values[name] - right) < allowed).all(), complaint, trial.problem
+                )

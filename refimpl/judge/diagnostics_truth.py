@@ -1,0 +1,157 @@
+"""The errors allowed in the tests of a regression's assumptions. See docs/diagnostics.md."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, special
+
+from refimpl.contract.problem import Array, DiagnosticsProblem, LinearProblem
+from refimpl.exact.distributions import chi_squared_tail, t_two_tails
+from refimpl.judge.band import Band
+from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.truth import Standard, Truth
+from refimpl.models.assumptions.battery import Battery, of_series
+from refimpl.models.assumptions.formulas import SeriesFormulas, harvey_collier
+
+
+@chi_squared_tail.register(Band)
+def _(x: Band, df: int) -> Band:
+    tail = x.through(lambda value: special.chdtrc(df, np.maximum(value, 0.0)))
+    return tail.widened(np.where(np.isfinite(x.radius), 0.0, np.inf))
+
+
+class DiagnosticsTruth(Truth):
+    problem: DiagnosticsProblem
+    exact: Battery
+
+    def __init__(self, problem: DiagnosticsProblem, roundoff: float) -> None:
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+        self._linear = linear = LinearTruth(LinearProblem(problem.X, problem.y), roundoff)
+        self.exact = Battery(linear.exact, problem.lag)
+        self.condition, self.singular = linear.condition, linear.singular
+        self._series: dict[bool, SeriesFormulas] = {}
+
+    @property
+    def fragile(self) -> bool:
+        return self._linear.fragile
+
+    @property
+    def degenerate(self) -> bool:
+        return self._linear.degenerate
+
+    @cached_property
+    def ordinary(self) -> bool:
+        """Most libraries refuse a recursion whose first rows are singular."""
+        return self._linear.ordinary and self._start < self.in_this_precision(1e6)
+
+    @property
+    def benign(self) -> bool:
+        return self._linear.benign and self._start < self.in_this_precision(1e3)
+
+    @cached_property
+    def _start(self) -> float:
+        """The normwise condition number of the rows that start the recursion."""
+        rank = len(self.exact.fit.kept)
+        if self.singular or self.exact.recursive.pivots != list(range(rank)):
+            return np.inf
+        return float(np.linalg.cond(self._linear.geometry.design[:rank], "fro"))
+
+    def _bound(self, name: str, standard: Standard) -> Band:
+        test = name.removesuffix("_p_value")
+        if test != name:
+            statistic = self.allowed(test, standard)
+            if test != "outlier":
+                return Band.of(self.exact.p_value(test, statistic))
+            outliers = self.exact.outliers
+            product = Band.of(t_two_tails(statistic, outliers.df)) * len(outliers.ranked)
+            capped = product.through(lambda value: np.minimum(value, 1.0))
+            return capped.widened(np.where(np.isfinite(product.radius), 0.0, np.inf))
+        if name == "residuals":
+            return self._linear.allowed(name, standard)
+        if name == "recursive_residuals":
+            return self._recursive(standard)
+        if name == "outlier":
+            return self._largest(standard)
+        band = self._statistic(name, standard)
+        # A statistic near zero is a difference of sums that are not.
+        return band.widened(self.backward_error)
+
+    def _statistic(self, name: str, standard: Standard) -> Band:
+        model, n = self._linear.model(standard), self.problem.n_rows
+        if name == "harvey_collier":
+            values = self.allowed("recursive_residuals", standard)[model.rank :]
+            rss = model.rss.widened((values * values).sum().radius)
+            return Band.of(harvey_collier(values.sum(), rss, len(values)))
+        residuals = self._residuals(standard)
+        if name.startswith("breusch_pagan"):
+            return Band.of(
+                residuals.breusch_pagan(self._explained(standard), name == "breusch_pagan")
+            )
+        x = self.problem.X[:, 0].astype(np.float64)
+        predictor = SeriesFormulas(Band(x, self.backward_error * np.abs(x)), n)
+        return Band.of(of_series(name, residuals, predictor, self.problem.lag))
+
+    def _residuals(self, standard: Standard) -> SeriesFormulas:
+        if standard.normwise not in self._series:
+            error = self._linear.model(standard).residual_error
+            values = Band(self.exact.fit.residuals, error)
+            self._series[standard.normwise] = SeriesFormulas(values, self.problem.n_rows)
+        return self._series[standard.normwise]
+
+    def _explained(self, standard: Standard) -> Band:
+        """Of the squared residuals. It may as well be found as the total less the residual."""
+        squares = self._residuals(standard).squares
+        basis = np.linalg.qr(self._linear.geometry.design)[0]
+        length = np.linalg.norm(basis.T @ squares.centred.value)
+        projection = Band(length, np.linalg.norm(squares.centred.radius))
+        size = squares.values.value @ squares.values.value
+        condition = self._linear.model(standard).condition
+        return (projection * projection).widened(2 * self.backward_error * (1 + condition) * size)
+
+    def _largest(self, standard: Standard) -> Band:
+        sizes = abs(self._linear.allowed("rstudent", standard))
+        if not np.isfinite(sizes.radius).all():
+            return self.unknown("outlier")
+        largest = sizes.value.max()
+        return Band(largest, (sizes.value + sizes.radius).max() - largest)
+
+    def _recursive(self, standard: Standard) -> Band:
+        """Each has the error of a residual in the fit of the rows up to it.
+
+        The textbook recursion updates an inverse, and so keeps the squared condition number of
+        its worst step for good. That is imprecise, not wrong.
+        """
+        if not np.isfinite(self._start):
+            return self.unknown("recursive_residuals")
+        scaled, unscaled, scale, rho = self._prefixes
+        e = self.backward_error
+        radius = e * (scale + scaled * rho)
+        if standard.normwise:
+            worst = np.maximum.accumulate(unscaled)
+            radius += e * worst**2 * (np.maximum.accumulate(scale) + rho)
+            radius[e * worst**2 > 0.1] = np.inf
+        radius[np.maximum.accumulate(scaled) > self.in_this_precision(5e6)] = np.inf
+        none = np.full(len(self.exact.fit.kept), np.inf)
+        return Band(self.exact.recursive_residuals, np.append(none, radius))
+
+    @cached_property
+    def _prefixes(self) -> Array:
+        """For the rows before each row: K, the normwise K, and S and rho with that row included."""
+        geometry = self._linear.geometry
+        rows, rank = np.column_stack([geometry.design, geometry.y]), len(geometry.coef)
+        norms = np.sqrt(np.cumsum(rows**2, axis=0))
+        triangle, measures = _triangle(rows[:rank]), []
+        for t in range(rank, len(rows)):
+            inverse, singular = linalg.lapack.dtrtri(triangle[:rank, :rank])
+            inverse = np.full_like(inverse, np.inf) if singular else inverse
+            spread, coef = np.linalg.norm(inverse, axis=1), inverse @ triangle[:rank, rank]
+            triangle = _triangle(np.vstack([triangle, rows[t]]))
+            columns = norms[t, :rank]
+            unscaled = np.linalg.norm(columns) * np.linalg.norm(spread)
+            scale = norms[t, rank] + columns @ np.abs(coef)
+            measures.append((columns @ spread, unscaled, scale, abs(triangle[rank, rank])))
+        return np.array(measures).T
+
+
+def _triangle(rows: Array) -> Array:
+    return np.asarray(np.linalg.qr(rows, mode="r"))
