@@ -17,6 +17,7 @@ for (k in 1:4) cor_case(paste0("anscombe-", k), credit("anscombe"), paste0("x", 
 cor_case("bdims", credit("bdims"), "hgt", "wgt")
 cor_case("bdims-women", credit("bdims"), "hgt", "wgt", "sex == 0")
 cor_case("bdims-men", credit("bdims"), "hgt", "wgt", "sex == 1")
+cor_case("galton", credit("galton"), "parent", "child")
 cor_case("galton-spearman", credit("galton"), "parent", "child", method = "spearman")
 cor_case("mammals", credit("mammals"), "body_wt", "brain_wt")
 cor_case("mammals-log", credit("mammals"), "log(body_wt)", "log(brain_wt)")

@@ -2,12 +2,20 @@
 
 FAMILIES <- c(Gamma = "gamma", inverse.gaussian = "inverse_gaussian")
 
+null_model <- function(fit) {
+  formula <- if (attr(terms(fit), "intercept")) fit$y ~ 1 else fit$y ~ 0
+  restarted(function(start) {
+    glm(formula, family(fit), weights = fit$prior.weights, offset = fit$offset, start = start, control = TIGHT)
+  })
+}
+
 glm_values <- function(fit) {
   c(regression_values(fit), list(
     linear_predictor = numbers(fit$linear.predictors), working_residuals = numbers(residuals(fit, "working")),
     pearson_residuals = numbers(residuals(fit, "pearson")), deviance_residuals = numbers(residuals(fit)),
     deviance = scalar(deviance(fit)), null_deviance = scalar(fit$null.deviance), df_null = scalar(fit$df.null),
-    dispersion = scalar(summary(fit)$dispersion), conf_int = rows(profile_intervals(fit))
+    dispersion = scalar(summary(fit)$dispersion), conf_int = rows(profile_intervals(fit)),
+    null_log_lik = scalar(logLik(null_model(fit)))
   ))
 }
 
@@ -70,4 +78,4 @@ NOT_DELETED <- "R does not treat a row of weight zero as deleted here."
 made_up("zero-weights", "rare ~ a + b", "poisson", ", weights = kept",
         omitted = omit(c(SANDWICHES, "bic"), NOT_DELETED))
 made_up("zero-weights-gaussian", "size ~ a + b", 'gaussian("log")', ", weights = kept",
-        omitted = omit(c(SANDWICHES, "log_lik", "aic", "bic"), NOT_DELETED))
+        omitted = omit(c(SANDWICHES, "log_lik", "null_log_lik", "aic", "bic"), NOT_DELETED))

@@ -18,7 +18,9 @@ regression_values <- function(fit, cluster = NULL) {
   if (!is.null(cluster)) sandwiches$cluster <- sandwich::vcovCL(fit, cluster)
   c(list(
     coef = numbers(coef(fit)), rank = scalar(fit$rank), df_residual = scalar(df.residual(fit)),
+    df_model = scalar(fit$rank - attr(terms(fit), "intercept")),
     fitted = numbers(fitted(fit)), residuals = numbers(residuals(fit, "response")), vcov = rows(vcov(fit)),
+    se_classical = column(2),
     se = column(2), statistic = column(3), p_value = column(4), log_lik = scalar(logLik(fit)),
     aic = scalar(AIC(fit)), bic = scalar(BIC(fit)), hat = by_row(fit, hatvalues(fit)),
     rstandard = by_row(fit, rstandard(fit)), cooks_distance = by_row(fit, cooks.distance(fit))

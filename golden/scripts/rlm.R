@@ -22,6 +22,7 @@ for (psi in c("huber", "bisquare", "hampel")) {
   rlm_case(paste0("weighted-", psi), credit("mammals"), "log(brain_wt) ~ log(body_wt)", psi, "1 + seq_len(nrow(d)) %% 3")
 }
 rlm_case("boston", credit("boston"), "medv ~ rm + lstat + crim")
+rlm_case("sim-cauchy", credit("sim_cauchy"), "y ~ x")
 rlm_case("iris-species", credit("iris"), "Sepal.Length ~ Species", "bisquare")
 rlm_case("no-intercept", MADE_UP, "y ~ 0 + a", d = EDGE)
 rlm_case("zero-weight", credit("animals"), "log(brain) ~ log(body)", weights = "seq_len(nrow(d)) %% 7")

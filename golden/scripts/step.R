@@ -21,6 +21,7 @@ step_case <- function(id, source, response, direction, k, keep = TRUE, d = load_
 step_case("boston-both", credit("boston"), "medv", "both", 2, seq(1, 506, 4))
 step_case("boston-forward", credit("boston"), "medv", "forward", 4, seq(2, 506, 4))
 step_case("boston-backward", credit("boston"), "nox", "backward", 5, seq(3, 506, 4))
+step_case("boston-all-rows", credit("boston"), "medv", "backward", 4)
 
 # Each search is a model in R's syntax and ours, and the arguments of step.
 search <- function(data, formula, scope = NULL, direction = "both", k = 2, family = NULL, link = NULL,
