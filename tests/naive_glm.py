@@ -355,6 +355,12 @@ def glm(X, y, family, link, weights=None, offset=None, intercept=True, profile=F
 
     log_lik = log_likelihood(family, *map(of_used, (y, mu, w, trials)), deviance)
     log_lik = mp.nan if quasi else log_lik
+    null_deviance, null_means = null_fit_of(likelihood([[mp.one] * intercept] * len(y)))
+    null_log_lik = mp.nan
+    if null_means and not quasi:
+        null_log_lik = log_likelihood(
+            family, of_used(y), null_means, of_used(w), of_used(trials), null_deviance
+        )
     values = {
         "coef": spread(coef),
         "rank": p,
@@ -366,11 +372,14 @@ def glm(X, y, family, link, weights=None, offset=None, intercept=True, profile=F
         "pearson_residuals": pearson,
         "deviance_residuals": signed,
         "deviance": deviance,
-        "null_deviance": null_deviance_of(likelihood([[mp.one] * intercept] * len(y))),
+        "null_deviance": null_deviance,
+        "null_log_lik": null_log_lik,
+        "df_model": p - intercept,
         "df_null": n - intercept,
         "dispersion": dispersion,
         "vcov": spread_matrix(vcov),
         "se": spread(se),
+        "se_classical": spread(se),
         "statistic": spread(statistic),
         "p_value": spread([p_value(t) for t in statistic]),
         "log_lik": log_lik,
@@ -400,17 +409,18 @@ def glm(X, y, family, link, weights=None, offset=None, intercept=True, profile=F
     return {name: double(value) for name, value in values.items()}
 
 
-def null_deviance_of(null):
-    """NaN if the null model has no valid fit."""
+def null_fit_of(null):
+    """The deviance and the means; NaN if the null model has no valid fit."""
     try:
         coef, _ = null.maximise()
     except NoConvergence:
-        return nan
+        return nan, None
     deviance, rows = null.at(coef)
     if rows is None:
-        return nan
+        return nan, None
     means = [LINKS[null.link][1](mp.fsum(coef) + offset)[0] for offset in null.offset]
-    return deviance if any(add([y, -mu]) for y, mu in zip(null.y, means, strict=True)) else 0
+    misses = any(add([y, -mu]) for y, mu in zip(null.y, means, strict=True))
+    return deviance if misses else 0, means
 
 
 def escapes(X, signs):

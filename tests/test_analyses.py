@@ -165,6 +165,7 @@ REFUSALS = {
     "'top'": lambda: lm().predict({"a": [1], "f": ["top"]}),
     "unknown column 'f'": lambda: lm().predict({"a": [1]}),
     "expected numbers, but found text": lambda: lm().predict({"a": ["one"], "f": ["low"]}),
+    "or infinity, not 'a'": lambda: lm().robust(df="a"),
     "offset of new rows": lambda: lm().predict(NEW, offset=[1, 2, 3, 4]),
     "suits glm's binomial": lambda: lm("outcome ~ a"),
     "a factor with 3 levels": lambda: glm("f ~ a", "binomial"),

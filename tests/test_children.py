@@ -75,7 +75,7 @@ def test_restarts_are_bounded(cli, tmp_path):
     result = cli("check", "--cmd", "sh child.sh")
     assert result.returncode == 1
     assert "was not started again after 51 failures" in result.stdout
-    assert len((tmp_path / "pids").read_text().split()) == 51
+    assert 51 <= len((tmp_path / "pids").read_text().split()) <= 51 + 25  # 25 to shrink
 
 
 @pytest.mark.parametrize(
@@ -119,8 +119,9 @@ def test_a_segfault_does_not_end_pytest(adapter, run_module, tmp_path):
     assert "segmentation fault" in result.stdout
 
 
+@pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending):
+def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending, jobs):
     adapter(
         "if not X.flags.c_contiguous: open('pids', 'w').write(str(os.getpid())); time.sleep(600)"
     )
@@ -135,7 +136,10 @@ def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending):
         "lm.fortran-*",
     ]
     process = subprocess.Popen(
-        [*command, "--timeout", "500"], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+        [*command, "--timeout", "500", "--jobs", jobs],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        text=True,
     )
     while not (os.path.exists(tmp_path / "pids") and (tmp_path / "pids").read_text()):
         assert process.poll() is None
@@ -143,5 +147,6 @@ def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending):
     process.send_signal(ending)
     output = process.communicate(timeout=60)[0]
     assert process.returncode == 130
-    assert "2 checks: 2 pass" in output
+    assert "Stopped early: interrupted" in output
+    assert "2 checks: 2 pass" in output or jobs == "2"  # then the hang may come first
     assert_none_left(tmp_path)

@@ -125,7 +125,8 @@ def test_exported_vectors_follow_their_schema_and_tell_right_from_wrong(cli, tmp
     assert {vector["data"]["licence"] for vector in exported["vectors"]} == {"public domain"}
     caught = 0
     for vector in exported["vectors"]:
-        answer = SOUND["householder-qr"].lm(**vars(decode_problem("lm", vector["args"])))
+        problem = decode_problem("lm", vector["args"])
+        answer = SOUND["householder-qr"].lm(problem.X, problem.y, **problem.options())
         for name in ("coef", "se", "hat"):
             exact, allowed = decode(vector["exact"][name]), decode(vector["allowed"][name])
             assert not (np.abs(answer[name] - exact) > allowed).any(), (vector["id"], name)

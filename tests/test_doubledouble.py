@@ -90,3 +90,11 @@ def test_the_ball_holds_the_square_root(seed, spread):
         finite, low, high = ends(sqrt(a))
     assert (finite == (a.high > 0)).all()
     assert ((low**2 <= exact[finite]) & (exact[finite] <= high**2)).all()
+
+
+def test_a_product_sees_an_edit_to_a_matrix_that_it_has_met():
+    left, right = DoubleDouble.of(np.eye(2)), np.array([[arb(1), arb(2)], [arb(3), arb(4)]])
+    assert (left @ right).high.tolist() == [[1, 2], [3, 4]]
+    right[0, 0] = arb(5)
+    assert (left @ right).high.tolist() == [[5, 2], [3, 4]]
+    assert (left @ right.T).high.tolist() == [[5, 3], [2, 4]]

@@ -114,3 +114,10 @@ def test_a_missing_file_exits_2(cli):
     result = cli("fit", "absent.csv", "y ~ x")
     assert result.returncode == 2
     assert "absent.csv" in result.stderr
+
+
+def test_a_plot_of_several_responses_is_refused_before_any_output(cli, tmp_path):
+    (tmp_path / "data.csv").write_text("x,y,z\n1,1,2\n2,3,1\n4,2,5\n")
+    result = cli("fit", "data.csv", "cbind(y, z) ~ x", "--plot", "out.png")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--plot takes one response; fit each of y, z separately" in result.stderr

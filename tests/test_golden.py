@@ -112,8 +112,22 @@ def nearly(stored):
     return pytest.approx(stored, rel=1e-7, abs=1e-10) if isinstance(stored, float) else stored
 
 
-@pytest.mark.parametrize("name", ["steps.json", "searches.json"])
-def test_real_r_still_makes_the_same_searches(name, regenerated):
+DOCUMENTS = [
+    "steps",
+    "searches",
+    "plots",
+    "scoring",
+    "from-r",
+    "published/packaged",
+    "published/outside",
+]
+
+
+@pytest.mark.parametrize("name", [f"{name}.json" for name in DOCUMENTS])
+def test_real_r_still_writes_the_same_documents(name, regenerated):
+    outside = os.environ.get("REFIMPL_OUTSIDE_DATA")
+    if "outside" in name and not (outside and Path(outside).is_dir()):
+        pytest.skip("set REFIMPL_OUTSIDE_DATA to the folder of the data that is not shipped")
     fresh = json.loads((regenerated.parent / name).read_text())
     fresh.pop("software", None)
     assert fresh == nearly(json.loads((GOLDEN / name).read_text()))

@@ -163,8 +163,8 @@ def test_a_constant_column_is_left_out_when_standardising():
         (("y ~ x", DATA, -1), "must not be negative"),
         (("y ~ x", DATA, [1, 2]), "penalty must be a finite number"),
         (("y ~ x", DATA, 1, 1.5), "l1_ratio must be from 0"),
-        (("g ~ x", DATA, 1), "one numeric column"),
-        (("cbind(y, w) ~ x", DATA, 1), "one numeric column"),
+        (("g ~ x", DATA, 1), "the response g is not numeric"),
+        (("cbind(y, w) ~ x", DATA, 1), "takes one response; fit each of y, w"),
         (("y ~ 0", DATA, 1), "nothing to fit"),
     ],
 )
@@ -254,6 +254,7 @@ def test_each_property_fails_on_some_library(check, faulty_sessions):
 @pytest.mark.parametrize("target", ["sklearn", "glum"])
 @pytest.mark.parametrize("case", ["iris-ridge", "boston-lasso", "weighted", "no-intercept"])
 def test_built_in_targets_solve_the_same_objective(target, case):
+    pytest.importorskip(target)
     result = Session(load_target(target)).run(catalog()[f"elastic_net.golden-{case}"])
     assert result.status in (Status.PASS, Status.IMPRECISE)
 
@@ -264,6 +265,7 @@ def test_built_in_targets_solve_the_same_objective(target, case):
     ids=["no slope for a small y", "a false slope for a small x"],
 )
 def test_glum_is_wrong_in_small_units(x, y, penalty, l1_ratio):
+    pytest.importorskip("glum")
     session = Session(load_target("glum"))
     problem = PenalizedProblem(np.array(x)[:, None], np.array(y), penalty, l1_ratio)
     verdict = session.judge(catalog()["elastic_net.exact-coef"], session.trial(problem), 0)

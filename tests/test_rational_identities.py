@@ -25,12 +25,15 @@ MODELS = ("lm", "cor", "anova")
 NOT_ALGEBRAIC = (
     "log-lik", "-penalty", "tail-of", "intervals", "f-test-is", "one-sided", "no-inference",
     "until-it-warns", "constant-has", "rounded-mean", "extract-aic",
+    "float32", "many-rows", "two-constants", "power-of-ten", "no-influence", "leverage-of-one",
 )  # fmt: skip
 ALGEBRAIC = [
     check
     for check in select()
     if check.kind in (Kind.IDENTITY, Kind.RELATION)
     and check.model in MODELS
+    # These compare with the reference itself.
+    and not check.body.__module__.endswith(("extremes", "shortcuts"))
     and not any(part in check.id for part in NOT_ALGEBRAIC)
 ]
 
@@ -42,7 +45,7 @@ class ExactTrial(Trial):
         self.problem = problem.map_arrays(
             lambda array: each(Fraction, array) if array.dtype.kind == "f" else array
         )
-        self._source, self.roundoff, self.warnings = problem, 2.0**-53, []
+        self.source, self.roundoff, self.warnings = problem, 2.0**-53, []
         self.answer = Answer(dict.fromkeys(self.truth.exact.quantities(), np.zeros(0)))
 
 
@@ -90,6 +93,8 @@ def test_holds_exactly(check, trials):
         with np.errstate(all="ignore"), precision(128):
             if examples == 12 or not check.over.contains(trial):
                 continue
+            if check.id == "lm.column-order-does-not-matter" and trial.truth.singular:
+                continue  # the order decides which column is aliased
             fit = Fit(ExactInquiry(REFERENCE, trial, variant, frozenset()), trial)
             try:
                 claims = list(check.body(fit, fit.problem))

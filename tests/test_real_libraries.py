@@ -1,19 +1,24 @@
-"""Wrong answers of released libraries: the suite finds each kind by itself, and the known input too."""
+"""Wrong answers of the installed libraries: the suite finds each by itself, and on its known input."""
 
 from functools import cache
 
 import numpy as np
 import pytest
+import scipy
+from real_faults import FAULTS
 
 from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import GlmProblem, LinearProblem
+from refimpl.contract.problem import LinearProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
 
-X, Y, COUNTS = np.arange(1.0, 5)[:, None], np.array([1.0, 3, 2, 5]), np.array([1.0, 3, 2, 9])
+UNFIXED = [fault for fault in FAULTS if fault.right_in is None]
+# SciPy 1.18, which needs a later Python than 3.11, gives NaN there.
+if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0":
+    UNFIXED = [fault for fault in UNFIXED if str(fault) != "scipy-two-points"]
 
 
 @cache
@@ -21,125 +26,30 @@ def session(target):
     return Session(load_target(target))
 
 
-def poisson(X=X, y=COUNTS, **options):
-    return GlmProblem(X, y, "poisson", "log", **options)
+@cache
+def failures(target, check):
+    return session(target).run(catalog()[check]).failures
 
 
-def gaussian(X=X, y=Y):
-    return GlmProblem(X, y, "gaussian", "identity")
+@pytest.mark.parametrize("fault", UNFIXED, ids=str)
+def test_the_fault_is_found(fault):
+    pytest.importorskip(fault.adapter)
+    assert any(map(fault.explains, failures(fault.adapter, fault.check)))
 
 
-def is_far_from_zero(problem):
-    return (np.abs(problem.X.mean(axis=0)) > 50 * problem.X.std(axis=0)).any()
+@pytest.mark.parametrize("fault", UNFIXED, ids=str)
+def test_the_library_gives_the_recorded_value(fault):
+    pytest.importorskip(fault.adapter)
+    name, place, recorded = fault.gives
+    given = session(fault.adapter).target.ask(fault.problem).values[name].flat[place]
+    assert given == pytest.approx(recorded, rel=5e-3, abs=1e-7)
 
 
-def has_tiny_rates(problem):
-    return problem.family == "poisson" and problem.weights is not None and problem.y.max() < 1e-2
-
-
-# The library, a check, what a generated failure must look like, and a known input.
-FAULTS = {
-    "sklearn drops a predictor": (
-        "sklearn",
-        "lm.exact-coef",
-        lambda p: True,
-        LinearProblem(np.array([[1e6, 0], [2e6, 1], [3e6, 0], [5e6, 1]]), Y),
-    ),
-    "sklearn's Poisson on years": (
-        "sklearn",
-        "glm.exact-coef",
-        lambda p: p.family == "poisson" and is_far_from_zero(p),
-        poisson(X + 2000),
-    ),
-    "sklearn's logistic far from zero": (
-        "sklearn",
-        "glm.exact-coef",
-        lambda p: p.family == "binomial" and is_far_from_zero(p),
-        GlmProblem(
-            1e4 + np.arange(1.0, 7)[:, None], np.array([0.0, 0, 1, 0, 1, 1]), "binomial", "logit"
-        ),
-    ),
-    **{
-        f"{library}'s Poisson on rates": (
-            library,
-            "glm.rates-may-be-tiny",
-            has_tiny_rates,
-            poisson(y=COUNTS),  # the check divides them by an exposure of 1e6
-        )
-        for library in ("sklearn", "glum")
-    },
-    "glum in small units": (
-        "glum",
-        "glm.exact-coef",
-        lambda p: np.abs(p.X).max() < 1e-3,
-        gaussian(X * 1e-7),
-    ),
-    "statsmodels on timestamps": (
-        "statsmodels",
-        "lm.right-until-it-warns",
-        lambda p: True,
-        None,
-    ),
-    "statsmodels' HC3 is HC0": (
-        "statsmodels",
-        "glm.exact-se-hc3",
-        lambda p: p.weights is None,
-        gaussian(),
-    ),
-    "statsmodels' leverage under WLS": (
-        "statsmodels",
-        "lm.leverages-sum-to-the-rank",
-        lambda p: True,
-        LinearProblem(X, Y, np.array([1.0, 4, 1, 4])),
-    ),
-    "statsmodels fits a binomial 2": (
-        "statsmodels",
-        "glm.response-out-of-range-is-not-fitted",
-        lambda p: p.family.endswith("binomial"),
-        None,
-    ),
-    "statsmodels fits a count of -1": (
-        "statsmodels",
-        "glm.response-out-of-range-is-not-fitted",
-        lambda p: p.family.endswith("poisson"),
-        None,
-    ),
-    "pyfixest omits the dispersion": (
-        "pyfixest",
-        "glm.exact-se",
-        lambda p: p.family == "gaussian",
-        gaussian(y=100 * Y),
-    ),
-    "scipy's linregress on a near-perfect fit": (
-        "scipy",
-        "lm.exact-se",
-        lambda p: True,
-        LinearProblem(X, X[:, 0] + 1e-9 * Y),
-    ),
-    "scipy's linregress on two points": (
-        "scipy",
-        "lm.no-inference-without-residual-df",
-        lambda p: True,
-        LinearProblem(X[:2], Y[:2]),
-    ),
-    "numpy's lstsq drops a predictor": (
-        "numpy",
-        "lm.exact-coef",
-        lambda p: True,
-        LinearProblem(X * 1e16, Y + 1),
-    ),
-}
-
-
-@pytest.mark.parametrize(("target", "check", "looks_like", "known"), FAULTS.values(), ids=FAULTS)
-def test_the_fault_is_found(target, check, looks_like, known):
-    judge, check = session(target), catalog()[check]
-    breaches = [failure.breach for failure in judge.run(check).failures]
-    assert any(
-        breach.status is Status.FAIL and looks_like(breach.culprit.problem) for breach in breaches
-    )
-    if known:
-        assert judge.judge(check, judge.trial(known), 0).status is Status.FAIL
+def test_lstsq_drops_a_predictor():
+    judge, check = session("numpy"), catalog()["lm.exact-coef"]
+    assert judge.run(check).status is Status.FAIL
+    known = LinearProblem(np.arange(1.0, 5)[:, None] * 1e16, np.array([2.0, 4, 3, 6]))
+    assert judge.judge(check, judge.trial(known), 0).status is Status.FAIL
 
 
 def test_an_estimator_needs_no_adapter_and_its_counterexample_is_small():
@@ -150,7 +60,7 @@ def test_an_estimator_needs_no_adapter_and_its_counterexample_is_small():
 
 
 def test_statsmodels_aic_is_a_convention():
-    outcome = run(session("statsmodels"), select(only=["lm.exact-aic", "*.aic-penalty"]))
+    outcome = run(session("statsmodels"), select(only=["lm.exact-aic", "lm.aic-penalty"]))
     assert {result.status for result in outcome.results} == {Status.CONVENTION}
     assert "aic_parameters=p" in [finding.cause.subject for finding in outcome.findings]
 

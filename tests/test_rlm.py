@@ -1,5 +1,6 @@
 """The reference's M-estimates, against R and against a naive iteration in 60 digits."""
 
+import pickle
 from decimal import Decimal
 
 import mpmath
@@ -107,3 +108,14 @@ def test_bad_input_is_explained(arguments, message):
 def test_a_solution_that_is_not_isolated_is_refused():
     with pytest.raises(refimpl.NotCertified, match="no isolated solution"):
         refimpl.rlm_fit(X > 10, [*Y[:10], -1000, 1000])
+
+
+def test_a_fit_can_be_pickled():
+    fit = refimpl.rlm("y ~ x", {"x": X, "y": Y}, "bisquare", tuning=4)
+    copy = pickle.loads(pickle.dumps(fit))
+    assert (copy.summary(), copy.coef.tolist()) == (fit.summary(), fit.coef.tolist())
+
+
+def test_batches_are_refused_by_name():
+    with pytest.raises(refimpl.InputError, match="rlm needs all the rows in memory"):
+        refimpl.rlm("y ~ x", [{"x": X, "y": Y}])

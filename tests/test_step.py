@@ -17,7 +17,7 @@ import refimpl
 from refimpl import InputError
 from refimpl.contract.wire import decode
 from refimpl.display import progress
-from refimpl.models import stepwise, sums
+from refimpl.models import lm_data, stepwise
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 SEARCHES = json.loads((GOLDEN / "steps.json").read_text())["searches"]
@@ -153,10 +153,10 @@ def test_a_perfect_fit_ends_the_search(family):
 
 
 def test_the_search_reads_the_rows_once(monkeypatch):
-    start, widths, original = refimpl.lm("medv ~ .", load("boston")), [], sums.cross_product
+    start, widths, original = refimpl.lm("medv ~ .", load("boston")), [], lm_data.Gram
     monkeypatch.setattr(
-        sums,
-        "cross_product",
+        lm_data,
+        "Gram",
         lambda columns, w: widths.append(len(columns)) or original(columns, w),
     )
     fit = refimpl.step(start, "~ .^2", k=4)

@@ -1,8 +1,11 @@
 """Sound libraries pass, faulty ones do not, and other definitions are named."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from libraries import CONVENTIONAL, FAULTY, SOUND
+from libraries.witnesses import first_breach
 
 from refimpl.adapters.loading import load_target
 from refimpl.gate.run import offered, run
@@ -39,8 +42,15 @@ def test_a_sound_library_passes(name):
 @pytest.mark.parametrize("name", FAULTY)
 def test_a_faulty_library_is_caught(name):
     session = session_of(FAULTY[name])
-    statuses = (session.run(check).status for check in offered(session, select()))
-    assert any(status.is_finding for status in statuses)
+    checks = offered(session, select())
+    # Most faults show on the first few examples, so those come before the whole profile.
+    early = [
+        replace(check, max_examples=min(few, check.max_examples or few))
+        for kind, few in ((Kind.ORACLE, 12), (Kind.CONDUCT, 2))
+        for check in checks
+        if check.kind is kind
+    ] + [check for check in checks if check.max_examples == 1]
+    assert any(first_breach(session, check, strict=True).is_finding for check in early + checks)
 
 
 @pytest.mark.parametrize("name", CONVENTIONAL)
@@ -49,7 +59,9 @@ def test_a_convention_is_named_and_passes_once_declared(name):
     assert [finding.status for finding in outcome.findings] == [Status.CONVENTION]
     assert outcome.exit_code == 1
     topic, choice = outcome.findings[0].cause.subject.split("=")
-    assert run(session_of(CONVENTIONAL[name], "quick", **{topic: choice}), select()).findings == []
+    # The other checks have passed under it already, since it was inferred.
+    declared = session_of(CONVENTIONAL[name], "quick", **{topic: choice})
+    assert run(declared, outcome.findings[0].checks).findings == []
 
 
 @pytest.mark.parametrize(

@@ -185,6 +185,14 @@ class GlmNullAlwaysHasIntercept(GlmIrls):
     null_has_intercept = True
 
 
+class GlmNullLikelihoodAtFullDispersion(GlmIrls):
+    """The null model's likelihood is evaluated at the full model's dispersion."""
+
+    @step
+    def null_dispersion(self):
+        return self.dispersion
+
+
 class GlmSmallSampleErrors(GlmIrls):
     """Binomial and Poisson variances are multiplied by (n - 1) / (n - p)."""
 

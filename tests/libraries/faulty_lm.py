@@ -898,3 +898,11 @@ class UndefinedFTestIsSignificant(PivotedQr):
     @step
     def f_p_value(self):
         return np.nan_to_num(super().f_p_value)
+
+
+class UnitLeverageNotRecognised(PivotedQr):
+    """A leverage of 1 is floored, so rounding error passes for a studentized residual."""
+
+    @step
+    def slack(self):
+        return np.maximum(1 - self.hat, 1e-16)

@@ -13,7 +13,7 @@ LM_QUANTITIES = (
     *("statistic", "p_value", "conf_int", "r_squared", "adj_r_squared", "f_statistic"),
     *("f_p_value", "log_lik", "aic", "bic", "hat", "rstandard", "rstudent", "cooks_distance"),
     *("loo_sigma", "dffits", "dfbeta", "dfbetas", "press", "cov_unscaled", "vif", "extract_aic"),
-    *SANDWICHES,
+    *("df_model", "se_classical", *SANDWICHES),
 )
 CLUSTERED = ("se_cluster", "vcov_cluster")
 PREDICTIONS = ("predicted", "se_predicted", "predicted_conf_int", "prediction_int")
@@ -240,6 +240,10 @@ class _LeastSquares(_Library):
     @step
     def se(self):
         return self.standard_errors(self.vcov_root)
+
+    @step
+    def se_classical(self):
+        return self.standard_errors(self.factors.root * self.sigma)
 
     @step
     def statistic(self):

@@ -14,6 +14,7 @@ GLM_QUANTITIES = (
     *("working_residuals", "pearson_residuals", "deviance_residuals", "deviance"),
     *("null_deviance", "df_null", "dispersion", "vcov", "se", "statistic", "p_value"),
     *("log_lik", "aic", "bic", "hat", "rstandard", "cooks_distance", *SANDWICHES),
+    *("df_model", "se_classical", "null_log_lik"),
 )
 EPSILON = np.finfo(float).eps
 
@@ -252,6 +253,16 @@ class GlmIrls(PivotedQr):
     def log_lik(self):
         dispersion = self.likelihood_dispersion if self.estimates_dispersion else 1
         return np.nan if self.quasi else self.saturated(dispersion) - self.deviance / dispersion / 2
+
+    @step
+    def null_dispersion(self):
+        return self.null_deviance / (self.n if self.family_name == "gaussian" else self.w.sum())
+
+    @step
+    def null_log_lik(self):
+        dispersion = self.null_dispersion if self.estimates_dispersion else 1
+        log_lik = self.saturated(dispersion) - self.null_deviance / dispersion / 2
+        return np.nan if self.quasi else log_lik
 
     def standardized(self, residuals):
         return np.where(self.used, residuals / np.sqrt(self.dispersion * self.slack), np.nan)

@@ -1,0 +1,76 @@
+"""Which fault shows that each check can fail. benchmarks/witnesses.py keeps the list."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from refimpl.adapters.loading import load_target
+from refimpl.contract.conventions import TOPICS
+from refimpl.judge.check import Kind
+from refimpl.judge.session import Result, Session
+from refimpl.judge.verdict import Status
+
+from . import FAULTY, SOUND
+from .wrappers import CONDUCT, CRUDE, MISREAD, WRAPPERS, models_of, wrapped
+
+PATH = Path(__file__).with_suffix(".json")
+# These find nothing worse than `imprecise`, which fails a run with --strict.
+MILD = (
+    "lm.golden-nist-filip",  # a normwise stable method may lose every digit
+    *(f"step.golden-boston-{case}" for case in ("backward", "both", "all-rows")),  # normwise ties
+    "glm.cell-of-zeros-is-not-silent",  # R is silent too
+    "cor.rounded-mean-makes-no-correlation",  # a change in the last digit gives it one
+    "cor.two-constants-are-not-correlated",  # likewise
+    "lm.leverage-of-one-leaves-no-studentized-residual",  # likewise
+)
+
+
+def stored():
+    """Each check's witness: a faulty library, or a sound one and a wrapper, as `qr-anova/...`."""
+    return json.loads(PATH.read_text())
+
+
+def candidates(check):
+    """The faults of its model, with those most to the point first."""
+    sound = next(name for name, library in SOUND.items() if check.model in models_of(library))
+    planted = [name for name, library in FAULTY.items() if check.model in models_of(library)]
+    misread, conduct, crude = (
+        [f"{sound}/{fault.__name__}" for fault in faults] for faults in (MISREAD, CONDUCT, CRUDE)
+    )
+    general = conduct + misread if check.kind is Kind.CONDUCT else misread + conduct
+    # Trying every planted fault is slow where each example is fitted again.
+    rest = crude + planted if check.refits else planted + crude
+    return [name.replace("_", "-") for name in general + rest]
+
+
+def session_with(witness, model):
+    name, _, fault = witness.partition("/")
+    library = type((SOUND if fault else FAULTY)[name])()  # some faults keep state
+    target = load_target(wrapped(library, model, WRAPPERS[fault]) if fault else library)
+    # With nothing left to infer, no failure is renamed a convention.
+    target.declare({topic: target.conventions.of(topic) for topic in TOPICS})
+    return Session(target)
+
+
+def trips(session, check):
+    mild = check.id in MILD
+    return first_breach(session, check, strict=mild) is (Status.IMPRECISE if mild else Status.FAIL)
+
+
+class _Found(Exception):
+    pass
+
+
+def first_breach(session, check, strict=False):
+    """The check's status, without the examples after the first that would fail a run."""
+
+    class UntilFailure(Result):
+        def add(self, *arguments):
+            super().add(*arguments)
+            if self.status.fails_run(strict):
+                raise _Found
+
+    result = UntilFailure(check)
+    with suppress(_Found):
+        session.run(check, result)
+    return result.status

@@ -1,0 +1,66 @@
+"""What a finding shows is what the target was given, and its reproducer shows the same."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refimpl.adapters.loading import load_target
+from refimpl.contract.errors import UsageError
+from refimpl.gate.cases import saved_checks
+from refimpl.gate.selection import select
+from refimpl.judge.findings import finding, group
+from refimpl.judge.session import Session
+from refimpl.report import text
+from refimpl.report.reproducer import reproducer
+
+
+def sandwiched(X, y):
+    inverse = np.linalg.pinv(design := np.column_stack([np.ones(len(y)), X]))
+    residuals = y - design @ (inverse @ y)
+    return {"coef": inverse @ y, "se": np.linalg.norm(inverse * residuals, axis=1)}
+
+
+def doubled(X, y, weights, intercept=False):
+    if weights is not None or not intercept:
+        raise NotImplementedError
+    design = np.column_stack([np.ones(len(y)), X])
+    return {"coef": 2 * np.linalg.pinv(design) @ y}
+
+
+def first_finding(function, check):
+    session = Session(load_target(function), "quick")
+    result = session.run(select(only=[check])[0])
+    return finding(session, group([result])[0], shrink=False), session.target
+
+
+def test_a_convention_seen_on_a_checks_own_data_is_shown_on_that_data():
+    found, _ = first_finding(sandwiched, "lm.many-columns-are-exact")
+    discrepancy = found.example.breach.discrepancy
+    assert str(found.cause) == "convention: standard_errors=hc0"
+    assert sandwiched(found.problem.X, found.problem.y)["se"][discrepancy.index] == discrepancy.got
+
+
+def test_an_entry_that_only_a_wider_refit_has_is_given_by_number():
+    found, target = first_finding(doubled, "lm.exact-coef")
+    breach = found.example.breach
+    wider = replace(breach, discrepancy=replace(breach.discrepancy, label="coef", index=(40,)))
+    found = replace(found, example=replace(found.example, breach=wider))
+    assert "coef[41]" in text.body(found)
+    assert reproducer(found, target)[1].endswith("print(result)\n")
+
+
+def test_a_reproducer_passes_the_defaults_that_the_adapter_was_given():
+    found, target = first_finding(doubled, "lm.exact-coef")
+    assert not found.problem.options()
+    with pytest.raises(AssertionError, match=f"got {found.example.breach.discrepancy.got}"):
+        exec(reproducer(found, target)[1], {})
+
+
+def test_a_misspelt_type_of_weights_is_not_taken_for_precisions(tmp_path):
+    args = {"X": [[1], [2], [4]], "y": [1, 3, 2], "weights": [1, 2, 3], "weight_type": "freqency"}
+    case = {"format": "refimpl case", "schema": 1, "description": "", "model": "lm", "args": args}
+    (tmp_path / "counts.json").write_text(json.dumps(case))
+    with pytest.raises(UsageError, match="did you mean 'frequency'"):
+        saved_checks(tmp_path)

@@ -1,0 +1,108 @@
+"""Where a real library was once blamed for an adapter's mistake, or for the wrong thing."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from refimpl.adapters.loading import load_target
+from refimpl.contract.problem import GlmProblem, LinearProblem
+from refimpl.gate.selection import select
+from refimpl.judge.catalog import catalog
+from refimpl.judge.findings import group
+from refimpl.judge.session import Session
+from refimpl.judge.verdict import Status
+
+X, Y = np.array([[1.0], [2], [3], [5]]), np.array([1.0, 3, 2, 5])
+WEIGHTS = np.array([1.0, 2, 3, 1])
+
+
+@cache
+def session(target):
+    pytest.importorskip(target.removesuffix("_discrete"))
+    return Session(load_target(target))
+
+
+def verdict(target, check, problem):
+    judge = session(target)
+    return judge.judge(catalog()[check], judge.trial(problem), 0)
+
+
+@pytest.mark.parametrize(
+    ("target", "check"),
+    [
+        ("linearmodels", "lm.golden-weighted-clusters"),
+        ("pingouin", "lm.golden-integer-weights"),
+        ("pingouin", "glm.golden-binomial-logit"),
+        ("pingouin", "anova.golden-possum-type-3"),
+        ("polars_ols", "lm.golden-anscombe-1"),
+        ("pyfixest", "lm.golden-weighted-clusters"),  # with HC2 and HC3
+    ],
+)
+def test_an_adapter_agrees_with_r_but_for_conventions(target, check):
+    assert session(target).run(catalog()[check]).status in (Status.PASS, Status.CONVENTION)
+
+
+@pytest.mark.parametrize(
+    ("target", "model", "topic", "choice"),
+    [
+        ("pingouin", "lm", "r_squared_without_intercept", "centred_if_constant_column"),
+        ("glum", "glm", "weights", "frequency"),  # though its BIC counts rows
+        ("pyfixest", "glm", "glm_test_distribution", "normal"),  # though its errors are wrong
+    ],
+)
+def test_a_convention_is_not_taken_for_a_fault(target, model, topic, choice):
+    assert session(target).habits(model).conventions.of(topic) == choice
+
+
+def test_a_constant_column_centres_r_squared_and_dummies_do_not():
+    dummy = np.array([1.0, 1, 0, 0])
+    designs = np.column_stack([np.full(4, 2.0), X]), np.column_stack([dummy, 1 - dummy])
+    problems = (LinearProblem(design, Y, intercept=False) for design in designs)
+    statuses = [verdict("pingouin", "lm.exact-r-squared", each).status for each in problems]
+    assert statuses == [Status.CONVENTION, Status.PASS]
+
+
+def test_glums_bic_may_count_rows():
+    problem = LinearProblem(X, Y, WEIGHTS)
+    assert verdict("glum", "lm.exact-bic", problem).status is not Status.FAIL
+
+
+def test_pyfixest_gets_no_clusters_for_rows_that_it_dropped():
+    """The mismatch would abort the process."""
+    problem = LinearProblem(X, np.append(Y[:3], np.nan), cluster=np.array([0, 1, 0, 1]))
+    values = session("pyfixest").target.ask(problem).values
+    assert values["coef"] == pytest.approx([1, 0.5])
+    assert "se_cluster" not in values
+
+
+def test_a_null_model_that_diverges_is_not_a_refusal_of_the_fit():
+    problem = GlmProblem(X, Y, "poisson", "log", offset=np.full(4, -7.0))
+    answer = session("statsmodels").target.ask(problem)
+    assert np.isfinite(answer.values["coef"]).all()
+    assert np.isnan(answer.values["null_deviance"])
+    assert any("null_deviance raised ValueError" in warning for warning in answer.warnings)
+
+
+def test_a_cooks_distance_of_1e_minus_33_is_zero():
+    problem = GlmProblem(
+        np.array([[-7.0], [0], [8]]), np.array([1.0, 1, 2]), "poisson", "log", intercept=False
+    )
+    assert (
+        verdict("statsmodels_discrete", "glm.exact-cooks-distance", problem).status is Status.PASS
+    )
+
+
+def test_the_same_nan_twice_is_not_blamed_on_integers():
+    problem = LinearProblem(X, Y, np.array([5.0, 4, 0, 2]), intercept=False)
+    assert verdict("polars_ols", "lm.exact-fitted", problem).status is Status.FAIL
+    assert verdict("polars_ols", "lm.integer-arrays-agree", problem).status is Status.PASS
+
+
+def test_lost_digits_are_not_filed_under_a_wrong_formula():
+    judge = session("polars_ols")
+    checks = select(only=[f"lm.exact-{name}" for name in ("fitted", "se", "statistic")])
+    groups = group(judge.run(check) for check in checks)
+    (no_prediction,) = (each for each in groups if each.cause.subject == "fitted" and each.benign)
+    failed = [f.breach for f in no_prediction.failures if f.breach.status is Status.FAIL]
+    assert all(breach.culprit.has_zero_weights for breach in failed)

@@ -1,0 +1,68 @@
+"""The quick enclosure of a wide fit holds the rational answer."""
+
+import numpy as np
+from flint import arb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import refimpl
+from refimpl.exact.arithmetic import precision
+from refimpl.exact.columns import Columns
+from refimpl.exact.gram import Gram
+
+
+@st.composite
+def problems(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n, p = draw(st.sampled_from([(14, 9), (40, 12), (2100, 9)]))
+    X = draw(st.sampled_from([rng.standard_normal, rng.standard_cauchy]))((n, p))
+    X[:, 0] = rng.integers(-2, 3, n)
+    X[:, 1] += draw(st.sampled_from([0, 30, 1e3, 1e6])) * X[:, 2]
+    X[:, 3] += draw(st.sampled_from([0, 100, 1e5]))
+    y = X @ rng.normal(size=p) + draw(st.sampled_from([1, 1e3, 1e-3])) * rng.normal(size=n)
+    X *= 10.0 ** rng.integers(-(span := draw(st.sampled_from([0, 3, 150]))), span + 1, p)
+    weights = draw(st.sampled_from([None, rng.random(n), rng.lognormal(0, 4, n)]))
+    return X, y, weights, draw(st.booleans())
+
+
+def test_the_enclosure_holds_the_exact_solution():
+    enclosed_fits = []
+
+    @settings(max_examples=150, deadline=None, derandomize=True, database=None)
+    @given(problems())
+    def holds(problem):
+        X, y, weights, intercept = problem
+        fit = refimpl.lm_fit(X, y, weights, intercept=intercept)
+        sums, response = fit.data.sums, fit.data.response
+        if enclosed := sums.enclosed(fit.kept):
+            enclosed_fits.append(fit)
+            coef, rss = sums.regress(response, fit.kept)
+            inverse = sums.block(fit.kept, fit.kept).inv()
+            tss = sums.centred(response, response, fit.kept[0])
+            exact = [*(inverse[j, j] for j in range(len(coef))), *coef, rss, tss]
+            with precision(128):
+                balls = np.hstack([*enclosed.balls(), enclosed.variation(0)])
+            with precision(1000):
+                assert all(ball.contains(arb(x)) for ball, x in zip(balls, exact, strict=True))
+            assert fit.coef.tolist() == [float(value) for value in fit.exact("coef")]
+
+    holds()
+    assert 20 < len(enclosed_fits) < 140
+
+
+@settings(max_examples=100, deadline=None)
+@given(
+    st.lists(
+        st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2, st.floats(0, 1e308)),
+        min_size=1,
+        max_size=6,
+    )
+)
+def test_the_scaled_cross_product_holds_the_exact_one_for_any_doubles(rows):
+    a, b, w = np.array(rows).T
+    gram = Gram(Columns.copy_of([("a", a), ("b", b)]), Columns.copy_of([("w", w)]))
+    scaled, exponents = gram.scaled()
+    with precision(20_000):
+        for (i, j), exact in np.ndenumerate(gram.rationals()):
+            unit = arb(2) ** int(exponents[i] + exponents[j])
+            assert (scaled.balls()[i, j] * unit).contains(arb(exact))

@@ -1,0 +1,45 @@
+"""The judge's shortcuts give what the long way gives."""
+
+import numpy as np
+import pytest
+
+from refimpl.contract.conventions import TOPICS, Conventions
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import GlmProblem
+from refimpl.judge.examples import generate
+from refimpl.judge.glm_strategies import DISTRIBUTIONS
+from refimpl.judge.probing import PROBES
+from refimpl.judge.strategies import Reach
+from refimpl.judge.trial import truth_of
+from refimpl.judge.truth import Standard
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.mark.parametrize("model", ["lm", "glm"])
+def test_a_convention_changes_only_what_it_is_said_to(model):
+    skipped = 0
+    for problem in PROBES[model]:
+        truth = truth_of(problem, 2.0**-53)
+        for topic in (topic for topic in TOPICS if model in TOPICS[topic].models):
+            for choice in list(TOPICS[topic].choices)[1:]:
+                other = Standard(Conventions().updated({topic: choice}))
+                for name, quantity in GLOSSARY[model].items():
+                    if not quantity.needs and not truth.may_change(name, topic):
+                        usual, changed = (truth.allowed(name, s).value for s in (Standard(), other))
+                        assert usual.tobytes() == changed.tobytes(), (topic, name)
+                        skipped += 1
+    assert skipped > 1000
+
+
+def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
+    reach = Reach(frozenset({"weights", "offset", "intercept"}), distributions=DISTRIBUTIONS)
+    problems: list[GlmProblem] = [p for p in generate("glm", reach, 100, 1) if p.n_rows < 200]
+    truths = [truth_of(problem, 2.0**-53) for problem in problems]
+    rough = [truth for truth in truths if truth.rough and not truth.fragile]
+    assert len(rough) > 20
+    for number, truth in enumerate(rough):
+        for name in (name for name in GLOSSARY["glm"] if name != "conf_int" or number < 10):
+            band, exact = truth.allowed(name, Standard()), truth.expected(name, Standard())
+            judged = np.isfinite(exact.radius)
+            assert (np.abs(band.value - exact.value) <= band.radius / 100)[judged].all(), name

@@ -1,0 +1,16 @@
+"""Every check can fail. After adding one, run benchmarks/witnesses.py."""
+
+import pytest
+from libraries import witnesses
+
+from refimpl.contract.problem import PROBLEMS
+from refimpl.gate.selection import select
+
+
+@pytest.mark.parametrize("model", PROBLEMS)
+def test_every_check_fails_on_its_witness(model):
+    stored, checks = witnesses.stored(), [check for check in select([model]) if not check.own]
+    assert [check.id for check in checks if check.id not in stored] == []
+    names = {stored[check.id] for check in checks}
+    sessions = {name: witnesses.session_with(name, model) for name in names}
+    assert [c.id for c in checks if not witnesses.trips(sessions[stored[c.id]], c)] == []
