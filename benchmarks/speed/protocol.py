@@ -1,4 +1,4 @@
-"""What another process adds to a small fit: `uv run python benchmarks/protocol.py`.
+"""What another process adds to a small fit.
 
 The same adapter is called in this process, isolated, and over the protocol. The overhead covers both
 ends: encoding, the pipes, waking the other process, and decoding. It must stay under 1 ms.
@@ -16,7 +16,7 @@ from refimpl.adapters.command import CommandTarget
 from refimpl.adapters.opening import open_target
 from refimpl.contract.problem import LinearProblem
 
-EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ADAPTER = str(EXAMPLES / "householder.py")
 LIMIT = 1e-3
 TURNS, CALLS = 20, 50
@@ -35,7 +35,7 @@ def median_times(targets, problem):
 def main():
     rng = np.random.default_rng(0)
     worst = 0.0
-    print("| lm | route | median call | overhead |\n|---|---|---|---|")
+    print("\n| lm | route | median call | overhead |\n|---|---|---|---|")
     with (
         threadpool_limits(1),
         open_target(ADAPTER, isolate=False) as here,
@@ -53,7 +53,3 @@ def main():
                 print(f"| {n} x {p} | {label} | {duration(time)} | {shown} |", flush=True)
     if worst >= LIMIT:
         sys.exit(f"An overhead of {duration(worst)} is over the limit of {duration(LIMIT)}.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,5 @@
-"""Formulas, files and GLMs: `uv run python benchmarks/models.py`."""
+"""Formulas on data frames, and the command on a file."""
 
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -10,8 +9,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from peers import mpmath_logistic
-from timing import compare, heading
+from timing import Program, compare, heading
 
 import refimpl
 
@@ -36,27 +34,6 @@ def theirs_from_formula(data):
     return fit, fit.params, fit.bse, fit.pvalues, fit.rsquared
 
 
-def ours_glm(X, y, family):
-    fit = refimpl.glm_fit(X, y, family)
-    return fit.coef, fit.se
-
-
-def theirs_glm(design, y, family):
-    fit = sm.GLM(y, design, getattr(sm.families, family.title())()).fit()
-    return fit.params, fit.bse
-
-
-def glm_data(n, p, family):
-    X = rng.normal(size=(n, p))
-    eta = X @ rng.normal(size=p) / p**0.5
-    y = (
-        rng.binomial(1, 1 / (1 + np.exp(-eta)))
-        if family == "binomial"
-        else rng.poisson(np.exp(eta))
-    )
-    return X, y * 1.0, np.column_stack([np.ones(n), X])
-
-
 def from_a_file(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "data.csv")
@@ -65,18 +42,16 @@ def from_a_file(data):
             "import numpy as np, pandas, statsmodels.formula.api as smf; "
             f"print(smf.ols({PEER_FORMULA!r}, pandas.read_csv({str(path)!r})).fit().summary())"
         )
-        run = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
-        ours = partial(run, [sys.executable, "-m", "refimpl", "fit", path, FORMULA])
         compare(
             f"`refimpl fit` on a CSV, {len(data):,} rows",
-            ours,
+            Program(sys.executable, "-m", "refimpl", "fit", path, FORMULA),
             "statsmodels",
-            partial(run, [sys.executable, "-c", script]),
+            Program(sys.executable, "-c", script),
         )
 
 
 def main():
-    heading("formula with factors, 15 columns")
+    heading("Formula with factors, 15 columns")
     for n in (100, 10**6):
         data = frame(n)
         compare(
@@ -94,21 +69,3 @@ def main():
             1,
         )
         from_a_file(data)
-
-    heading("GLM: coef and se")
-    for n, p, family in (
-        (366, 17, "binomial"),
-        (100_000, 10, "binomial"),
-        (100_000, 10, "poisson"),
-    ):
-        X, y, design = glm_data(n, p, family)
-        ours = partial(ours_glm, X, y, family)
-        compare(
-            f"{n:,} x {p}, {family}", ours, "statsmodels", partial(theirs_glm, design, y, family)
-        )
-        if n < 1000:
-            compare(f"{n:,} x {p}, {family}", ours, "mpmath", partial(mpmath_logistic, design, y))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,38 @@
 """What users would otherwise run."""
 
+import subprocess
+import tempfile
+from pathlib import Path
+
 import mpmath
+import numpy as np
 import statsmodels.api as sm
+
+GOLDEN = Path(__file__).resolve().parents[2] / "golden"
+# Timed inside R, so that starting it and reading the data do not count.
+_R_SCRIPT = """
+arguments <- commandArgs(trailingOnly = TRUE)
+values <- readBin(arguments[1], "double", file.size(arguments[1]) / 8)
+d <- setNames(as.data.frame(matrix(values, ncol = length(arguments) - 1)), arguments[-1])
+times <- numeric()
+while (length(times) < 2 && sum(times) < 10 || sum(times) < 1) {
+  start <- Sys.time()
+  fit <- %s
+  times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
+}
+writeLines(as.character(c(min(times), %s)))
+"""
+
+
+def in_r(columns, call, result="NULL"):
+    """The best time of a call on the data frame `d`; and the lines of `result`, made from `fit`."""
+    with tempfile.TemporaryDirectory() as folder:
+        script, table = Path(folder, "time.R"), Path(folder, "data")
+        script.write_text(_R_SCRIPT % (call, result))
+        np.array([columns[name] for name in columns], dtype=np.float64).tofile(table)
+        command = [GOLDEN / "rscript", script, table, *columns]
+        time, *lines = subprocess.check_output(command, text=True).splitlines()
+    return float(time), lines
 
 
 def statsmodels_lm(design, y, weights=None):

@@ -1,0 +1,201 @@
+"""Confirms the scoreboard's faults without refimpl: `python benchmarks/confirm.py [LIBRARY ...]`.
+
+Each library is called directly, and the right value comes from R or from Python's fractions. The
+same call must then agree with the same source on harmless data, which shows that both compute one
+quantity. Needs the `targets` extra, Node with examples/node installed, and R (golden/rscript).
+"""
+
+import json
+import math
+import subprocess
+import sys
+import warnings
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from confirmed_faults import FAULTS, PRELUDE, Code, Fault
+
+ROOT = Path(__file__).parent.parent
+
+
+class Outcome(NamedTuple):
+    value: float = math.nan
+    error: str = ""
+    warned: bool = False
+
+    @property
+    def silent_number(self):
+        return math.isfinite(self.value) and not self.warned
+
+
+class LeastSquares:
+    """The textbook's formulas on fractions. A column given as 1 is the intercept."""
+
+    def __init__(self, y, *columns, w=None):
+        self.y, self.w = y, np.ones(len(y), object) if w is None else w
+        self.X = np.column_stack([column * np.ones(len(y), object) for column in columns])
+        self.coef = self.inverse @ self.X.T @ (self.w * y)
+        self.residuals = y - self.X @ self.coef
+        self.rss = self.w @ self.residuals**2
+        self.vcov = self.inverse * self.rss / max(np.count_nonzero(self.w) - len(columns), 1)
+        scores = self.X * (self.w * self.residuals)[:, None] @ self.inverse
+        self.hc0 = scores.T @ scores
+
+    @cached_property
+    def inverse(self):
+        """Of X'WX, by Gauss-Jordan elimination."""
+        size = self.X.shape[1]
+        rows = np.hstack([self.X.T * self.w @ self.X, np.eye(size, dtype=object)]) * Fraction(1)
+        for k in range(size):
+            pivot = rows[k] / rows[k, k]
+            rows = rows - np.outer(rows[:, k], pivot)
+            rows[k] = pivot
+        return rows[:, size:]
+
+
+def in_fractions(source, data):
+    columns = {name: np.array([*map(Fraction, values)]) for name, values in data.items()}
+    return Outcome(float(eval(source, {"ols": LeastSquares, "math": math, **columns})))
+
+
+def in_python(library, source, data):
+    names = {name: np.array(values, float) for name, values in data.items()}
+    names["X"] = np.column_stack([names[name] for name in data if name.startswith("x")])
+    names["ones_X"] = np.column_stack([np.ones(len(names["X"])), names["X"]])
+    exec(f"import numpy as np\n{PRELUDE[library]}", names)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always")
+        for about_code in (DeprecationWarning, PendingDeprecationWarning, FutureWarning):
+            warnings.simplefilter("ignore", about_code)
+        try:
+            value = float(eval(source, names))
+        except Exception as error:
+            return Outcome(error=type(error).__name__)
+    return Outcome(value, warned=bool(raised))
+
+
+def in_node(library, source, data):
+    script = f"{PRELUDE[library]}; const {{{', '.join(data)}}} = {json.dumps(data)};"
+    printed = subprocess.check_output(
+        ["node", "-p", f"{script} String({source})"], cwd=ROOT / "examples" / "node", text=True
+    )
+    return Outcome(float(printed))
+
+
+_R_REPORT = """
+tight <- glm.control(epsilon = 1e-14, maxit = 500)
+report <- function(code) {
+  warned <- 0
+  note <- function(w) { warned <<- 1; invokeRestart("muffleWarning") }
+  value <- tryCatch(sprintf("%.17g", withCallingHandlers(code, warning = note)), error = \\(e) "error")
+  cat(sub("NA", "NaN", value), warned, "\\n")
+}
+"""
+
+
+def in_r(jobs):
+    """All in one process, since R is slow to start."""
+    lines = [_R_REPORT]
+    for source, data in jobs:
+        # Hexadecimal, so that R reads the very doubles that the library was given.
+        columns = (f"{k} <- c({', '.join(float(x).hex() for x in v)})" for k, v in data.items())
+        lines.append(f"report(local({{{'; '.join(columns)}; {source}}}))")
+    printed = subprocess.check_output(
+        [ROOT / "golden" / "rscript", "-"], input="\n".join(lines), text=True
+    )
+    return [
+        Outcome(error="error") if value == "error" else Outcome(float(value), warned=warned == "1")
+        for value, warned in map(str.split, printed.splitlines())
+    ]
+
+
+def evaluate(jobs: list[tuple[str, Code, dict]]) -> list[Outcome]:
+    from_r = iter(in_r([(code.source, data) for _, code, data in jobs if code.language == "R"]))
+
+    def one(library, code, data):
+        if code.language == "R":
+            return next(from_r)
+        if code.language == "fractions":
+            return in_fractions(code.source, data)
+        return {"Python": in_python, "Node": in_node}[code.language](library, code.source, data)
+
+    return [one(*job) for job in jobs]
+
+
+class Confirmation(NamedTuple):
+    fault: Fault
+    got: Outcome
+    right: Outcome
+    control: tuple[Outcome, Outcome]
+
+    def _agree(self, got, right):
+        return math.isclose(got.value, right.value, rel_tol=self.fault.tolerance)
+
+    @property
+    def status(self):
+        if not self._agree(*self.control):
+            return "control differs"
+        # Where R declines, a number with no warning is the fault.
+        declined = not self.right.silent_number
+        wrong = self.got.silent_number if declined else not self._agree(self.got, self.right)
+        return "confirmed" if wrong else "not reproduced"
+
+    def shown(self):
+        """What it gives and what is right, with the digits that it takes to tell them apart."""
+        got, right = self.got, self.right
+        digits = 3
+        if got.silent_number and right.silent_number and got.value != right.value:
+            gap = abs(got.value - right.value) / max(abs(got.value), abs(right.value))
+            digits = max(digits, 2 - math.floor(math.log10(gap)))
+        given = got.error or number(got.value, digits) + ", with a warning" * got.warned
+        declined = "An error" if right.error else "A warning" if right.warned else None
+        return given, declined or number(right.value, digits)
+
+
+def number(value, digits=15):
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(value).replace("inf", "Inf")
+    mantissa, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
+    return f"{mantissa}e{int(exponent)}" if exponent else mantissa
+
+
+def confirm(faults):
+    jobs = [
+        job
+        for fault in faults
+        for job in (
+            (fault.library, fault.call, fault.data),
+            (fault.library, fault.right, fault.data),
+            (fault.library, fault.call, fault.data | fault.control),
+            (fault.library, fault.control_right or fault.right, fault.data | fault.control),
+        )
+    ]
+    outcomes = evaluate(jobs)
+    return [
+        Confirmation(fault, *outcomes[4 * k : 4 * k + 2], tuple(outcomes[4 * k + 2 : 4 * k + 4]))
+        for k, fault in enumerate(faults)
+    ]
+
+
+def main(libraries):
+    if unknown := set(libraries) - {fault.library for fault in FAULTS}:
+        sys.exit(f"no fault is recorded for {', '.join(sorted(unknown))}")
+    results = confirm([fault for fault in FAULTS if not libraries or fault.library in libraries])
+    for result in results:
+        fault, (got, right) = result.fault, result.shown()
+        print(f"{result.status.upper()}  {fault.library}: {fault.what}\n  {fault.data}")
+        print(f"  {fault.call.language}: {fault.call.source}\n    {got}")
+        print(f"  {fault.right.language}: {fault.right.source}\n    {right}")
+        print(
+            f"  with {fault.control}: {' and '.join(str(each.value) for each in result.control)}\n"
+        )
+    confirmed = sum(result.status == "confirmed" for result in results)
+    print(f"{confirmed} of {len(results)} confirmed.")
+    return confirmed < len(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,381 @@
+"""The faults that docs/scoreboard.md lists, each as a direct call of its library. See confirm.py.
+
+The code sees each column of `data` by name. In Python, `X` holds the columns that start with x,
+and `ones_X` has a column of ones before them.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+
+class Code(NamedTuple):
+    language: str
+    source: str
+
+
+python, node, R, fractions = (partial(Code, name) for name in ("Python", "Node", "R", "fractions"))
+
+
+class Fault(NamedTuple):
+    library: str  # the first word of its title on the scoreboard
+    findings: str  # those that it accounts for, each as model:subject
+    what: str
+    data: dict[str, list[float]]
+    call: Code
+    right: Code
+    control: dict[str, list[float]]  # other columns, on which the library is right
+    tolerance: float = 1e-3
+    control_right: Code | None = None  # where no data avoid the fault: what it computes instead
+
+
+ML = "ml-regression-multivariate-linear"
+PRELUDE = {
+    "glum": "from glum import GeneralizedLinearRegressor as GLR",
+    "jstat": 'const { jStat } = require("jstat"); const ols = (y, ...xs) => '
+    "jStat.models.ols(y, xs[0].map((_, i) => [1, ...xs.map((x) => x[i])]))",
+    "linearmodels": "from linearmodels.iv import IV2SLS",
+    "numpy": "",
+    "pandas": "import pandas as pd",
+    "pingouin": "import pingouin as pg",
+    "polars_ols": """
+import polars as pl, polars_ols
+def ols(mode, weights=None):
+    frame = pl.DataFrame({"y": y, "w": weights} | {f"x{j}": x for j, x in enumerate(X.T)})
+    options = dict(mode=mode, add_intercept=True, sample_weights=None if weights is None else "w")
+    return frame.select(pl.col("y").least_squares.ols(*frame.columns[2:], **options)).to_series()
+""",
+    "pyfixest": """
+import pandas as pd, pyfixest as pf
+data = pd.DataFrame({name: v for name, v in globals().items() if getattr(v, "ndim", 0) == 1})
+""",
+    "scipy": "from scipy import stats",
+    "sklearn": "from sklearn.linear_model import *",
+    "statsmodels": """
+import statsmodels.api as sm
+from statsmodels.stats import diagnostic
+from statsmodels.stats.outliers_influence import OLSInfluence
+""",
+    "statsmodels_discrete": "import statsmodels.api as sm",
+    ML: f'const MLR = require("{ML}")',
+}
+
+X3, X4, Y3, Y4 = [1, 2, 3], [1, 2, 3, 4], [1, 3, 2], [1, 3, 2, 5]
+COUNTS = [1, 3, 2, 9]
+SEPARATED = {"x": [1, 2, 3, 4], "y": [0, 0, 1, 1]}
+MIXED = {"y": [0, 1, 0, 1]}
+ZERO_WEIGHT = {"x": X4, "y": Y4, "w": [1, 0, 1, 1]}
+NO_ZERO = {"w": [1, 2, 1, 1]}
+LOGIT_SLOPE = R("coef(glm(y ~ x, binomial, control = tight))[2]")
+POISSON_SLOPE = R("coef(glm(y ~ x, poisson, control = tight))[2]")
+RATE_SLOPE = R("coef(glm(y ~ x, quasipoisson, weights = w, control = tight))[2]")
+RATES = {"x": X4, "y": [1e-6, 3e-6, 2e-6, 9e-6], "w": [1e6] * 4}
+
+# fmt: off
+FAULTS = [
+    Fault("R", "glm:coef",
+          "`glm` stops early when the deviance is tiny. Intercept, `gaussian(\"log\")`",
+          {"x": X3, "y": X3, "w": [1e-8] * 3},
+          R('coef(glm(y ~ x, gaussian("log"), weights = w))[1]'),
+          R('coef(glm(y ~ x, gaussian("log"), control = tight))[1]'), {"w": [1, 1, 1]}),
+    Fault("R", "lm:se_hc0",
+          "sandwich's `vcovHC` counts rows of weight zero. HC0 variance of the slope",
+          ZERO_WEIGHT, R('sandwich::vcovHC(lm(y ~ x, weights = w), "HC0")[2, 2]'),
+          fractions("ols(y, 1, x, w=w).hc0[1, 1]"), NO_ZERO),
+    Fault("R", "glm:se_hc0", "So it does for a `glm`",
+          ZERO_WEIGHT, R('sandwich::vcovHC(glm(y ~ x, weights = w), "HC0")[2, 2]'),
+          fractions("ols(y, 1, x, w=w).hc0[1, 1]"), NO_ZERO),
+    Fault("R", "lm:se_cluster", "So does `vcovCL`. Variance of the slope, clustered by x < 3",
+          ZERO_WEIGHT, R("sandwich::vcovCL(lm(y ~ x, weights = w), x < 3)[2, 2]"),
+          R("sandwich::vcovCL(lm(y ~ x, weights = w, subset = w > 0), (x < 3)[w > 0])[2, 2]"), NO_ZERO),
+    Fault("R", "lm:extract_aic", "`extractAIC` counts rows of weight zero",
+          ZERO_WEIGHT, R("extractAIC(lm(y ~ x, weights = w))[2]"),
+          fractions("sum(w > 0) * math.log(ols(y, 1, x, w=w).rss / sum(w > 0)) + 4"), NO_ZERO),
+    Fault("R", "glm:log_lik", "`logLik` of a Gaussian `glm` is infinite if a weight is zero",
+          ZERO_WEIGHT, R("logLik(glm(y ~ x, weights = w))"),
+          R("logLik(lm(y ~ x, weights = w))"), NO_ZERO),
+    Fault("R", "glm:residuals", "`binomial` takes y as 0 where the weight is zero. Residual of row 2",
+          {"x": X4, "y": [0, 1, 1, 0], "w": [1, 0, 1, 1]},
+          R('residuals(glm(y ~ x, binomial, weights = w), "response")[2]'),
+          R("y[2] - fitted(glm(y ~ x, binomial, weights = w))[2]"), NO_ZERO),
+    Fault("R", "diagnostics:ljung_box_p_value",
+          "`Box.test` loses the digits of small p-values. Ljung-Box test of y at lag 13",
+          {"y": [0, 1] * 7}, R('Box.test(y, 13, "Ljung-Box")$p.value'),
+          R('pchisq(Box.test(y, 13, "Ljung-Box")$statistic, 13, lower.tail = FALSE)'),
+          {"y": [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7]}),
+
+    Fault("statsmodels", "lm:coef", "`OLS` drops the intercept beside a large column. Intercept",
+          {"x": [0, 0, 1e15, 1e15], "y": Y4}, python("sm.OLS(y, ones_X).fit().params[0]"),
+          fractions("ols(y, 1, x).coef[0]"), {"x": [0, 0, 1, 1]}),
+    Fault("statsmodels", "lm:r_squared lm:df_model",
+          "`OLS` without an intercept takes a large column for a constant. R squared",
+          {"x": [7e14, 8e14, 9e14], "y": X3}, python("sm.OLS(y, X).fit().rsquared"),
+          fractions("1 - ols(y, x).rss / (y @ y)"), {"x": [7, 8, 9]}),
+    Fault("statsmodels", "lm:lm.integer-arrays-agree",
+          "`OLS` without an intercept overflows on an int64 response. R squared",
+          {"x": X3, "y": [3e9, 9e9, 6e9]}, python("sm.OLS(y.astype(np.int64), X).fit().rsquared"),
+          fractions("1 - ols(y, x).rss / (y @ y)"), {"y": [3, 9, 6]}),
+    Fault("statsmodels", "lm:hat",
+          "`OLSInfluence` accepts a `WLS` fit, though it is documented to assume `OLS`. Sum of the leverages",
+          {"x": X3, "y": Y3, "w": [4, 5, 2]},
+          python("OLSInfluence(sm.WLS(y, ones_X, w).fit()).hat_matrix_diag.sum()"),
+          R("sum(hatvalues(lm(y ~ x, weights = w)))"), {"w": [1, 1, 1]}),
+    Fault("statsmodels", "glm:se_hc1 glm:se_hc2 glm:se_hc3",
+          "`GLM` gives HC0 when asked for HC1, HC2 or HC3. HC3 standard error of the slope",
+          {"x": X4, "y": Y4}, python("sm.GLM(y, ones_X).fit(cov_type='HC3').bse[1]"),
+          R('sqrt(sandwich::vcovHC(glm(y ~ x), "HC3")[2, 2])'), {},
+          control_right=R('sqrt(sandwich::vcovHC(glm(y ~ x), "HC0")[2, 2])')),
+    Fault("statsmodels", "glm:df_model", "Without an intercept, `GLM` has one model df too few",
+          {"x": X4, "y": Y4}, python("sm.GLM(y, X).fit().df_model"),
+          R("with(glm(y ~ 0 + x), df.null - df.residual)"), {},
+          control_right=R("glm(y ~ 0 + x)$rank - 1")),
+    Fault("statsmodels", "glm:se_hc0",
+          "`GLM` has no robust errors if one of `var_weights` is zero. HC0 standard error of the slope",
+          ZERO_WEIGHT, python("sm.GLM(y, ones_X, var_weights=w).fit(cov_type='HC0').bse[1]"),
+          fractions("math.sqrt(ols(y, 1, x, w=w).hc0[1, 1])"), NO_ZERO),
+    Fault("statsmodels", "glm:rank glm:df_residual glm:null_log_lik",
+          "`GLM` miscounts the rank with timestamps. Residual degrees of freedom",
+          {"x": [1.7e12, 1.7e12, 1.701e12, 1.701e12], "y": [0, 1, 0, 1]},
+          python("sm.GLM(y, ones_X, sm.families.Binomial()).fit().df_resid"),
+          R("df.residual(glm(y ~ x, binomial))"), {"x": [1, 1, 2, 2]}),
+    Fault("statsmodels", "glm:null_deviance",
+          "`GLM` fits, but `null_deviance` diverges, with a large negative offset. Poisson",
+          {"x": X4, "y": Y4, "offset": [-7] * 4},
+          python("sm.GLM(y, ones_X, sm.families.Poisson(), offset).fit().null_deviance"),
+          R("glm(y ~ x, poisson, offset = offset)$null.deviance"), {"offset": [-1] * 4}),
+    Fault("statsmodels", "glm:glm.response-out-of-range-is-not-fitted",
+          "`GLM` fits a negative count. Poisson slope",
+          {"x": X4, "y": [-1, 2, 3, 5]},
+          python("sm.GLM(y, ones_X, sm.families.Poisson()).fit().params[1]"),
+          POISSON_SLOPE, {"y": Y4}),
+    Fault("statsmodels", "glm:glm.response-out-of-range-is-not-fitted",
+          "`GLM` fits a binomial response of 2. Slope",
+          {"x": X4, "y": [0, 2, 0, 1]},
+          python("sm.GLM(y, ones_X, sm.families.Binomial()).fit().params[1]"), LOGIT_SLOPE, MIXED),
+    Fault("statsmodels", "rlm:coef",
+          "`RLM` stops after one step when y is in large units. Slope, no intercept",
+          {"x": X3, "y": [2e5, -1e4, 2e4]}, python("sm.RLM(y, X).fit().params[0]"),
+          R("coef(MASS::rlm(y ~ 0 + x, maxit = 500, acc = 1e-12))"), {"y": [20, -1, 2]}),
+    Fault("statsmodels", "rlm:df_residual",
+          "`RLM` miscounts the rank with timestamps. Residual degrees of freedom",
+          {"x": [1.7e9] * 4 + [1700008000], "y": [1, 2, 3, 7, 5]},
+          python("sm.RLM(y, ones_X).fit().df_resid"),
+          R("summary(MASS::rlm(y ~ x))$df[2]"), {"x": [0, 0, 0, 0, 8]}),
+    Fault("statsmodels", "diagnostics:harvey_collier",
+          "`linear_harvey_collier` skips three rows, whatever the number of coefficients. Size of t",
+          {"x1": [1, 2, 3, 4, 5], "y": [1, 3, 2, 9, 5]},
+          python("abs(diagnostic.linear_harvey_collier(sm.OLS(y, ones_X).fit())[0])"),
+          R("lmtest::harvtest(y ~ x1)$statistic"), {"x2": [1, 0, 4, 2, 7]},
+          control_right=R("lmtest::harvtest(y ~ x1 + x2)$statistic")),
+    Fault("statsmodels", "diagnostics:diagnostics.integer-arrays-agree",
+          "`recursive_olsresiduals` overflows on an int32 design. Scaled residual of row 4",
+          {"x": [0, 1e5, 0, 1e5], "y": Y4},
+          python("diagnostic.recursive_olsresiduals(sm.OLS(y, ones_X.astype(np.int32)).fit())[4][3]"),
+          # Its square is what the row adds to the residual sum of squares.
+          fractions("math.sqrt(ols(y, 1, x).rss - ols(y[:3], 1, x[:3]).rss)"), {"x": [0, 1, 0, 1]}),
+
+    Fault("statsmodels_discrete", "glm:coef",
+          "`Poisson` stops early when x is in large units. Slope, no intercept",
+          {"x": [2e8, 5e8], "y": [3, 4]}, python("sm.Poisson(y, X).fit(disp=False).params[0]"),
+          R("coef(glm(y ~ 0 + x, poisson, control = tight))"), {"x": [2, 5]}),
+    Fault("statsmodels_discrete", "glm:se_hc1 glm:se_hc2 glm:se_hc3 glm:vcov_hc3",
+          "HC1, HC2 and HC3 are all HC0. HC3 standard error of the `Poisson` slope",
+          {"x": X4, "y": COUNTS}, python("sm.Poisson(y, ones_X).fit(disp=False, cov_type='HC3').bse[1]"),
+          R('sqrt(sandwich::vcovHC(glm(y ~ x, poisson, control = tight), "HC3")[2, 2])'), {},
+          control_right=R('sqrt(sandwich::vcovHC(glm(y ~ x, poisson, control = tight), "HC0")[2, 2])')),
+    Fault("statsmodels_discrete", "glm:df_model", "Without an intercept, `Poisson` has one model df too few",
+          {"x": X4, "y": COUNTS}, python("sm.Poisson(y, X).fit(disp=False).df_model"),
+          R("with(glm(y ~ 0 + x, poisson), df.null - df.residual)"), {},
+          control_right=R("glm(y ~ 0 + x, poisson)$rank - 1")),
+    Fault("statsmodels_discrete", "glm:rank glm:df_residual",
+          "`Logit` miscounts the rank beside a large column. Residual degrees of freedom",
+          {"x": [1e15, 2e15, 3e15], "y": [1, 0, 1]}, python("sm.Logit(y, ones_X).fit(disp=False).df_resid"),
+          R("df.residual(glm(y ~ x, binomial))"), {"x": X3}),
+    Fault("statsmodels_discrete", "glm:glm.response-out-of-range-is-not-fitted",
+          "`Poisson` fits a negative count. Slope",
+          {"x": X4, "y": [1, 2, -1, 5]}, python("sm.Poisson(y, ones_X).fit(disp=False).params[1]"),
+          POISSON_SLOPE, {"y": Y4}),
+
+    Fault("sklearn", "lm:coef",
+          "`LinearRegression` drops a column beside a much larger one. Coefficient of x2",
+          {"x1": [0, 0, 1e7, 1e7], "x2": Y4, "y": [1, 2, 3, 5]},
+          python("LinearRegression().fit(X, y).coef_[1]"),
+          fractions("ols(y, 1, x1, x2).coef[2]"), {"x1": [0, 0, 1, 1]}),
+    Fault("sklearn", "glm:coef", "`PoissonRegressor(alpha=0)` stops early on small rates. Slope",
+          RATES, python("PoissonRegressor(alpha=0).fit(X, y, w).coef_[0]"), RATE_SLOPE, {"y": COUNTS}),
+    Fault("sklearn", "glm:coef", "So it does with x far from zero. Slope",
+          {"x": [2001, 2002, 2003, 2004], "y": COUNTS},
+          python("PoissonRegressor(alpha=0).fit(X, y).coef_[0]"), POISSON_SLOPE, {"x": X4}),
+    Fault("sklearn", "glm:coef", "So does `LogisticRegression(C=inf)`. Slope",
+          {"x": [10001, 10002, 10003, 10004], "y": [0, 1, 0, 1]},
+          python("LogisticRegression(C=np.inf).fit(X, y).coef_[0, 0]"), LOGIT_SLOPE, {"x": X4}),
+    Fault("sklearn", "glm:glm.negative-weight-is-not-fitted",
+          "`GammaRegressor(alpha=0)` fits a negative weight. Slope",
+          {"x": X4, "y": Y4, "w": [1, -0.5, 1, 1]}, python("GammaRegressor(alpha=0).fit(X, y, w).coef_[0]"),
+          R('coef(glm(y ~ x, Gamma("log"), weights = w))[2]'), NO_ZERO),
+    Fault("sklearn", "glm:glm.separation-is-not-silent",
+          "`LogisticRegression(C=inf)` is silent under complete separation. Slope",
+          SEPARATED, python("LogisticRegression(C=np.inf).fit(X, y).coef_[0, 0]"), LOGIT_SLOPE, MIXED),
+
+    Fault("numpy", "lm:coef",
+          "`lstsq` drops a direction with timestamps; only the `rank` that it returns says so. Slope",
+          {"x": [1.7e9, 1.7e9, 1700001000], "y": X3}, python("np.linalg.lstsq(ones_X, y)[0][1]"),
+          fractions("ols(y, 1, x).coef[1]"), {"x": [0, 0, 1000]}),
+
+    Fault("scipy", "lm:se", "`linregress` loses its standard errors near a perfect fit. That of the slope",
+          {"x": X3, "y": [1, 2, 3.00000001]}, python("stats.linregress(x, y).stderr"),
+          fractions("math.sqrt(ols(y, 1, x).vcov[1, 1])"), {"y": Y3}),
+    Fault("scipy", "lm:lm.no-inference-without-residual-df",
+          "`linregress` gives a standard error for two points",
+          {"x": [1, 2], "y": [1, 2]}, python("stats.linregress(x, y).stderr"),
+          R("coef(summary(lm(y ~ x)))[2, 2]"), {"x": X3, "y": Y3}),
+
+    Fault("pandas", "cor:r", "`DataFrame.corr` overflows when the product of the variances does",
+          {"x": [1e80, 2e80, 3e80], "y": [1e80, 3e80, 2e80]},
+          python("pd.DataFrame({'x': x, 'y': y}).corr().iloc[0, 1]"), R("cor(x, y)"), {"x": X3}),
+
+    Fault("glum", "glm:coef", "The solver stops early when x is in small units. Poisson slope",
+          {"x": [1e-7, 2e-7, 3e-7, 4e-7], "y": COUNTS},
+          python("GLR(alpha=0, family='poisson').fit(X, y).coef_[0]"), POISSON_SLOPE, {"x": X4}),
+    Fault("glum", "glm:coef", "So it does on small rates. Poisson slope",
+          RATES, python("GLR(alpha=0, family='poisson').fit(X, y, w).coef_[0]"), RATE_SLOPE, {"y": COUNTS}),
+    Fault("glum", "elastic_net:coef", "So does the lasso when y is small. Slope, `alpha=1e-12`",
+          {"x": X4, "y": [0, 1e-5, 0, 1e-5]}, python("GLR(alpha=1e-12, l1_ratio=1).fit(X, y).coef_[0]"),
+          # With one column, the lasso moves the slope towards 0 by n alpha / Sxx.
+          fractions("ols(y, 1, x).coef[1] - len(y) * 1e-12 * ols(y, 1, x).inverse[1, 1]"),
+          {"y": [0, 1, 0, 1]}),
+    Fault("glum", "lm:coef",
+          "Nearly collinear columns cost twice the digits that QR loses. Coefficient of x2",
+          {"x1": X4, "x2": [1, 2.003, 3, 4], "y": [1, 2, 3, 5]}, python("GLR(alpha=0).fit(X, y).coef_[1]"),
+          fractions("ols(y, 1, x1, x2).coef[2]"), {"x2": [1, 4, 3, 4]}, tolerance=1e-10),
+    Fault("glum", "lm:se_classical glm:se_classical",
+          "With `robust=False` the covariance is n / (n - p) times too large. Standard error of the slope",
+          {"x": X4, "y": Y4}, python("GLR(alpha=0).fit(X, y).std_errors(X, y, robust=False)[1]"),
+          R("coef(summary(lm(y ~ x)))[2, 2]"), {},
+          control_right=R("coef(summary(lm(y ~ x)))[2, 2] * sqrt(4 / 2)")),
+    Fault("glum", "lm:vcov glm:vcov",
+          "`covariance_matrix` takes weights as precisions in the sandwich, and as counts in its "
+          "correction. HC1 variance of the slope",
+          {"x": X4, "y": Y4, "w": [0.1, 0.2, 0.3, 0.5]},
+          python("GLR(alpha=0).fit(X, y, w).covariance_matrix(X, y, w)[1, 1]"),
+          R('sandwich::vcovHC(lm(y ~ x, weights = w), "HC1")[2, 2]'), {"w": [0.5, 1, 1, 1.5]}),
+    Fault("glum", "lm:vcov glm:vcov", "So whole weights do not act as repeated rows either",
+          {"x": X4, "y": Y4, "w": [1, 2, 1, 3]},
+          python("GLR(alpha=0).fit(X, y, w).covariance_matrix(X, y, w)[1, 1]"),
+          R('sandwich::vcovHC(lm(rep(y, w) ~ rep(x, w)), "HC1")[2, 2]'), {"w": [1, 1, 1, 1]}),
+    Fault("glum", "lm:TypeError glm:TypeError",
+          "`covariance_matrix` refuses an integer X that `fit` accepts. HC1 variance of the slope",
+          {"x": X4, "y": Y4},
+          python("GLR(alpha=0).fit(X, y).covariance_matrix(X if (X % 1).any() else X.astype(int), y)[1, 1]"),
+          R('sandwich::vcovHC(lm(y ~ x), "HC1")[2, 2]'), {"x": [1, 2, 3, 4.5]}),
+    Fault("glum", "lm:p_value glm:p_value",
+          "`coef_table` rounds small p-values to 0. Normal test, HC1, no intercept",
+          {"x": [1, 3], "y": [2, 4]},
+          python("GLR(alpha=0, fit_intercept=False).fit(X, y).coef_table(X, y)['p_value'].iloc[0]"),
+          R('lmtest::coeftest(lm(y ~ 0 + x), \\(fit) sandwich::vcovHC(fit, "HC1"), df = Inf)[1, 4]'),
+          {"y": [4, 2]}),
+    Fault("glum", "glm:deviance", "The binomial `deviance` of proportions leaves out the saturated model",
+          {"x": X3, "y": [0, 0.1, 0]},
+          python("(m := GLR(alpha=0, family='binomial').fit(X, y))"
+                 ".family_instance.deviance(y, m.predict(X))"),
+          R("deviance(glm(y ~ x, quasibinomial))"), {"y": [0, 1, 0]}),
+    Fault("glum", "lm:aic glm:aic", "`aic` counts a repeated column twice. Its penalty",
+          {"x1": [0.1, 0.2, 0.3, 0.7], "x2": [0.1, 0.2, 0.3, 0.7], "y": Y4},
+          python("(m := GLR(alpha=0).fit(X, y)).aic(X, y)"
+                 " + 2 * m.family_instance.log_likelihood(y, m.predict(X))"),
+          R("2 * lm(y ~ x1 + x2)$rank"), {"x2": [1, 0, 1, 0]}),
+
+    Fault("pyfixest", "lm:ValueError glm:ValueError",
+          "The test of collinearity is in absolute units, so `feols` "
+          "refuses a small column. Slope, no intercept",
+          {"x": [1e-6, 2e-6, 3e-6], "y": Y3}, python("pf.feols('y ~ x - 1', data).coef()['x']"),
+          fractions("ols(y, x).coef[0]"), {"x": X3}),
+    Fault("pyfixest", "glm:coef", "For the same reason `fepois` drops a small column. Its coefficient",
+          {"x": [1e-6, 2e-6, 3e-6, 4e-6], "y": COUNTS},
+          python("pf.fepois('y ~ x', data).coef().get('x', np.nan)"), POISSON_SLOPE, {"x": X4}),
+    Fault("pyfixest", "lm:coef",
+          "`feols` loses twice the digits that QR does on nearly collinear columns. Coefficient of x2",
+          {"x1": X4, "x2": [1, 2.0001, 3, 4], "y": [1, 2, 3, 5]},
+          python("pf.feols('y ~ x1 + x2', data).coef()['x2']"),
+          fractions("ols(y, 1, x1, x2).coef[2]"), {"x2": [1, 4, 3, 4]}, tolerance=1e-9),
+    Fault("pyfixest", "glm:TypeError", "`fepois` raises on frequency weights, integers or not. Slope",
+          {"x": X4, "y": COUNTS, "w": [1, 2, 1, 1]},
+          python("pf.fepois('y ~ x', data.astype({'w': int}), weights='w', weights_type='fweights')"
+                 ".coef()['x']"), RATE_SLOPE, {"w": [1] * 4}),
+    Fault("pyfixest", "glm:vcov", "Gaussian `feglm` leaves the dispersion out. Standard error of the slope",
+          {"x": X4, "y": [100, 300, 200, 500]}, python("pf.feglm('y ~ x', data, 'gaussian').se()['x']"),
+          R("coef(summary(glm(y ~ x)))[2, 2]"),
+          # A dispersion of (n - 1) / (n - p), the factor that it applies in its place.
+          {"y": [0.5 * 3**0.5 * sign for sign in (1, -1, -1, 1)]}),
+    Fault("pyfixest", "lm:p_value glm:p_value",
+          "Small p-values lose their digits, and then become 0. That of the slope",
+          {"x": X4, "y": [1, 2, 3, 4.00000001]}, python("pf.feols('y ~ x', data).pvalue()['x']"),
+          R("coef(summary(lm(y ~ x)))[2, 4]"), {"y": Y4}),
+    Fault("pyfixest", "lm:lm.integer-arrays-agree glm:glm.integer-arrays-agree",
+          "Without an intercept, int64 columns overflow. Slope",
+          {"x": [1e9, 2e9, 3e9], "y": [3e9, 9e9, 6e9]},
+          python("pf.feols('y ~ x - 1', data.astype('int64')).coef().get('x', np.nan)"),
+          fractions("ols(y, x).coef[0]"), {"x": X3}),
+
+    Fault("linearmodels", "lm:coef",
+          "`IV2SLS` loses twice the digits that QR does on nearly collinear columns. Coefficient of x2",
+          {"x1": X4, "x2": [1, 2.00001, 3, 4], "y": [1, 2, 3, 5]},
+          python("IV2SLS(y, ones_X, None, None).fit().params.iloc[2]"),
+          fractions("ols(y, 1, x1, x2).coef[2]"), {"x2": [1, 4, 3, 4]}, tolerance=1e-7),
+
+    Fault("pingouin", "glm:coef",
+          "`logistic_regression` does not converge when x is in small units. Slope, no intercept",
+          {"x": [-1e-7, -1e-7, -9e-8, 5e-8, 1e-7], "y": [0, 0, 0, 0, 1]},
+          python("pg.logistic_regression(X, y, fit_intercept=False)['coef'][0]"),
+          R("coef(glm(y ~ 0 + x, binomial, control = tight))"), {"x": [-1, -1, -0.9, 0.5, 1]}),
+    Fault("pingouin", "glm:glm.separation-is-not-silent",
+          "`logistic_regression` is silent under complete separation. Slope",
+          SEPARATED, python("pg.logistic_regression(X, y)['coef'][1]"), LOGIT_SLOPE, MIXED),
+
+    Fault("polars_ols", "lm:coef", "A column of zeros spoils the whole fit. Prediction for row 1",
+          {"x": [0, 0, 0], "y": X3}, python("ols('predictions')[0]"), R("fitted(lm(y ~ x))[1]"), {"x": Y3}),
+    Fault("polars_ols", "lm:coef",
+          "With a repeated column the fit is not least squares. Prediction for row 1",
+          {"x1": X4, "x2": X4, "y": Y4}, python("ols('predictions')[0]"),
+          R("fitted(lm(y ~ x1 + x2))[1]"), {"x2": [1, 0, 0, 1]}),
+    Fault("polars_ols", "lm:fitted", "A row of weight zero has no prediction",
+          ZERO_WEIGHT, python("ols('predictions', w)[1]"), R("fitted(lm(y ~ x, weights = w))[2]"), NO_ZERO),
+    Fault("polars_ols", "lm:p_value",
+          "Small p-values lose their digits, and then become 0. That of the slope",
+          {"x": X4, "y": [1, 2, 3, 4.00000001]}, python("ols('statistics')[0]['p_values'][0]"),
+          R("coef(summary(lm(y ~ x)))[2, 4]"), {"y": Y4}),
+    Fault("polars_ols", "lm:se",
+          "Standard errors lose twice the digits that QR does on nearly collinear columns. That of x2",
+          {"x1": X4, "x2": [1, 2.00001, 3, 4], "y": [1, 2, 3, 5]},
+          python("ols('statistics')[0]['standard_errors'][1]"),
+          fractions("math.sqrt(ols(y, 1, x1, x2).vcov[2, 2])"), {"x2": [1, 4, 3, 4]}, tolerance=1e-7),
+
+    Fault("jstat", "lm:coef", "With proportional columns `ols` is not least squares. Prediction for row 1",
+          {"x1": [4.23, 4.88, 6.77], "x2": [42.3, 48.8, 67.7], "y": [2, 3, 1]},
+          node("ols(y, x1, x2).predict[0]"), R("fitted(lm(y ~ x1 + x2))[1]"), {"x2": [1, 0, 1]}),
+    Fault("jstat", "lm:p_value", "Small p-values lose their digits, and then become 0. That of the slope",
+          {"x": X4, "y": [1, 2, 3, 4.00000001]}, node("ols(y, x).t.p[1]"),
+          R("coef(summary(lm(y ~ x)))[2, 4]"), {"y": Y4}),
+    Fault("jstat", "lm:f_p_value", "That of the F test becomes NaN",
+          {"x": X4, "y": [1, 2, 3, 4.00000001]}, node("ols(y, x).f.pvalue"),
+          R("anova(lm(y ~ x))[1, 5] |> suppressWarnings()"), {"y": Y4}),
+    Fault("jstat", "anova:p_value", "That of `anovaftest` becomes 0, for the groups x and y",
+          {"x": [0, 1, 2], "y": [1e5, 100001, 100002]}, node("jStat.anovaftest(x, y)"),
+          R("t.test(x, y, var.equal = TRUE)$p.value"), {"y": [2, 3, 5]}),
+    Fault("jstat", "lm:conf_int",
+          "The quantile of t has about seven digits. Half-width of the slope's interval",
+          {"x": [1] * 7 + [2] * 7, "y": [*Y4, *Y4, *Y3, *Y3]},
+          node("ols(y, x).t.interval95[1][1] - ols(y, x).coef[1]"),
+          R("diff(confint(lm(y ~ x))[2, ]) / 2"), {"x": X4, "y": Y4}, tolerance=1e-8),
+    Fault("jstat", "lm:lm.unequal-lengths-are-not-fitted", "`ols` accepts a y that is too long. Slope",
+          {"x": X3, "y": Y4}, node("ols(y, x).coef[1]"), R("coef(lm(y ~ x))[2]"), {"x": X4}),
+    Fault("jstat", "cor:cor.unequal-lengths-are-not-fitted", "So does `corrcoeff`",
+          {"x": X3, "y": Y4}, node("jStat.corrcoeff(x, y)"), R("cor(x, y)"), {"x": X4}),
+    Fault(ML, "lm:coef", "The intercept is dropped beside a large column. Intercept",
+          {"x": [0, 0, 1e8], "y": Y3}, node("new MLR(x.map((v) => [v]), y.map((v) => [v])).weights[1][0]"),
+          fractions("ols(y, 1, x).coef[0]"), {"x": [0, 0, 1]}),
+    Fault(ML, "lm:sigma", "`stdError` counts a repeated column in its degrees of freedom",
+          {"x1": X4, "x2": X4, "y": Y4},
+          node("new MLR(x1.map((v, i) => [v, x2[i]]), y.map((v) => [v])).stdError"),
+          R("sigma(lm(y ~ x1 + x2))"), {"x2": [1, 0, 1, 0]}),
+]
+# fmt: on

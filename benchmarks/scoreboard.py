@@ -1,0 +1,119 @@
+"""Rewrites the tables and the picture of docs/scoreboard.md: `python benchmarks/scoreboard.py`.
+
+It needs what confirm.py does. Given the JSON of an earlier `refimpl scoreboard`, it judges nothing.
+It exits with 1 if a finding has no confirmed fault, or a fault could not be confirmed.
+"""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from confirm import ROOT, confirm, number
+from confirmed_faults import FAULTS
+
+from refimpl.report import scoreboard, scoreboard_picture
+
+PAGE = ROOT / "docs" / "scoreboard.md"
+KEPT = ROOT / ".refimpl" / "scoreboard.json"
+
+
+def judged():
+    scripts = sorted(ROOT.glob("examples/node/*.js"))
+    programs = [
+        [sys.executable, "examples/duckdb/adapter.py"],
+        *(["node", str(path.relative_to(ROOT))] for path in scripts if path.name != "serve.js"),
+    ]
+    KEPT.parent.mkdir(exist_ok=True)
+    command = [sys.executable, "-m", "refimpl", "scoreboard", "--all", "--json", str(KEPT)]
+    command += [word for program in programs for word in ("--cmd", shlex.join(program))]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Rscript").symlink_to(ROOT / "golden" / "rscript")
+        path = os.pathsep.join([folder, os.environ["PATH"]])
+        subprocess.run(command, cwd=ROOT, env=os.environ | {"PATH": path}, check=True)
+    return KEPT
+
+
+def library(target):
+    return target["title"].split()[0].rstrip(",")
+
+
+def data_in_words(data):
+    def column(values):
+        constant = len(set(values)) == 1
+        return f"all {short(values[0])}" if constant else f"({', '.join(map(short, values))})"
+
+    def short(value):
+        mantissa, _, exponent = f"{value:.14e}".partition("e")
+        scientific = f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
+        return min(number(value), scientific, key=lambda text: len(text) + ("e" in text))
+
+    return "<br>".join(f"{name} = {column(values)}" for name, values in data.items())
+
+
+def fault_tables(board, confirmed):
+    sections = []
+    for target in board["targets"]:
+        rows = [
+            [
+                each.fault.what,
+                data_in_words(each.fault.data),
+                *each.shown(),
+                each.fault.right.language,
+            ]
+            for each in confirmed
+            if each.fault.library == library(target)
+        ]
+        lines = [["What happens", "Input", "Gives", "Right", "By"], ["---"] * 5, *rows]
+        if rows:
+            table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+            sections.append(f"### {target['title']}\n\n{table}")
+    return "\n".join(sections)
+
+
+def unconfirmed(board, confirmed):
+    """The findings that no confirmed fault accounts for."""
+    known = {(each.fault.library, key) for each in confirmed for key in each.fault.findings.split()}
+    for target in board["targets"]:
+        for finding in target["run"]["findings"]:
+            subject = finding["cause"]["subject"].partition(":")[0]  # of a refusal, its type
+            key = f"{finding['counterexample']['model']}:{subject}"
+            if finding["status"] in ("fail", "error") and (library(target), key) not in known:
+                yield f"- {target['title']}: `{finding['checks'][0]}` ({key})\n"
+
+
+def main(stored):
+    board = json.loads(Path(stored or judged()).read_text())
+    results = confirm(FAULTS)
+    confirmed = [result for result in results if result.status == "confirmed"]
+    open_findings = "".join(unconfirmed(board, confirmed))
+    versions = board["targets"][0]["run"]["versions"].items()
+    parts = {
+        "table": scoreboard.markdown(board),
+        "versions": f"Judged with {', '.join(f'{name} {version}' for name, version in versions)}.\n",
+        "faults": fault_tables(board, confirmed)
+        + f"\n### Findings that are not confirmed\n\n{open_findings}" * bool(open_findings),
+    }
+    PAGE.write_text(
+        re.sub(
+            r"(<!-- scoreboard: (\w+) -->\n).*?(?=<!-- end -->)",
+            lambda match: f"{match[1]}{parts[match[2]]}\n",
+            PAGE.read_text(),
+            flags=re.DOTALL,
+        )
+    )
+    scoreboard_picture.draw(board, PAGE.with_suffix(".png"))
+
+    doubts = [
+        f"- {r.status}: {r.fault.library}: {r.fault.what}\n" for r in results if r not in confirmed
+    ]
+    if doubts or open_findings:
+        sys.exit(f"To settle in benchmarks/confirmed_faults.py:\n{''.join(doubts)}{open_findings}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else None)

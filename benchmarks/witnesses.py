@@ -1,0 +1,57 @@
+"""Finds a fault that trips each check: `uv run python benchmarks/witnesses.py`.
+
+It keeps the pairs in tests/libraries/witnesses.json that still hold, and searches for the others.
+With `--new` it looks only at the checks that have no witness yet.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from refimpl.judge.catalog import catalog
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+from libraries import witnesses
+
+FEW = 4  # a fault that trips a check this early is cheap to test, and outlasts new examples
+session_with = cache(witnesses.session_with)
+
+
+def trips(witness, check):
+    return witnesses.trips(session_with(witness, check.model), check)
+
+
+def witness_of(check, known):
+    candidates = witnesses.candidates(check)
+    if known in candidates and trips(known, check):
+        return known
+    for attempt in (replace(check, max_examples=min(FEW, check.max_examples or FEW)), check):
+        for candidate in candidates:
+            if trips(candidate, attempt):
+                return candidate
+    return None
+
+
+def save(found):
+    witnesses.PATH.write_text(json.dumps(found, indent=0, sort_keys=True) + "\n")
+
+
+def main():
+    found = {id: witness for id, witness in witnesses.stored().items() if id in catalog()}
+    for id, check in catalog().items():
+        if id in found and "--new" in sys.argv:
+            continue
+        known = found.pop(id, None)
+        if witness := witness_of(check, known):
+            found[id] = witness
+        if witness != known or not witness:
+            print(f"{id}: {witness or 'NO FAULT TRIPS IT'}", flush=True)
+            save(found)
+    save(found)
+    sys.exit(len(found) < len(catalog()))
+
+
+if __name__ == "__main__":
+    main()
