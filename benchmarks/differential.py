@@ -174,6 +174,8 @@ class Case:
                 noise = np.nan_to_num(np.max(moves, axis=0), nan=np.inf)
                 size = np.abs(np.nan_to_num(value, posinf=0, neginf=0))
                 floor = 1e-300 if name.endswith("p_value") else 1e-13 * size.max(initial=0)
+                if name == "residuals":  # those of a saturated fit are nothing but rounding
+                    floor = 1e-13 * np.abs(arguments["y"]).max()
                 allowed[name] = RELATIVE * size + NOISE_MARGIN * noise + floor
         return cls(arguments, values, allowed)
 

@@ -36,10 +36,10 @@ def first_finding(function, check):
 
 
 def test_a_convention_seen_on_a_checks_own_data_is_shown_on_that_data():
-    found, _ = first_finding(sandwiched, "lm.many-columns-are-exact")
+    found, target = first_finding(sandwiched, "lm.many-columns-are-exact")
     discrepancy = found.example.breach.discrepancy
     assert str(found.cause) == "convention: standard_errors=hc0"
-    assert sandwiched(found.problem.X, found.problem.y)["se"][discrepancy.index] == discrepancy.got
+    assert target.ask(found.problem).values["se"][discrepancy.index] == discrepancy.got
 
 
 def test_an_entry_that_only_a_wider_refit_has_is_given_by_number():

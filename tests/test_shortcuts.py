@@ -42,4 +42,6 @@ def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
         for name in (name for name in GLOSSARY["glm"] if name != "conf_int" or number < 10):
             band, exact = truth.allowed(name, Standard()), truth.expected(name, Standard())
             judged = np.isfinite(exact.radius)
-            assert (np.abs(band.value - exact.value) <= band.radius / 100)[judged].all(), name
+            # Where stopping early changes nothing, a hundredth is less than the centre's own rounding.
+            near = band.radius / 100 + 16 * np.spacing(np.abs(exact.value))
+            assert (np.abs(band.value - exact.value) <= near)[judged].all(), name

@@ -10,6 +10,7 @@ import numpy as np
 from refimpl.adapters.target import Answer, Layout, Target
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import PROBLEMS, Array, Problem
+from refimpl.exact.threads import serial_blas
 
 Function = Callable[..., Any]
 
@@ -55,6 +56,7 @@ class PythonTarget(Target):
         with (
             warnings.catch_warnings(record=True) as caught,
             np.errstate(all="warn", under="ignore"),
+            serial_blas(),  # or its last bits would depend on which process asks, and when
         ):
             warnings.simplefilter("always")
             try:
