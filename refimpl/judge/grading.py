@@ -39,8 +39,9 @@ def judge(
         if refused or any(
             trial.truth.differs(name, Standard(assumed), as_in_r) for trial, name in reads
         ):
-            without = _grade(check, inquiry, as_in_r, trace=False)
-            if isinstance(without, Breach) and without.status is not Status.IMPRECISE:
+            # A difference that would be only imprecise does not show the convention.
+            without = _try(check, inquiry, Standard(as_in_r, normwise=True))
+            if isinstance(without, Breach) and not _excused(check, inquiry, without):
                 read = [trial for trial, _ in inquiry.reads]
                 # A check that builds its own data has said nothing about the example's.
                 elsewhere = read and without.culprit is inquiry.base and inquiry.base not in read
@@ -49,23 +50,29 @@ def judge(
     return verdict
 
 
-def _grade(
-    check: Check, inquiry: Inquiry, conventions: Conventions, trace: bool = True
-) -> Verdict | None:
+def _grade(check: Check, inquiry: Inquiry, conventions: Conventions) -> Verdict | None:
     verdict = _try(check, inquiry, Standard(conventions))
     if not isinstance(verdict, Breach) or verdict.status is not Status.FAIL:
         return verdict
-    trials = {trial for trial, _ in inquiry.reads}
-    if any(trial.excused for trial in trials) and not _vouched_for(check, inquiry):
+    if _excused(check, inquiry, verdict):
+        trials = {trial for trial, _ in inquiry.reads}
         warned = check.may_refuse and any(t.warnings and t.truth.degenerate for t in trials)
         return Acquittal(Status.PASS if warned else Status.INCONCLUSIVE)
-    verdict = _traced(check, inquiry, verdict) if trace else verdict
+    verdict = _traced(check, inquiry, verdict)
     if verdict.cause.mechanism is Mechanism.DROPPED_COLUMN:
         return verdict
     normwise = _try(check, inquiry, Standard(conventions, normwise=True))
     if isinstance(normwise, Breach) and normwise.status is Status.FAIL:
-        return _traced(check, inquiry, normwise) if trace else normwise
+        return _traced(check, inquiry, normwise)
     return replace(verdict, status=Status.IMPRECISE)
+
+
+def _excused(check: Check, inquiry: Inquiry, breach: Breach) -> bool:
+    return (
+        breach.status is Status.FAIL
+        and any(trial.excused for trial, _ in inquiry.reads)
+        and not _vouched_for(check, inquiry)
+    )
 
 
 def _vouched_for(check: Check, inquiry: Inquiry) -> bool:
