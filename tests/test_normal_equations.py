@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 import refimpl
 from refimpl.exact.arithmetic import precision
 from refimpl.exact.columns import Columns
-from refimpl.exact.gram import Gram
+from refimpl.exact.gram import FEW_CELLS, Gram
 
 
 @st.composite
 def problems(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n, p = draw(st.sampled_from([(14, 9), (40, 12), (2100, 9)]))
+    n, p = draw(st.sampled_from([(40, 9), (44, 40), (2100, 9)]))
     X = draw(st.sampled_from([rng.standard_normal, rng.standard_cauchy]))((n, p))
     X[:, 0] = rng.integers(-2, 3, n)
     X[:, 1] += draw(st.sampled_from([0, 30, 1e3, 1e6])) * X[:, 2]
@@ -50,17 +50,30 @@ def test_the_enclosure_holds_the_exact_solution():
     assert 20 < len(enclosed_fits) < 140
 
 
-@settings(max_examples=100, deadline=None)
-@given(
-    st.lists(
-        st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2, st.floats(0, 1e308)),
-        min_size=1,
-        max_size=6,
-    )
+ANY_ROWS = st.lists(
+    st.tuples(*[st.floats(allow_nan=False, allow_infinity=False)] * 2, st.floats(0, 1e308)),
+    min_size=1,
+    max_size=6,
 )
-def test_the_scaled_cross_product_holds_the_exact_one_for_any_doubles(rows):
+
+
+def gram_of(rows, weighted=True):
     a, b, w = np.array(rows).T
-    gram = Gram(Columns.copy_of([("a", a), ("b", b)]), Columns.copy_of([("w", w)]))
+    weights = Columns.copy_of([("w", w)]) if weighted else None
+    return Gram(Columns.copy_of([("a", a), ("b", b)]), weights)
+
+
+@settings(max_examples=200)
+@given(ANY_ROWS, st.booleans())
+def test_limbs_and_whole_numbers_give_the_same_cross_product(rows, weighted):
+    whole, cut = (gram_of(rows * copies, weighted).rationals() for copies in (1, FEW_CELLS))
+    assert (whole * FEW_CELLS == cut).all()
+
+
+@settings(max_examples=100)
+@given(ANY_ROWS)
+def test_the_scaled_cross_product_holds_the_exact_one_for_any_doubles(rows):
+    gram = gram_of(rows * FEW_CELLS)
     scaled, exponents = gram.scaled()
     with precision(20_000):
         for (i, j), exact in np.ndenumerate(gram.rationals()):

@@ -62,6 +62,21 @@ def test_is_the_nearest_double(x, w, psi):
 
 
 @pytest.mark.parametrize("psi", PSI)
+@pytest.mark.parametrize("kind", ["plain", "weighted", "tied", "tiny"])
+def test_long_data_gives_what_finer_balls_do(kind, psi):
+    rng = np.random.default_rng(1)
+    x = rng.integers(-3, 4, (300, 2)) if kind == "tied" else rng.normal(size=(301, 2))
+    y = x @ [1, -2] + rng.standard_t(2, len(x))
+    y = {"tied": np.rint(y), "tiny": y * 1e-300}.get(kind, y)
+    fit = refimpl.rlm_fit(x, y, psi, rng.integers(0, 9, len(x)) if kind == "weighted" else None)
+    # The quick proof is the one under test, except where double-doubles underflow.
+    assert list(fit._solutions) == [128] + [320] * (kind == "tiny")
+    for name in ("coef", "se", "scale", "residuals", "robust_weights"):
+        finer = np.asarray(fit.digits(name, 40), dtype=float)
+        assert np.ravel(getattr(fit, name)).tolist() == finer.ravel().tolist(), name
+
+
+@pytest.mark.parametrize("psi", PSI)
 def test_ties_at_the_median_and_an_exact_zero(psi):
     fit = refimpl.rlm("y ~ 1", {"y": [-9, -2, -1, 0, 1, 2, 9]}, psi)
     assert fit.coef.tolist() == [0]

@@ -12,7 +12,7 @@ from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
 
 from refimpl.exact.columns import Columns
 from refimpl.exact.surd import Surd, ball
@@ -89,25 +89,29 @@ class Scratch(dict[Any, Any]):
         return Scratch, ()
 
 
-def entries(matrix: fmpq_mat | arb_mat) -> Number:
+def entries(matrix: fmpz_mat | fmpq_mat | arb_mat) -> Number:
     """A flint matrix as an object array."""
     shape = matrix.nrows(), matrix.ncols()
     return np.fromiter(matrix.entries(), object, shape[0] * shape[1]).reshape(shape)
 
 
 def matrix_product(left: Number, right: Number) -> Number:
-    """Of two arrays of balls."""
+    """Arrays of balls go to flint, which is far faster than NumPy's loop over objects."""
+    if getattr(left, "dtype", None) != np.dtype(object):
+        return left @ right
     return entries(arb_mat(left.tolist()) * arb_mat(right.tolist()))
+
+
+def congruent(matrix: Number, by: Number) -> Number:
+    """by' matrix by, in balls."""
+    change = arb_mat(by.tolist())
+    return entries(change.transpose() * arb_mat(matrix.tolist()) * change)
 
 
 def each(function: Callable[..., Any], *arguments: Any) -> Number:
     """Apply a function of scalars to scalars or arrays."""
     with np.errstate(all="ignore"):  # flint leaves harmless floating-point flags behind
         return np.frompyfunc(function, len(arguments), 1)(*arguments)
-
-
-def _number(value: Any) -> Number:
-    return value if isinstance(value, arb | Surd) else Surd.of(value)
 
 
 def square(x: Number) -> Number:
@@ -118,10 +122,14 @@ def square(x: Number) -> Number:
 def elementary(method: str, in_floats: Callable[[Any], Any]) -> "_SingleDispatchCallable[Number]":
     """A function that every arithmetic has. Arrays of plain floats stay plain floats."""
 
+    of_ball, of_surd = getattr(arb, method), getattr(Surd, method)
+    not_of_negatives = method in ("sqrt", "log")
+
     def of_scalar(value: Any) -> Number:
+        if type(value) is not arb:
+            return of_surd(value if isinstance(value, Surd) else Surd.of(value))
         # A ball is indeterminate outside the domain, however narrow it is; a surd is undefined.
-        outside = method in ("sqrt", "log") and isinstance(value, arb) and value < 0
-        return Surd(math.nan) if outside else getattr(_number(value), method)()
+        return Surd(math.nan) if not_of_negatives and value < 0 else of_ball(value)
 
     @singledispatch
     def function(x: Number) -> Number:

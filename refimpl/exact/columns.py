@@ -23,6 +23,7 @@ ONE = fmpq(1)
 MAX_COLUMN_BITS = 16_384
 _PART_BITS = 42
 _COPY_ROWS = 8192
+_DOUBLE = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,12 @@ class Columns:
         owners: list[str] = []
         recipes = []
         for label, values in named:
-            pieces = _split(label, values)
-            recipes.append(tuple((len(sources) + k, by) for k, (_, by) in enumerate(pieces)))
-            sources += [piece for piece, _ in pieces]
-            owners += [label] * len(pieces)
+            recipe = []
+            for piece, by in _split(label, values):
+                recipe.append((len(sources), by))
+                sources.append(piece)
+                owners.append(label)
+            recipes.append(tuple(recipe))
         parts = np.empty((len(sources), len(sources[0])))
 
         def copy(share: slice) -> bool:
@@ -115,9 +118,8 @@ class Columns:
 
     def plain_parts(self) -> list[int] | None:
         """The part that each column is, if every column is plain doubles."""
-        if all(len(recipe) == 1 and recipe[0][1] == 1 for recipe in self.recipes):
-            return [recipe[0][0] for recipe in self.recipes]
-        return None
+        plain = [r[0][0] for r in self.recipes if len(r) == 1 and (r[0][1] is ONE or r[0][1] == 1)]
+        return plain if len(plain) == len(self.recipes) else None
 
     def signs(self, column: int) -> Doubles:
         """The sign of each entry of a copied column, whose parts all share that sign."""
@@ -141,7 +143,7 @@ def log2_size(value: fmpq) -> float:
 def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
     """Arrays that doubles hold exactly, with the multipliers that sum them to `values`."""
     kind = values.dtype.kind
-    if kind == "b" or (kind in "iuf" and values.dtype.itemsize < 8) or values.dtype == np.float64:
+    if values.dtype == _DOUBLE or kind == "b" or (kind in "iuf" and values.dtype.itemsize < 8):
         return [(values, ONE)]
     if kind in "iu" and max(int(values.max()), -int(values.min())) <= 2**53:
         return [(values, ONE)]

@@ -1,7 +1,7 @@
 """Tails and quantiles of t, F and chi-squared, as balls with full relative accuracy."""
 
 import math
-from functools import lru_cache, singledispatch
+from functools import lru_cache, partial, singledispatch
 
 import numpy as np
 from flint import arb, arb_poly, ctx, fmpq
@@ -12,12 +12,15 @@ from refimpl.exact.surd import Surd, ball
 _GUARD_BITS = 24
 _SPARE_BITS = 48  # the working precision has more than a result needs
 _MAX_TERMS = 1 << 22
+# Odds whose logarithms lie in one step share a choice of series. It affects only the radius.
+_PLAN_STEP = 0.25
+_WITHIN_ONE, _WITHIN_TWO = arb(0, 1), arb(0, 2)
 
 
 @singledispatch
 def f_tail(f: Number, df1: int, df2: int) -> Number:
     """P(F > f). R: `pf(f, df1, df2, lower.tail = FALSE)`."""
-    return each(lambda value: _f_tail(value, df1, df2), f)
+    return each(partial(_f_tail, df1=df1, df2=df2), f)
 
 
 @singledispatch
@@ -86,7 +89,8 @@ def _t_critical(level: fmpq, df: int, bits: int) -> arb:
     with precision(bits + 2 * _SPARE_BITS + alpha.height_bits()):
         q = arb(float(-stdtrit(df, float(arb(alpha)) / 2))).max(arb(level) / 2).mid()
         for _ in range(bits.bit_length() + 8):
-            step = (_beta_tail(q * q / df, a, b) - alpha) * q / (2 * _kernel(q * q / df, a, b))
+            odds = q * q / df
+            step = (_beta_tail(odds, a, b) - alpha) * q / (2 * _kernel(odds, a, b, odds.log()))
             q = (q + step).mid()
             if abs(step) < q * arb((1, -bits - 2)):
                 break
@@ -136,47 +140,63 @@ def _beta_tail(odds: arb, a: float, b: float) -> arb:
     flint's own function takes up to 100 ms at large df. Both series below have positive terms; the
     shorter is summed, with extra bits where it is subtracted from 1.
     """
-    if not (odds > 0 and odds.is_finite()):
-        return arb.nan()
     # Summed at the midpoint, so that the subtraction does not magnify the radius of the odds.
     point, drift = odds.mid(), odds.rad() / odds
-    if not drift < 0.25 / (a + b):  # then the kernel varies by less than a factor of 2
+    # Within this drift, the kernel varies by less than a factor of 2.
+    if not (odds > 0 and odds.is_finite() and drift < 0.25 / (a + b)):
         return arb.nan()
-    log_x, log_rest = -float(point.log1p()), -float((1 / point).log1p())
-    working = ctx.prec
+    log_odds = point.log()
+    subtract, terms, bits = _plan(a, b, float(log_odds) // _PLAN_STEP, ctx.prec)
+    if bits == ctx.prec:
+        return _summed(point, log_odds, drift, a, b, subtract, terms)
+    with precision(bits):
+        return _summed(point, point.log(), drift, a, b, subtract, terms)
+
+
+def _summed(
+    odds: arb, log_odds: arb, drift: arb, a: float, b: float, subtract: bool, terms: int
+) -> arb:
+    kernel, whole = _kernel(odds, a, b, log_odds), odds + 1
+    slack = drift * _WITHIN_TWO
+    if subtract:
+        return 1 - kernel * (_series(b, a, odds / whole, terms) + slack)
+    return kernel * (_series(a, b, 1 / whole, terms) + slack)
+
+
+@lru_cache(maxsize=4096)
+def _plan(a: float, b: float, step: float, working: int) -> tuple[bool, int, int]:
+    """For the odds of one step: whether to sum the other tail, with how many terms and bits."""
+    # Each series is longest at one end of the step.
+    low, high = step * _PLAN_STEP, (step + 1) * _PLAN_STEP
+    log_x, log_rest = -_log1p_exp(low), -_log1p_exp(-high)
     bits, cancelled = working - _SPARE_BITS, 0
-    if log_x < math.log(a / (a + b)):
-        log_tail = a * log_x + b * log_rest - _log_beta(a, b) - math.log(a)
+    if high > math.log(b / a):
+        log_tail = b * log_rest - a * _log1p_exp(high) - _log_beta(a, b) - math.log(a)
         cancelled = max(0, math.ceil(-log_tail / math.log(2)))
     # Where the tail is large, the other one is the shorter series, unless x itself is small.
     direct = _terms_needed(a, b, log_x, bits) if cancelled > 16 or log_x < -0.5 else _MAX_TERMS
     complement = _terms_needed(b, a, log_rest, bits + cancelled) if direct > 128 else _MAX_TERMS
-    subtract = complement * (1 + cancelled / bits) < direct
-
-    def summed() -> arb:
-        kernel = _kernel(point, a, b)
-        slack = arb(0, (2 * kernel * drift).abs_upper())
-        if subtract:
-            return 1 - kernel * _series(b, a, point / (1 + point), complement) + slack
-        return kernel * _series(a, b, 1 / (1 + point), direct) + slack
-
-    if not (subtract and cancelled > 16):
-        return summed()
-    with precision(working + cancelled):
-        return summed()
+    if complement * (1 + cancelled / bits) < direct:
+        return True, complement, working + cancelled * (cancelled > 16)
+    return False, direct, working
 
 
-def _kernel(odds: arb, a: float, b: float) -> arb:
+def _log1p_exp(x: float) -> float:
+    return max(x, 0) + math.log1p(math.exp(-abs(x)))
+
+
+def _kernel(odds: arb, a: float, b: float, log_odds: arb) -> arb:
     """x^a (1 - x)^b / B(a, b), which is minus the tail's derivative by log(odds)."""
-    return (b * odds.log() - (a + b) * odds.log1p() - _log_beta_ball(a, b, ctx.prec)).exp()
+    return (log_odds * b - odds.log1p() * (a + b) - _log_beta_ball(a, b, ctx.prec)).exp()
 
 
 def _series(a: float, b: float, x: arb, terms: int) -> arb:
     """2F1(a + b, 1; a + 1; x) / a, from so many terms and a geometric bound on the rest."""
     polynomial, next_coefficient, growth = _coefficients(a, b, terms, -(-ctx.prec // 64) * 64)
     shortfall = 1 - growth * x
-    rest = next_coefficient * x**terms / shortfall if shortfall > 0 else arb.nan()
-    return polynomial(x) + arb(0, rest.abs_upper())
+    if not shortfall > 0:
+        return arb.nan()
+    return polynomial(x) + next_coefficient * x**terms / shortfall * _WITHIN_ONE
 
 
 @lru_cache(maxsize=16)

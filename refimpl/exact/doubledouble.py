@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from operator import is_
 from typing import Any
@@ -21,10 +21,13 @@ from numpy.typing import NDArray
 from refimpl.exact.arithmetic import Number, each
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.surd import ball
+from refimpl.exact.threads import row_ranges
 
 ROUNDOFF = 2.0**-100  # bounds the relative error of each operation below, with room to spare
 UNDERFLOW = 2.0**-960
 _SPLITTER = 2.0**27 + 1
+_BLOCK = 4096
+_ZERO = bytes(8)  # read-only; a view of it takes a fifth of the time of `np.broadcast_to`
 
 
 class DoubleDouble:
@@ -41,7 +44,7 @@ class DoubleDouble:
             return value
         array = np.asarray(value)
         if array.dtype != object:
-            zeros = np.broadcast_to(0.0, array.shape)
+            zeros = np.ndarray(array.shape, buffer=_ZERO, strides=(0,) * array.ndim)
             return DoubleDouble(array.astype(np.float64, copy=False), zeros, zeros)
         pieces = np.array([_pieces(ball(entry)) for entry in array.flat]).reshape(*array.shape, 3)
         return DoubleDouble(*np.moveaxis(pieces, -1, 0))
@@ -59,7 +62,9 @@ class DoubleDouble:
         return DoubleDouble(*(np.stack(same).T for same in zip(*map(fields, lifted), strict=True)))
 
     def balls(self) -> Number:
-        return each(lambda high, low, radius: arb(low, 2 * radius) + high, *fields(self))
+        return each(
+            lambda high, low, radius: arb(low, radius) + high, self.high, self.low, 2 * self.radius
+        )
 
     def nearest(self) -> tuple[Doubles, NDArray[np.bool_]]:
         """The nearest doubles, and which of them are certain."""
@@ -70,6 +75,13 @@ class DoubleDouble:
 
     def __getitem__(self, index: Any) -> DoubleDouble:
         return DoubleDouble(self.high[index], self.low[index], self.radius[index])
+
+    def __setitem__(self, index: Any, value: DoubleDouble) -> None:
+        self.high[index], self.low[index], self.radius[index] = fields(value)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(np.shape(self.high))
 
     @property
     def T(self) -> DoubleDouble:
@@ -130,9 +142,19 @@ class DoubleDouble:
     def __matmul__(self, other: Number) -> DoubleDouble:
         """Through BLAS: the leading slices of both sides multiply exactly, the rest is tiny."""
         other = _FACTORS.converted(other)
+        if self.high.ndim == 1:
+            return self[None].__matmul__(other)[0]
         if other.high.ndim == 1:
             return self.__matmul__(other[:, None])[:, 0]
-        inner = len(other.high)
+        rows, inner = self.high.shape
+        # In blocks, because a product copies its operands a dozen times, and a long sum loses bits.
+        if rows > _BLOCK:
+            return joined([self[block] @ other for block in row_ranges(0, rows, _BLOCK)])
+        if inner > _BLOCK:
+            products: Iterator[DoubleDouble] = (
+                self[:, k] @ other[k] for k in row_ranges(0, inner, _BLOCK)
+            )
+            return reduce(DoubleDouble.__add__, products)
         bits = (52 - (3 * inner).bit_length()) // 2
         depth = 2 if inner <= 64 else 3  # the error grows with the square of the inner length
         # Powers of two: first to balance the inner dimension, then to bring entries below 1.
@@ -188,6 +210,10 @@ _FACTORS = _Factors()
 
 def fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
     return x.high, x.low, x.radius
+
+
+def joined(pieces: Sequence[DoubleDouble]) -> DoubleDouble:
+    return DoubleDouble(*map(np.concatenate, zip(*map(fields, pieces), strict=True)))
 
 
 def _pieces(number: arb) -> tuple[float, float, float]:

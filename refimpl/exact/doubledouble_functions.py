@@ -24,9 +24,10 @@ _STEPS = 1024  # of the table of powers of two
 
 @sqrt.register(DoubleDouble)
 def _(x: DoubleDouble) -> DoubleDouble:
-    root = np.sqrt(np.where(x.radius < x.high / 2, x.high, np.nan))
-    remainder = x - DoubleDouble.of(root) * root
-    return normalised(root, remainder.high / (2 * root), remainder.radius / root + ROUNDOFF * root)
+    root = np.sqrt(np.where(x.radius <= x.high / 2, x.high, np.nan))
+    remainder, divisor = x - DoubleDouble.of(root) * root, root + (root == 0)
+    radius = remainder.radius / divisor + ROUNDOFF * root
+    return normalised(root, remainder.high / (2 * divisor), radius)
 
 
 @sum_runs.register
@@ -38,7 +39,7 @@ def _(x: DoubleDouble, starts: Any) -> DoubleDouble:
     remaining = np.repeat(lengths, lengths) - position
     for gap in 1 << np.arange(int(lengths.max()).bit_length()):
         rows = np.flatnonzero((position % (2 * gap) == 0) & (remaining > gap))
-        x.high[rows], x.low[rows], x.radius[rows] = fields(x[rows] + x[rows + gap])
+        x[rows] += x[rows + gap]
     return x[starts]
 
 

@@ -2,19 +2,21 @@
 
 Each double is cut into integer limbs of 21 bits. A product of two limbs has 42 bits and a sum of
 2,048 such products has 53, so BLAS multiplies a block of 2,048 rows without one rounding error, in
-whatever order it adds. The blocks are then added as integers.
+whatever order it adds. The blocks are then added as integers. A few hundred numbers are not worth
+cutting, and flint multiplies them whole.
 """
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, reduce
-from operator import iadd, mul
+from operator import add, iadd, mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz_mat
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
+from refimpl.exact.arithmetic import entries
 from refimpl.exact.columns import ONE, Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble, sum_of_doubles
 from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, Layout, multiply
@@ -26,6 +28,7 @@ _ROWS_PER_PASS = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
 _SHARES = 12  # pieces into which a pass is cut for the threads
 _SLAB_PARTS = 36  # few parts are cut several blocks at a time, while that stays in cache
 _TINY = BLOCK_ROWS  # cells; BLAS starts no threads for so few
+FEW_CELLS = 400
 
 Rationals = NDArray[Any]
 
@@ -53,17 +56,16 @@ class Gram:
             if weights is None
             else [(weights.parts[part], by) for part, by in weights.recipes[0]]
         )
-        self._shares = [
-            (digits, by) for part, by in factors for digits in _passes(columns.parts, part)
-        ]
+        self._shares: list[tuple[Digits, fmpq]] = []
+        self._whole: list[Rationals] = []
+        for part, by in factors:
+            if columns.parts.size <= FEW_CELLS:
+                self._whole.append(_multiplied_whole(columns.parts, part, by))
+            else:
+                self._shares += [(digits, by) for digits in _passes(columns.parts, part)]
 
     def rationals(self) -> Rationals:
-        size = len(self._shares[0][0].exponents)
-        upper = _upper_triangle(size)
-        product = np.empty((size, size), dtype=object)
-        product[upper] = product.T[upper] = reduce(
-            iadd, (_assemble(digits, by, upper) for digits, by in self._shares)
-        )
+        product = reduce(add, self._whole) if self._whole else _assembled(self._shares)
         for _ in () if self._plain else ("rows", "columns"):
             mixed = [sum(product[part] * by for part, by in recipe) for recipe in self._recipes]
             product = np.stack(mixed, axis=1)
@@ -72,9 +74,9 @@ class Gram:
     def scaled(self) -> tuple[DoubleDouble, Integers] | None:
         """The matrix with each column of X divided by 2^e, about its norm; and those e.
 
-        It spares making a rational of every entry. Only for columns and weights of doubles.
+        It spares making a rational of every entry. Only for many rows of doubles.
         """
-        if not self._plain or any(by != 1 for _, by in self._shares):
+        if self._whole or not self._plain or any(by != 1 for _, by in self._shares):
             return None
         terms = np.concatenate([digits.values for digits, _ in self._shares], dtype=np.float64)
         places = np.concatenate(
@@ -94,6 +96,18 @@ class Gram:
 def cross_product(columns: Columns, weights: Columns | None = None) -> Rationals:
     """X'WX as an array of `fmpq`."""
     return Gram(columns, weights).rationals()
+
+
+def _multiplied_whole(parts: Doubles, weights: Doubles | None, by: fmpq) -> Rationals:
+    mantissas, exponents = np.frexp(parts if weights is None else np.vstack([parts, weights]))
+    lowest = exponents.min(axis=1, keepdims=True)
+    integers = (mantissas * 2.0**53).astype(np.int64).astype(object) << (exponents - lowest)
+    units = np.array([power_of_two(place - 53) for place in lowest.ravel().tolist()])
+    right = left = fmpz_mat(integers[: len(parts)].tolist())
+    if weights is not None:
+        left = fmpz_mat((integers[:-1] * integers[-1]).tolist())
+        units, by = units[:-1], by * units[-1]
+    return np.asarray((units * by)[:, None] * units * entries(left * right.transpose()))
 
 
 def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[Digits]:
@@ -159,12 +173,22 @@ def _split(integers: Integers) -> tuple[Integers, Integers]:
     return high, integers - (high << LIMB_BITS)
 
 
-def _assemble(digits: Digits, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
+def _assembled(shares: list[tuple[Digits, fmpq]]) -> Rationals:
+    size = len(shares[0][0].exponents)
+    upper = _upper_triangle(size)
+    product = np.empty((size, size), dtype=object)
+    product[upper] = product.T[upper] = reduce(
+        iadd, (_of_pairs(digits, by, upper) for digits, by in shares)
+    )
+    return product
+
+
+def _of_pairs(digits: Digits, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
     values = digits.values[:, pairs[0], pairs[1]]
     integers = (_bases(len(values)) @ values.astype(object)).tolist()
     exponents = (digits.exponents[pairs] - LIMB_BITS * (len(values) - 1)).tolist()
-    entries = np.fromiter(map(mul, map(power_of_two, exponents), integers), object, len(integers))
-    return entries if by == 1 else entries * by
+    sums = np.fromiter(map(mul, map(power_of_two, exponents), integers), object, len(integers))
+    return sums if by == 1 else sums * by
 
 
 @cache

@@ -1,7 +1,5 @@
 """Cuts doubles into small integers whose products floating-point arithmetic sums exactly."""
 
-import math
-from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,9 +27,9 @@ class Layout:
 
     def positions(self, per_level: int, per_part: int) -> NDArray[np.intp]:
         """For each limb, its level and its part as one index."""
-        parts = (self.order * per_part).tolist()
-        return np.array(
-            [level * per_level + part for level, n in enumerate(self.counts) for part in parts[:n]]
+        parts = self.order * per_part
+        return np.concatenate(
+            [parts[:n] + level * per_level for level, n in enumerate(self.counts)]
         )
 
     def times(self, factor: "Layout") -> "Layout":
@@ -60,24 +58,22 @@ class Grid:
             bulk = np.sort(sizes)[:, -1 - outliers], np.sort(lowest)[:, outliers]
             # A sparse column has no bulk, and keeps the window of all that it holds.
             ends = [np.where(bulk[0] >= bulk[1], *pair) for pair in zip(bulk, ends, strict=True)]
-        windows = list(map(self._window, ends[0].tolist(), ends[1].tolist()))
-        order = sorted(range(len(parts)), key=lambda part: -windows[part][0])
-        depths = sorted(depth for depth, _ in windows)
-        counts = [len(parts) - bisect_right(depths, level) for level in range(depths[-1])]
-        highest = np.array([place for _, place in windows])
-        self.layout = Layout(np.array(order), counts, highest)
+        depths, highest = self._windows(*ends)
+        counts = (depths[:, None] > np.arange(depths.max())).sum(axis=0).tolist()
+        self.layout = Layout(np.argsort(-depths, kind="stable"), counts, highest)
         places = (
             highest[self.layout.order] - np.arange(0, LIMB_BITS * len(counts), LIMB_BITS)[:, None]
         )
         self._units = np.ldexp(1.0, np.maximum(places, _LOWEST_PLACE))[:, :, None]
 
-    def _window(self, largest: float, lowest: float) -> tuple[int, int]:
-        """How many limbs a part takes, and the place of the first."""
-        top, bottom = (math.frexp(largest)[1], math.frexp(lowest)[1] - 1) if largest else (1, 0)
+    def _windows(self, largest: Doubles, lowest: Doubles) -> tuple[Integers, Integers]:
+        """How many limbs each part takes, and the place of its first."""
+        top, bottom = np.frexp(np.where(largest, (largest, lowest), 1.0))[1].astype(np.int64)
+        bottom -= 1
         depth = -((bottom - top) // LIMB_BITS)
         if self.sampled:
             spare = depth * LIMB_BITS - (top - bottom)
-            bottom = max(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
+            bottom = np.maximum(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
         return depth, bottom + LIMB_BITS * (depth - 1)
 
     def cut(self, block: Doubles, misfits: NDArray[np.bool_]) -> Doubles:

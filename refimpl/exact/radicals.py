@@ -51,11 +51,12 @@ class Radicals:
             return np.asarray(numbers @ [top * fmpq(2) ** int(power) for top, power in roots])
 
     def sign(self, number: Rationals) -> int:
+        if not any(number[1:]):
+            return int(number[0] > 0) - int(number[0] < 0)
         bits = 64
-        while any(number):
+        while True:
             with precision(bits):
                 ball = self.lift(number, Arithmetic(bits))
             if ball > 0 or ball < 0:
                 return 1 if ball > 0 else -1
             bits *= 4
-        return 0

@@ -24,10 +24,6 @@ def total(x: Number) -> Number:
     return settled(x.sum(axis=0))
 
 
-def joined(pieces: Sequence[DoubleDouble]) -> DoubleDouble:
-    return DoubleDouble(*map(np.concatenate, zip(*map(fields, pieces), strict=True)))
-
-
 @singledispatch
 def sums_before(x: Number, start: Number = 0) -> Number:
     """For each row, `start` and the sum of the rows above it."""

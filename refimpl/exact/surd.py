@@ -16,10 +16,10 @@ _Operation = Callable[[Any, Any], Any]
 
 def _binary(operation: _Operation, *, reflected: bool = False) -> Callable[[Surd, Any], Any]:
     def method(self: Surd, other: Any) -> Any:
-        if isinstance(other, int | fmpq | float | Fraction):
+        if type(other) is not arb and type(other) is not Surd:
+            if not isinstance(other, (int, fmpq, float, Fraction)):
+                return NotImplemented
             other = Surd.of(other)
-        elif not isinstance(other, Surd | arb):
-            return NotImplemented
         return _apply(operation, other, self) if reflected else _apply(operation, self, other)
 
     return method
@@ -47,6 +47,8 @@ class Surd:
     def of(number: int | float | Fraction | fmpq) -> Surd:
         if isinstance(number, fmpq):
             return Surd(number)
+        if type(number) is int:
+            return Surd(fmpq(number))
         if isinstance(number, float) and not math.isfinite(number):
             return Surd(number)
         return Surd(fmpq(*number.as_integer_ratio()))
@@ -115,6 +117,8 @@ class Surd:
 
 
 def ball(number: Any) -> arb:
+    if type(number) is arb:
+        return number
     return number.ball() if isinstance(number, Surd) else arb(number)
 
 
@@ -126,12 +130,14 @@ def _signed_root(square: fmpq) -> Surd:
 
 
 def _apply(operation: _Operation, left: Any, right: Any) -> Surd | arb:
-    scales = operation in (operator.mul, operator.truediv)
-    exact = [operand for operand in (left, right) if isinstance(operand, Surd)]
-    by_zero = operation is operator.truediv and isinstance(right, Surd) and right == 0
-    if by_zero or not all(operand.is_finite() for operand in exact):
+    scales = operation is operator.mul or operation is operator.truediv
+    left_exact, right_exact = type(left) is Surd, type(right) is Surd
+    if (left_exact and not left.is_finite()) or (
+        right_exact
+        and not (right.is_finite() and (right.value or operation is not operator.truediv))
+    ):
         return _apply_at_limits(operation, left, right, scales)
-    if len(exact) == 2:
+    if left_exact and right_exact:
         if not (left.root or right.root):
             return Surd(operation(left.value, right.value))
         if scales:

@@ -51,7 +51,7 @@ class BoundedRobustModel(RobustFormulas):
         geometry = step.geometry
         roots, design = np.sqrt(geometry.weights), geometry.design
         self.lost_in_variance = int(step.conventions.of("rlm_slope_variance") == "n-1")
-        self.cov_unscaled = step.cov_unscaled
+        self.n, self.cov_unscaled = len(design), step.cov_unscaled
         self.coef = Band(coef, stopping * geometry.spread + amplification * step.coef.radius)
         errors = stopping * np.sqrt(geometry.hat) + amplification * step.residual_error
         self.fitted = Band(design @ coef, errors / roots)

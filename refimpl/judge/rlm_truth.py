@@ -11,7 +11,6 @@ from scipy import special
 from refimpl.contract.conventions import Conventions
 from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.problem import Array, LinearProblem, RobustProblem
-from refimpl.exact.arithmetic import precision
 from refimpl.judge.band import Band
 from refimpl.judge.glm_bounds import STOPPING_LIMIT
 from refimpl.judge.lm_truth import LinearTruth
@@ -71,13 +70,11 @@ class RobustTruth(Truth):
         if standard not in self._models:
             constant = mad_constant(standard.conventions)
             search = self._search(constant)
-            with precision(256):
-                coef = (self.exact.whitened.to_coef @ search.point).astype(np.float64)
             self._models[standard] = BoundedRobustModel(
                 self.step.model(standard._replace(slack=0.0)),
                 self.psi,
                 constant,
-                coef,
+                search.coef.astype(np.float64),
                 search.residuals,
                 max(_CONVERGED, standard.slack) * search.scale,
                 self._amplification,

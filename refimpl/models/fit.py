@@ -18,6 +18,8 @@ class Fit(ABC):
     """Each quantity is an attribute, computed on first use and correctly rounded."""
 
     model: ClassVar[str]
+    # Whether the estimates are known only by a proved enclosure, and never as rationals.
+    enclosed = False
 
     @abstractmethod
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:

@@ -45,7 +45,7 @@ class Prediction:
                 None if new.offset is None else len(named) - 1,
             )
             self._complete, self._n_rows = new.rows, new.n_rows
-        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept))
+        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept), fit.enclosed)
 
     def evaluate(self, name: str, rounding: Rounding = TO_DOUBLE) -> NDArray[Any]:
         """NaN for rows with a missing value."""

@@ -1,4 +1,4 @@
-"""The psi functions of M-estimation, as piecewise polynomials, in doubles and in balls."""
+"""The psi functions of M-estimation, as piecewise polynomials, in doubles, double-doubles and balls."""
 
 from collections.abc import Sequence
 from decimal import Decimal
@@ -10,6 +10,7 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 
 from refimpl.contract.errors import InputError
 from refimpl.exact.arithmetic import Number, each
+from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.models import inputs
 
 # R's: `psi.huber(k)`, `psi.bisquare(c)` and `psi.hampel(a, b, c)`.
@@ -23,21 +24,43 @@ class Piecewise:
         self._knots, self._pieces = knots, pieces
         self.knots = np.array([float(knot) for knot in knots])
         powers = range(max(piece.degree() for piece in pieces), -1, -1)
-        self._table = np.array([[float(piece[k]) for piece in pieces] for k in powers])
+        self._exact_table = np.array([[piece[k] for piece in pieces] for k in powers])
+        self._table = self._exact_table.astype(np.float64)
 
     def __call__(self, u: Number) -> Number:
+        if isinstance(u, DoubleDouble):
+            return self._of_double_doubles(u)
         if u.dtype != object:
-            rows = self._table[:, np.searchsorted(self.knots, u)]
-            return reduce(lambda total, coefficients: total * u + coefficients, rows)
+            return _horner(self._table.take(np.searchsorted(self.knots, u), axis=1), u)
         knots = [arb(knot) for knot in self._knots]
         pieces = [arb_poly(piece.coeffs()) for piece in self._pieces]
 
         def over_ball(ball: arb) -> arb:
             first = sum(ball > knot for knot in knots)
             last = len(knots) - sum(ball < knot for knot in knots)
-            return reduce(arb.union, [piece(ball) for piece in pieces[first : last + 1]])
+            return reduce(arb.union, [_over(piece, ball) for piece in pieces[first : last + 1]])
 
         return each(over_ball, u)
+
+    def _of_double_doubles(self, u: DoubleDouble) -> DoubleDouble:
+        doubt = 2 * u.radius + 2.0**-50 * np.abs(u.high)
+        first, last = (np.searchsorted(self.knots, u.high + end) for end in (-doubt, doubt))
+        table = DoubleDouble.of(self._exact_table)
+        values: DoubleDouble = _horner([table[k][first] for k in range(len(self._table))], u)
+        if len(cornered := np.flatnonzero((first != last) | ~np.isfinite(doubt))):
+            values[cornered] = DoubleDouble.of(self(u[cornered].balls()))
+        return values
+
+
+def _over(piece: arb_poly, ball: arb) -> arb:
+    """By the mean value: Horner's rule is far too wide beside the bisquare's double zero."""
+    if piece.degree() < 2:
+        return piece(ball)
+    return piece(ball.mid()) + piece.derivative()(ball) * arb(0, ball.rad())
+
+
+def _horner(coefficients: Any, u: Number) -> Number:
+    return reduce(lambda total, coefficient: total * u + coefficient, coefficients)
 
 
 class Psi:
@@ -56,8 +79,8 @@ class Psi:
 
     def weight(self, u: Number) -> Number:
         """psi(u) / u, which is 1 at zero."""
-        central = np.abs(u) < self.first_knot / 2
-        weights = self.value(u) / np.where(central, 1, u)
+        central = np.abs(u.high if isinstance(u, DoubleDouble) else u) < self.first_knot / 2
+        weights = self.value(u) / (u + central * (2 * self.first_knot))
         weights[central] = self._central_weight(u[central])
         return weights
 

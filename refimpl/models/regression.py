@@ -45,7 +45,7 @@ class RegressionFit(Fit):
         self.intercept, self.n_dropped = ONES in self.kept, source.n_dropped
         self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
         self._solutions: dict[Arithmetic, Any] = Scratch()
-        self.rows: RowWise[Any] = RowWise(self._row_formulas, len(self.kept))
+        self.rows: RowWise[Any] = RowWise(self._row_formulas, len(self.kept), self.enclosed)
 
     @abstractmethod
     def _solve(self, arithmetic: Arithmetic) -> Any: ...

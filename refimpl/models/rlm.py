@@ -1,7 +1,7 @@
 """Robust regression by M-estimation, with the MAD as its scale. R: `MASS::rlm`."""
 
 from copy import copy
-from functools import cached_property
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -10,18 +10,22 @@ from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, NotCertified
+from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.display.rlm import brief_robust_fit, robust_summary
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision, sqrt
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
+from refimpl.exact.threads import serial_blas
 from refimpl.models.fit import Fit
 from refimpl.models.lm import LinearFit, lm_fit
+from refimpl.models.lm_formulas import RowFormulas
 from refimpl.models.prediction import Prediction
 from refimpl.models.psi import Psi
 from refimpl.models.rlm_formulas import RobustFormulas
 from refimpl.models.rlm_proof import Equations
 from refimpl.models.rlm_search import MAD_CONSTANT, Search, Whitened
+from refimpl.models.rowwise import Indices, Lift, RowWise, starts_in_doubles
 
 
 def rlm_fit(
@@ -48,40 +52,33 @@ class Solution(RobustFormulas):
     """Balls around the solution; indeterminate ones if the proof fails at this precision."""
 
     def __init__(self, fit: "RobustFit", arithmetic: Arithmetic) -> None:
-        self._fit, self._arithmetic = fit, arithmetic
-        basis, response = fit.whitened.lifted(arithmetic)
-        equations, search = Equations(basis, response, fit.psi), fit.search
-        enclosure = equations.enclose(search.point, arb(search.scale))
-        self.proved = enclosure is not None
-        point, self.scale = enclosure or (search.point * arb.nan(), arb.nan())
-        self.coef = fit.whitened.to_coef @ point
+        whitened, search, self.psi, self.n = fit.whitened, fit.search, fit.psi, fit.data.n_rows
+        of_rows = None if starts_in_doubles(arithmetic, self.n) else arithmetic
+        with serial_blas():
+            response = whitened.residuals(search.coef, of_rows)
+            equations = Equations(whitened.basis(of_rows), response, fit.psi)
+            enclosure = equations.enclose(arb(search.scale))
+            self.proved = enclosure is not None
+            point, self.scale = enclosure or (search.coef * arb.nan(), arb.nan())
+            u = equations.residuals(point) / self.scale
+        self.coef = search.coef + whitened.to_coef @ point
         self.cov_unscaled = fit.data.sums.inverse(fit.kept, arithmetic)
-        self._u = equations.residuals(point) / self.scale
-        self.psi_values, self.psi_slopes = fit.psi.value(self._u), fit.psi.slope(self._u)
+        self.psi_values, self.psi_slopes = fit.psi.value(u), fit.psi.slope(u)
 
-    @cached_property
-    def _rows(self) -> tuple[Number, ...]:
-        data = self._fit.data
-        return data.lifted(self._fit.kept, self._arithmetic.columns, np.arange(data.n_rows))
 
-    @cached_property
-    def fitted(self) -> Number:
-        design, _, offset, _ = self._rows
-        return design @ self.coef + offset
-
-    @property
-    def residuals(self) -> Number:
-        return self._rows[1] - self.fitted
+class _Rows(RowFormulas):
+    model: Any
 
     @property
     def robust_weights(self) -> Number:
-        return self._fit.psi.weight(self._u)
+        return self.model.psi.weight(self.residuals * sqrt(self.weights) / self.model.scale)
 
 
 class RobustFit(Fit):
     """The solution that reweighting reaches from the least-squares fit `linear`."""
 
     model = "rlm"
+    enclosed = True
 
     def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
         self._arguments, self.psi = (linear, psi, tuning), Psi(psi, tuning)
@@ -99,6 +96,7 @@ class RobustFit(Fit):
         self.whitened = Whitened(linear)
         self.search = Search(self.whitened, self.psi, float(MAD_CONSTANT))
         self._solutions: dict[int, Solution] = Scratch()
+        self._rows = RowWise(self._row_formulas, len(self.kept), self.enclosed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Balls cannot be pickled, so a copy repeats the search."""
@@ -119,9 +117,15 @@ class RobustFit(Fit):
             self._solutions[arithmetic.bits] = Solution(self, Arithmetic(arithmetic.bits))
         return self._solutions[arithmetic.bits]
 
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> _Rows:
+        solution: Any = self.solution(arithmetic)
+        return _Rows(solution, *self.data.lifted(self.kept, lift, rows))
+
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         if rounding is UNROUNDED and name != "df_residual":
             raise InputError(f"{name} is enclosed, not held as a fraction; use digits({name!r}, n)")
+        if GLOSSARY[self.model][name].shape is Shape.ROWS:
+            return self._rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
         return rounding.settle(lambda arithmetic: getattr(self.solution(arithmetic), name))
 
     def __repr__(self) -> str:

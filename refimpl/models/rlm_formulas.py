@@ -3,9 +3,11 @@
 from functools import cached_property
 
 from refimpl.exact.arithmetic import Number, sqrt, square
+from refimpl.exact.sequences import total
 
 
 class RobustFormulas:
+    n: int
     coef: Number
     scale: Number
     cov_unscaled: Number  # (X'WX)^-1, with the prior weights alone
@@ -17,16 +19,16 @@ class RobustFormulas:
 
     @property
     def df_residual(self) -> int:
-        return len(self.psi_values) - len(self.coef)
+        return self.n - len(self.coef)
 
     @cached_property
     def vcov(self) -> Number:
         """Huber's, with his correction for small samples."""
-        n, p = len(self.psi_values), len(self.coef)
-        mean = self.psi_slopes.sum() / n
-        variance = square(self.psi_slopes - mean).sum() / (n - self.lost_in_variance)
+        n, p = self.n, len(self.coef)
+        mean = total(self.psi_slopes) / n
+        variance = total(square(self.psi_slopes - mean)) / (n - self.lost_in_variance)
         correction = 1 + p * variance / (n * square(mean))
-        spread = square(self.psi_values).sum() / self.df_residual
+        spread = total(square(self.psi_values)) / self.df_residual
         return self.cov_unscaled * (spread * square(self.scale * correction / mean))
 
     @cached_property

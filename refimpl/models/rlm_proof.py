@@ -1,15 +1,19 @@
 """Encloses a joint solution of the estimating equation and the equation of the MAD.
 
-The median has corners, and ties put solutions on them, so the scale is left out of Krawczyk's
-test. That test shows that the coefficients are a continuous function of the scale on a short
-interval. If MAD - scale has opposite signs at two points of it, a solution lies between them.
+The median has corners, and ties put solutions on them, so the scale is left out of the interval
+Newton test. That test shows that the coefficients are a continuous function of the scale on a short
+interval. If MAD - scale has opposite signs at its ends, a solution lies between them.
 """
+
+from typing import Any
 
 import numpy as np
 from flint import arb, ctx
 
 from refimpl.exact.arithmetic import Number, each, matrix_product
-from refimpl.exact.roots import enclose_zero, invert
+from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.roots import invert
+from refimpl.exact.sequences import settled
 from refimpl.models.psi import Psi
 from refimpl.models.rlm_search import MAD_CONSTANT
 
@@ -17,74 +21,101 @@ _MAX_NEWTON_STEPS = 14
 
 
 class Equations:
-    """On an orthonormal basis, in balls of the current precision."""
+    """On an orthonormal basis. The rows are double-doubles, or balls of the current precision."""
 
     def __init__(self, basis: Number, response: Number, psi: Psi) -> None:
         self._basis, self._response, self._psi = basis, response, psi
-        self._middle = [(len(response) - 1) // 2, len(response) // 2]
+        self._ones = np.full(basis.shape[1], arb(1))
 
     def residuals(self, point: Number) -> Number:
         return self._response - self._basis @ point
 
-    def enclose(self, point: Number, scale: arb) -> tuple[Number, arb] | None:
-        """Balls around a solution near an approximate one, or None at this precision."""
-        width = arb((1, 24 + ctx.prec // 16 - ctx.prec))
-        if (polished := self._polished(point, scale, width / 64)) is None:
+    def enclose(self, scale: arb) -> tuple[Number, arb] | None:
+        """Balls around a solution that has about this scale and coefficients near zero, or None."""
+        if (polished := self._polished(scale)) is None:
             return None
-        point, scale = polished
-        units = np.full(len(point), scale)
-        inverse = invert(self._jacobian(point, scale), np.full(len(point), arb(1)))
+        point, scale, score, width = polished
+        # Distances are in units of the scale. The box holds every point that is looked at below.
+        reach = width.sqrt().mid()
+        box = scale * arb(0, reach)
+        residuals = self.residuals(point + box)
+        falls, drift = self._falls(self._basis, residuals / (scale + box))
+        inverse = invert(falls, self._ones)
 
-        def solved_at(scale: arb) -> Number | None:
-            return enclose_zero(
-                lambda point: self._psi.value(self.residuals(point) / scale) @ self._basis * scale,
-                lambda point: self._jacobian(point, scale),
-                point,
-                inverse,
-                units,
-            )
+        def move_at(change: arb) -> Number:
+            return inverse @ (score - drift * change)
 
-        scales = scale * (1 + arb(0, 4 * width))
-        if (branch := solved_at(scales)) is None:
+        moves = move_at(arb(0, width))
+        if not (width < reach and all(abs(move) < reach for move in moves)):
             return None
-        gaps = []
-        for end in ((scale * (1 - width)).mid(), (scale * (1 + width)).mid()):
-            at_end = solved_at(end)
-            if at_end is None or not all(each(arb.contains, branch, at_end)):
-                return None
-            gaps.append(self._mad(at_end) - end)
-        return (branch, scales) if gaps[0] * gaps[1] < 0 else None
-
-    def _jacobian(self, point: Number, scale: arb) -> Number:
-        slopes = self._psi.slope(self.residuals(point) / scale)
-        return -matrix_product(self._basis.T * slopes, self._basis)
-
-    def _mad(self, point: Number) -> arb:
-        """A median rises with each of its arguments."""
-        residuals = self.residuals(point)
-        low, high = (
-            np.sort(each(end, residuals))[self._middle].sum()
-            for end in (arb.abs_lower, arb.abs_upper)
+        rows, middle = _near_the_middle(residuals)
+        basis, response = settled(self._basis[rows]), settled(self._response[rows])
+        below, above = (
+            _mad(response - basis @ (point + move_at(change) * scale), middle) / scale - 1 - change
+            for change in (-width, width)
         )
-        return arb(low.union(high) / (2 * MAD_CONSTANT))
+        return (point + moves * scale, scale * arb(1, width)) if below * above < 0 else None
 
-    def _polished(self, point: Number, scale: arb, tolerance: arb) -> tuple[Number, arb] | None:
-        """Newton's method on both equations, with whichever rows are now in the middle."""
-        basis, ones = self._basis, np.full(len(point) + 1, arb(1))
+    def _falls(self, basis: Number, u: Number) -> tuple[Number, Number]:
+        """Minus the derivatives of scale * score, by the coefficients and by the scale."""
+        slopes = self._psi.slope(u)
+        by_coef = matrix_product(basis.T * slopes, basis)
+        return settled(by_coef), settled((slopes * u - self._psi.value(u)) @ basis)
+
+    def _polished(self, scale: arb) -> tuple[Number, arb, Number, arb] | None:
+        """Newton's method on both equations, with whichever rows are now in the middle.
+
+        It gives a point, a scale, the score there, and how far off the scale may still be.
+        """
+        point, least = self._ones * 0, arb((1, 18 + ctx.prec // 16 - ctx.prec))
         for _ in range(_MAX_NEWTON_STEPS):
-            u = each(arb.mid, self.residuals(point) / scale)
-            values, slopes = self._psi.value(u), self._psi.slope(u)
-            rows = np.argsort(np.abs(u))[self._middle]
-            shares = each(arb.sgn, u[rows]) / (2 * MAD_CONSTANT)
-            columns = np.column_stack([basis * slopes[:, None], slopes * u - values])
-            falls = np.vstack([matrix_product(basis.T, columns), [*(shares @ basis[rows]), arb(1)]])
-            errors = np.array([*(values @ basis), shares @ u[rows] - 1])
-            step = invert(each(arb.mid, falls), ones) @ each(arb.mid, errors)
+            u = self.residuals(point) / scale
+            score = settled(self._psi.value(u) @ self._basis)
+            if not all(each(arb.is_finite, score)):
+                return None
+            near, middle = _near_the_middle(u)
+            rows = near[np.argsort(np.abs(each(arb.mid, settled(u[near]))))[middle]]
+            shares = np.array([value.mid().sgn() for value in settled(u[rows])]) / (
+                2 * MAD_CONSTANT
+            )
+            falls = np.vstack([
+                np.column_stack(self._falls(_rough(self._basis), _rough(u))),
+                [*(shares @ settled(self._basis[rows])), 1],
+            ])  # fmt: skip
+            inverse = invert(each(lambda value: arb(value).mid(), falls), np.append(self._ones, 1))
+            step = inverse @ np.append(score, shares @ settled(u[rows]) - 1)
             if not all(each(arb.is_finite, step)):
                 return None
+            noise = 4 * each(arb.rad, step) + least
+            if (each(abs, each(arb.mid, step)) < noise).all():
+                return point, scale, score, (16 * noise[-1]).mid()
             point, scale = each(arb.mid, point + step[:-1] * scale), (scale * (1 + step[-1])).mid()
             if not scale > 0:
                 return None
-            if max(each(arb.abs_upper, step)) < tolerance:
-                return point, scale
         return None
+
+
+def _rough(values: Number) -> Any:
+    return values.high if isinstance(values, DoubleDouble) else each(arb.mid, values)
+
+
+def _near_the_middle(residuals: Number) -> tuple[Any, list[int]]:
+    """The rows whose size may be the median's, and the ranks among them of the middle two."""
+    n = residuals.shape[0]
+    middle = [(n - 1) // 2, n // 2]
+    if not isinstance(residuals, DoubleDouble):
+        return np.arange(n), middle
+    sizes = np.abs(residuals.high)
+    doubt = 2 * residuals.radius + 2.0**-50 * sizes
+    lower, upper = sizes - doubt, sizes + doubt
+    below = upper < np.partition(lower, middle[0])[middle[0]]
+    above = lower > np.partition(upper, middle[1])[middle[1]]
+    return np.flatnonzero(~(below | above)), [rank - int(below.sum()) for rank in middle]
+
+
+def _mad(residuals: Number, middle: list[int]) -> arb:
+    """A median rises with each of its arguments."""
+    low, high = (
+        np.sort(each(end, residuals))[middle].sum() for end in (arb.abs_lower, arb.abs_upper)
+    )
+    return arb(low.union(high) / (2 * MAD_CONSTANT))

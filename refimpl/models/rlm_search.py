@@ -16,7 +16,10 @@ from refimpl.exact.arithmetic import (
     precision,
     sqrt,
 )
+from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Gram
+from refimpl.exact.orthonormal import orthonormaliser
+from refimpl.exact.threads import serial_blas
 from refimpl.models.lm import LinearFit
 from refimpl.models.psi import Psi
 from refimpl.models.sums import CrossProducts
@@ -27,6 +30,7 @@ MAX_STEPS = 2000
 
 # Enough for a residual that is exactly zero to become the double 0.
 _FINE = Arithmetic(1344)
+_ACCURATE = 2.0**-53
 _UNDAMPED_STEPS = 200
 _CONVERGED = 1e-11
 # Once the scale has fallen this far, the residuals have lost digits and are computed afresh.
@@ -38,29 +42,41 @@ class Whitened:
 
     def __init__(self, linear: LinearFit) -> None:
         self.linear = linear
-        gram = linear.data.sums.entries[linear.kept][:, linear.kept]
-        with precision(_FINE.bits):
-            self.to_coef = _orthonormaliser(_FINE.array(gram))
+        self.to_coef = orthonormaliser(linear.data.sums.entries[linear.kept][:, linear.kept])
+        self._rows: dict[Arithmetic | None, tuple[Number, ...]] = {}
 
-    def lifted(self, arithmetic: Arithmetic) -> tuple[Number, Number]:
-        """The basis and the response."""
-        data = self.linear.data
-        rows = np.arange(data.n_rows)
-        design, y, offset, weights = data.lifted(self.linear.kept, arithmetic.columns, rows)
-        basis, response = matrix_product(design, self.to_coef), y - offset
-        if data.weights is None:
-            return basis, response
-        return basis * sqrt(weights)[:, None], response * sqrt(weights)
+    def basis(self, arithmetic: Arithmetic | None) -> Number:
+        """None stands for double-doubles."""
+        return self._lifted(arithmetic)[0]
 
+    def residuals(self, coef: Number, arithmetic: Arithmetic | None) -> Number:
+        _, design, response, roots = self._lifted(arithmetic)
+        residuals = response - design @ coef
+        return residuals if roots is None else residuals * roots
 
-def _orthonormaliser(gram: Number) -> Number:
-    """An exact triangle T for which T' gram T is very nearly the identity, by Gram-Schmidt."""
-    triangle = _FINE.array(np.eye(len(gram)))
-    for j in range(len(gram)):
-        earlier = triangle[:, :j]
-        column = triangle[:, j] - earlier @ (gram[j] @ earlier)
-        triangle[:, j] = each(arb.mid, column / (column @ gram @ column).sqrt())
-    return triangle
+    def _lifted(self, arithmetic: Arithmetic | None) -> tuple[Number, ...]:
+        if arithmetic not in self._rows:
+            data, lift = (
+                self.linear.data,
+                arithmetic.columns if arithmetic else DoubleDouble.of_columns,
+            )
+            design, y, offset, weights = data.lifted(self.linear.kept, lift, np.arange(data.n_rows))
+            basis = matrix_product(design, self.to_coef)
+            roots = None if data.weights is None else sqrt(weights)
+            basis = basis if roots is None else basis * roots[:, None]
+            self._rows[arithmetic] = basis, design, y - offset, roots
+        return self._rows[arithmetic]
+
+    def basis_in_doubles(self) -> Array:
+        quick = self.basis(None)
+        accurate = (quick.radius < _ACCURATE / len(quick.high) ** 0.5).all()
+        return np.asarray(quick.high if accurate else self.basis(_FINE), np.float64)
+
+    def residuals_in_doubles(self, coef: Number) -> Array:
+        quick = self.residuals(coef, None)
+        sizes = np.abs(quick.high)
+        accurate = (quick.radius < _ACCURATE * np.maximum(sizes, np.median(sizes))).all()
+        return np.asarray(quick.high if accurate else self.residuals(coef, _FINE), np.float64)
 
 
 class Reweighting:
@@ -92,29 +108,28 @@ class Reweighting:
 
 
 class Search:
-    """`point` holds the coefficients of the orthonormal basis; the residuals are weighted."""
+    """It ends at `coef`, with weighted `residuals` and their `scale`."""
 
     def __init__(self, whitened: Whitened, psi: Psi, mad_constant: float) -> None:
-        self._linear, self.n_steps = whitened.linear, 0
-        with precision(_FINE.bits), np.errstate(all="ignore"):
-            basis, response = whitened.lifted(_FINE)
-            self.reweighting = Reweighting(basis.astype(np.float64), psi, mad_constant)
-            self.point = each(arb.mid, response @ basis)
-            self.start = self.residuals = (response - basis @ self.point).astype(np.float64)
+        self._whitened, self._linear, self.n_steps = whitened, whitened.linear, 0
+        with precision(_FINE.bits), np.errstate(all="ignore"), serial_blas():
+            self.reweighting = Reweighting(whitened.basis_in_doubles(), psi, mad_constant)
+            self.coef = each(arb.mid, self._linear.solution(_FINE).coef)
+            self.start = self.residuals = whitened.residuals_in_doubles(self.coef)
             while self._advance():
-                self.residuals = (response - basis @ self.point).astype(np.float64)
+                self.residuals = whitened.residuals_in_doubles(self.coef)
 
     def _advance(self) -> bool:
         """Iterate while doubles serve. Whether there is further to go."""
         self.scale = initial = self.reweighting.scale(self.residuals)
-        moved = np.zeros(len(self.point))
+        moved = np.zeros(len(self.coef))
         steps = islice(self.reweighting.steps(self.residuals), MAX_STEPS - self.n_steps)
         for move, self.residuals, self.scale in steps:
             moved += move
             self.n_steps += 1
             if self.scale <= _SHRUNK * initial:
                 break
-        self.point = each(arb.mid, self.point + _FINE.array(moved))
+        self.coef = each(arb.mid, self.coef + self._whitened.to_coef @ _FINE.array(moved))
         shrunk = self.scale <= _SHRUNK * initial
         if shrunk and self._majority_fits_exactly():
             raise InputError(

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 import refimpl.exact.doubledouble_functions  # noqa: F401  (registers them)
 from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
 from refimpl.exact.columns import Columns
-from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.doubledouble import DoubleDouble, joined
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
-from refimpl.exact.sequences import joined
 from refimpl.exact.threads import serial_blas
 
 Block = TypeVar("Block")
@@ -25,10 +24,23 @@ _LONG = 64
 _BLOCK_CELLS = 1 << 15
 
 
+def starts_in_doubles(arithmetic: Arithmetic, n_rows: int) -> bool:
+    """Whether double-doubles stand in for this arithmetic."""
+    return arithmetic == TO_DOUBLE.ladder[0] and n_rows > _LONG
+
+
 class RowWise(Generic[Block]):
-    def __init__(self, build: Callable[[Arithmetic, Lift, Indices], Block], width: int) -> None:
-        """`build` sets up the formulas for some rows, lifting their data with the given function."""
-        self._build = build
+    def __init__(
+        self,
+        build: Callable[[Arithmetic, Lift, Indices], Block],
+        width: int,
+        enclosed: bool = False,
+    ) -> None:
+        """`build` sets up the formulas for some rows, lifting their data with the given function.
+
+        `enclosed` is that of the fit.
+        """
+        self._build, self._enclosed = build, enclosed
         self.block_rows = max(512, _BLOCK_CELLS // (width + 1))
         self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = Scratch()
 
@@ -44,7 +56,7 @@ class RowWise(Generic[Block]):
         self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic
     ) -> Number:
         """The same unrounded, for formulas that go on to mix the rows."""
-        if arithmetic == TO_DOUBLE.ladder[0] and len(rows) > _LONG:
+        if starts_in_doubles(arithmetic, len(rows)):
             return joined([self._quickly(formula, block) for block in self._blocks(rows)])
         return np.concatenate([formula(self._block(arithmetic, b)) for b in self._blocks(rows)])
 
@@ -57,7 +69,7 @@ class RowWise(Generic[Block]):
     def total_of(
         self, blocks: Sequence[tuple[Indices, Callable[[Block], Number]]], arithmetic: Arithmetic
     ) -> Number:
-        if arithmetic == TO_DOUBLE.ladder[0] and sum(len(rows) for rows, _ in blocks) > _LONG:
+        if starts_in_doubles(arithmetic, sum(len(rows) for rows, _ in blocks)):
             return reduce(add, (self._quickly(formula, rows) for rows, formula in blocks)).balls()
         return sum(formula(self._block(arithmetic, rows)) for rows, formula in blocks)
 
@@ -90,7 +102,12 @@ class RowWise(Generic[Block]):
         """None stands for double-doubles. The latest block is kept: on short data it is the only one."""
         latest = self._latest.get(arithmetic)
         if latest is None or latest[0] != rows.tobytes():
-            lift = arithmetic.columns if arithmetic else DoubleDouble.of_columns
-            latest = rows.tobytes(), self._build(arithmetic or TO_DOUBLE.ladder[1], lift, rows)
+            latest = rows.tobytes(), self._build(*self._solution_and_lift(arithmetic), rows)
             self._latest[arithmetic] = latest
         return latest[1]
+
+    def _solution_and_lift(self, arithmetic: Arithmetic | None) -> tuple[Arithmetic, Lift]:
+        if arithmetic is None:
+            # Any finer enclosure would take a slow pass over the rows.
+            return TO_DOUBLE.ladder[0 if self._enclosed else 1], DoubleDouble.of_columns
+        return arithmetic, (Arithmetic(arithmetic.bits) if self._enclosed else arithmetic).columns

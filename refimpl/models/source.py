@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,12 @@ class Source:
     n_dropped = 0
 
     def __init__(self, call: str, names: Sequence[str], n_rows: int, intercept: bool) -> None:
-        self.call, self._n_rows = call, n_rows
-        self.terms = [ModelTerm(name, (j + 1,)) for j, name in enumerate(names)]
+        self.call, self._names, self._n_rows = call, names, n_rows
         self.formula = "y ~ " + " + ".join(["0"] * (not intercept) + list(names) or ["1"])
+
+    @cached_property
+    def terms(self) -> list[ModelTerm]:
+        return [ModelTerm(name, (j + 1,)) for j, name in enumerate(self._names)]
 
     @property
     def rows(self) -> NDArray[np.intp]:

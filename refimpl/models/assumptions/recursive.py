@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
-from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.exact.doubledouble import DoubleDouble, joined
 from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
-from refimpl.exact.sequences import joined, sums_before, total
+from refimpl.exact.sequences import sums_before, total
 from refimpl.models.assumptions.basis import eliminated
 from refimpl.models.assumptions.formulas import harvey_collier
 from refimpl.models.assumptions.series import Residuals

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, congruent, each, precision
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals
+from refimpl.exact.orthonormal import BITS, orthonormaliser
 from refimpl.exact.roots import enclose_zero, invert
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
-from refimpl.exact.threads import row_ranges
 from refimpl.models.generalised.data import GlmData
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.links import Mean
@@ -25,7 +25,6 @@ from refimpl.models.generalised.newton import Point, Surface, profile_end
 from refimpl.models.rowwise import Indices, Lift, RowWise
 
 _MAX_STEPS = 200
-_SURFACE_ROWS = 4096
 
 
 class Likelihood:
@@ -57,15 +56,7 @@ class Likelihood:
     @cached_property
     def orthonormaliser(self) -> Number:
         """The triangular T, in balls, for which design T is orthonormal under the prior weights."""
-        p = len(self.gram)
-        with precision(TO_DOUBLE.ladder[1].bits), np.errstate(all="ignore"):
-            work = each(arb, np.hstack([self.gram, np.eye(p, dtype=int)]))
-            for j in range(p):
-                work[j + 1 :] = each(
-                    arb.mid, work[j + 1 :] - np.outer(work[j + 1 :, j] / work[j, j], work[j])
-                )
-                work[j] = each(arb.mid, work[j] * work[j, j].rsqrt())
-        return work[:, p:].T
+        return orthonormaliser(self.gram)
 
     @cached_property
     def _exponents(self) -> tuple[int, int]:
@@ -80,9 +71,11 @@ class Likelihood:
             return of_y, 0
         return of_y, round(of_y * math.log2(data.link.forward(np.array([2.0]))[0]))
 
+    @cached_property
     def from_surface(self) -> Number:
         """The matrix, in balls, that takes the surface's coefficients to the design's."""
-        return self.orthonormaliser * arb((1, self._exponents[1]))
+        with precision(BITS):
+            return self.orthonormaliser * arb((1, self._exponents[1]))
 
     def height_unit(self) -> Number:
         """The log-likelihood that a unit of the surface's height stands for."""
@@ -95,12 +88,8 @@ class Likelihood:
     def surface(self) -> Surface:
         data, rows = self.data, self.rows
         with precision(TO_DOUBLE.ladder[1].bits), np.errstate(all="ignore"):
-            transform = DoubleDouble.of(self.orthonormaliser)
-            design = np.empty((len(rows), len(self.design)), order="F")
-            # In blocks, because the product makes a dozen copies of its operand.
-            for block in row_ranges(0, len(rows), _SURFACE_ROWS):
-                lifted = DoubleDouble.of_columns(self.design.take(rows[block]))
-                design[block] = (lifted @ transform).high
+            lifted = DoubleDouble.of_columns(self.design.take(rows))
+            design = np.asfortranarray((lifted @ self.orthonormaliser).high)
         offset = (
             np.zeros(len(rows)) if self.offset is None else self.offset.take(rows).to_doubles(0)
         )
@@ -132,11 +121,11 @@ class Maximum:
 
     def _in_doubles(self, on_surface: Doubles) -> Doubles:
         with precision(TO_DOUBLE.ladder[0].bits), np.errstate(all="ignore"):
-            return np.array([float(value) for value in self.likelihood.from_surface() @ on_surface])
+            return np.array([float(value) for value in self.likelihood.from_surface @ on_surface])
 
     def _search_profile(self, j: int, sign: int, rise: arb) -> Doubles | None:
         assert self.top
-        row = self.likelihood.from_surface()[j]
+        row = self.likelihood.from_surface[j]
         normal = sign * each(float, row / (row @ row).sqrt()).astype(np.float64)
         return profile_end(self.top, normal, float(rise / self.likelihood.height_unit()) / 2)
 
@@ -157,9 +146,9 @@ class Maximum:
             # Of the midpoints: on an ill conditioned design, the balls may be too wide to invert.
             inverse = invert(each(arb.mid, best.observed_information), best.scale)
             return self._near(best.coef, inverse, best.scale, arithmetic)
-        transform = likelihood.from_surface()
+        transform = likelihood.from_surface
         start = each(arb.mid, transform @ self.top.coef)
-        inverse = transform @ np.linalg.pinv(self.top.curvature[0], 1e-30) @ transform.T
+        inverse = congruent(self.top.curvature.solve(np.eye(len(start))), transform.T)
         scale = each(lambda variance: abs(variance).sqrt().mid(), inverse.diagonal())
         enclosure = self._near(start, inverse / likelihood.height_unit(), scale, arithmetic)
         if enclosure.proved or arithmetic == TO_DOUBLE.ladder[0]:
@@ -244,7 +233,7 @@ class Maximum:
             matrix[j] = here.score / unit
             return matrix
 
-        start = each(arb.mid, likelihood.from_surface() @ found)
+        start = each(arb.mid, likelihood.from_surface @ found)
         unit = (start[j] - top.coef[j]).mid()
         end = enclose_zero(equations, jacobian, start, invert(jacobian(start), scale), scale)
         return arb.nan() if end is None else end[j]

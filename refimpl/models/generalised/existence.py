@@ -20,6 +20,7 @@ from refimpl.exact.arithmetic import Number, each, entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals, cross_product
+from refimpl.exact.orthonormal import orthonormaliser
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.certify import Enclosure, Likelihood, Maximum
@@ -107,7 +108,7 @@ def optimum(likelihood: Likelihood) -> Optimum:
 
 def _flat(point: Point) -> bool:
     """Whether some direction has so little curvature that convergence in doubles shows nothing."""
-    return bool(np.linalg.eigvalsh(point.curvature[0])[0] < 1e-8)
+    return bool(point.curvature.values[0] < 1e-8)
 
 
 def _proved_top(maximum: Maximum) -> bool:
@@ -190,8 +191,7 @@ def _search_in_doubles(
     moving = likelihood.design.combined(directions)
     signs = np.sign(likelihood.data.edges[suspects])
     with precision(_FINE.bits):
-        gram = directions.T @ likelihood.gram @ directions
-        transform = Likelihood(likelihood.data, moving, None, suspects, gram).orthonormaliser
+        transform = orthonormaliser(directions.T @ likelihood.gram @ directions)
         slopes = signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
         moved, direction = _separable(
             slopes, signs * point.eta[np.searchsorted(likelihood.rows, suspects)]

@@ -17,9 +17,8 @@ from refimpl.display.summary import Text, glm_summary
 from refimpl.display.table import Table
 from refimpl.exact.arithmetic import Arithmetic, Number, exp
 from refimpl.exact.distributions import t_critical
-from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals
-from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
 from refimpl.models.fit import filled
@@ -159,9 +158,10 @@ class GlmFit(RegressionFit):
 
     def __init__(self, glm: GlmData, columns: Sequence[int], source: Source) -> None:
         self.glm, self.linear = glm, LinearFit(glm.linear, columns, source)
-        super().__init__(glm.linear, columns, source, self.linear.kept)
         self.family, self.link = glm.family.name, glm.link.name
         self.is_linear = glm.family is GAUSSIAN and self.link == "identity"
+        self.enclosed = not self.is_linear
+        super().__init__(glm.linear, columns, source, self.linear.kept)
         data = self.data
         offset = None if data.offset is None else data.columns.select([data.offset])
         gram = data.sums.entries[self.kept][:, self.kept]
@@ -200,11 +200,6 @@ class GlmFit(RegressionFit):
         return GlmSolution(self, arithmetic)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> GlmRows:
-        if lift is DoubleDouble.of_columns and not self.is_linear:
-            # Any finer enclosure would take a slow pass over the rows.
-            arithmetic = TO_DOUBLE.ladder[0]
-        elif not self.is_linear:
-            lift = Arithmetic(arithmetic.bits).columns
         solution = self.solution(arithmetic)
         return self._likelihood.formulas(solution if self.exists else solution.point, lift, rows)
 

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -43,7 +43,8 @@ class Surface:
             self.offset,
             self.weights,
         )
-        rows.linear_predictor = np.clip(eta, *self.link.float_range)
+        low, high = self.link.float_range
+        rows.linear_predictor = np.minimum(np.maximum(eta, low), high)
         return Point(self, coef, eta, rows)
 
     @cached_property
@@ -106,6 +107,20 @@ class Surface:
         ), basis
 
 
+class Curvature(NamedTuple):
+    """An information matrix, by its eigenvalues in rising order and its eigenvectors."""
+
+    values: Doubles
+    axes: Doubles
+    definite: bool  # it is the observed information, and positive definite
+
+    def solve(self, right: Doubles) -> Doubles:
+        """A direction with next to no curvature is left out."""
+        sizes = np.abs(self.values)
+        kept = sizes > 1e-30 * sizes.max(initial=0)
+        return np.asarray(self.axes * np.where(kept, 1 / self.values, 0) @ (self.axes.T @ right))
+
+
 @dataclass(frozen=True)
 class Point:
     surface: Surface
@@ -123,7 +138,7 @@ class Point:
     def height(self) -> float:
         """The log-likelihood up to a constant; -inf outside the valid range."""
         low, high = self.surface.valid_range
-        valid = ((low < self.eta) & (self.eta < high)).all()
+        valid = low < self.eta.min() and self.eta.max() < high
         total = float(self._terms.sum()) if valid else math.nan
         return total if math.isfinite(total) else -math.inf
 
@@ -132,41 +147,47 @@ class Point:
         return np.asarray(self.rows.scores @ self.surface.design)
 
     @cached_property
-    def curvature(self) -> tuple[Doubles, bool]:
-        """The observed information, and True, if it is positive definite; else the expected one."""
+    def curvature(self) -> Curvature:
+        """The observed information, if it is positive definite; else the expected one."""
         observed = self.rows.information(self.rows.observed_weights)
-        if np.isfinite(observed).all() and (np.linalg.eigvalsh(observed) > 0).all():
-            return observed, True
-        return np.nan_to_num(self.rows.information(self.rows.weights)), False
+        if np.isfinite(observed).all():
+            values, axes = np.linalg.eigh(observed)
+            if values.min(initial=1) > 0:
+                return Curvature(values, axes, True)
+        expected = np.nan_to_num(self.rows.information(self.rows.weights))
+        return Curvature(*np.linalg.eigh(expected), False)
 
     def climbed(self, steps: int) -> tuple["Point", bool]:
         """Where Newton's method with step halving ends, and whether it converged there."""
-        point, (low, high) = self, self.surface.valid_range
+        point, surface = self, self.surface
+        low, high = surface.valid_range
+        bounded = math.isfinite(low) or math.isfinite(high)
+        # A link through exp has a natural unit; the others have only the size of eta.
+        least_size = np.abs(surface.offset).max() + math.isfinite(surface.link.float_range[0])
         for _ in range(steps):
-            information, definite = point.curvature
+            curvature = point.curvature
             if not np.isfinite(point.gradient).all():
                 break
-            step = np.linalg.lstsq(information, point.gradient, rcond=1e-30)[0]
-            change = self.surface.design @ step
-            # A link through exp has a natural unit; the others have only the size of eta.
-            unit = 1.0 if math.isfinite(self.surface.link.float_range[0]) else 0.0
-            size = np.abs(point.eta).max() + np.abs(self.surface.offset).max() + unit
+            step = curvature.solve(point.gradient)
+            change = surface.design @ step
+            size = np.abs(point.eta).max() + least_size
             noise = 1e-13 * np.abs(point._terms).sum()
-            # Halving starts from the longest step that stays valid.
-            ahead = np.where(change > 0, high, low) - point.eta
-            overshoot = math.frexp(np.nan_to_num(change / ahead).max())[1]
-            for halvings in range(max(overshoot, 0), 60):
-                moved = self.surface.at(point.coef + step / 2**halvings)
+            overshoot = 0
+            if bounded:  # halving starts from the longest step that stays valid
+                ahead = np.where(change > 0, high, low) - point.eta
+                overshoot = max(math.frexp(np.fmax.reduce(change / ahead))[1], 0)
+            for halvings in range(overshoot, 60):
+                moved = surface.at(point.coef + step / 2**halvings)
                 if moved.height >= point.height - noise:
                     break
             else:
                 break
-            point = moved
+            point, lengths = moved, np.abs(change)
             # Beside a pole of the likelihood, steps are short however far off the maximum is.
-            room = np.minimum(point.eta - low, high - point.eta)
-            if (np.abs(change) <= np.minimum(_SETTLED * size, 1e-3 * room)).all():
-                return point, definite
-            if halvings > 30 and np.abs(change).max() <= 2.0 ** (halvings - 50) * size:
+            short = lengths.max() <= _SETTLED * size
+            if short and (lengths <= 1e-3 * np.minimum(point.eta - low, high - point.eta)).all():
+                return point, curvature.definite
+            if halvings > 30 and lengths.max() <= 2.0 ** (halvings - 50) * size:
                 break  # pressed against the boundary, where no step can move it
         return point, False
 
@@ -174,7 +195,7 @@ class Point:
 def profile_end(top: Point, normal: Doubles, drop: float) -> Doubles | None:
     """Where the profile of normal'coef has fallen by `drop`, in the direction that raises it."""
     surface = top.surface
-    direction = np.linalg.solve(top.curvature[0], normal)
+    direction = top.curvature.solve(normal)
     inner, outer, below = 0.0, math.inf, top.coef
     distance, known = math.sqrt(2 * drop * (normal @ direction)), 0.0
     direction /= normal @ direction

@@ -6,12 +6,11 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import arb, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
-from refimpl.exact.arithmetic import each, entries
+from refimpl.exact.arithmetic import each, entries, precision
 from refimpl.exact.gram import Rationals
-from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 
 Array = NDArray[Any]
@@ -31,7 +30,8 @@ def solve(matrix: Array, right: Array) -> Array:
 
 def guess(H: Rationals, c: Rationals, t: Rationals) -> Rationals:
     """As far as doubles get. Nothing but speed depends on it."""
-    floats = [each(TO_DOUBLE.of, part).astype(np.float64) for part in (H, c, t)]
+    with precision(64):
+        floats = [each(arb, part).astype(np.float64) for part in (H, c, t)]
     b = np.zeros(len(c))
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ValueError):
         for _ in islice(

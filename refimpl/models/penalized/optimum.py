@@ -72,6 +72,8 @@ class Optimum:
             b = guess(self._H, c, t) if from_guess else c * 0
             if not self._are_independent(np.flatnonzero(b).tolist()):
                 b *= 0
+            elif from_guess and self._prove(np.sign(b).astype(int)):
+                return
             for _ in steps(self._H, c, t, b):
                 pass
             if self._prove(np.sign(b).astype(int)):
