@@ -10,7 +10,7 @@ import numpy as np
 from refimpl.contract.problem import Array
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
-from .extremes import ONCE, exact_with, in_double_precision
+from ._own_data import ONCE, exact_with, in_double_precision
 
 MISSING_CODES = (-99999, -32768, -9999, -999, -99, -9, -1, 0, 99, 255, 999, 9999, 32767, 99999)
 

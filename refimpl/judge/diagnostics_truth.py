@@ -8,8 +8,8 @@ from scipy import linalg, special
 from refimpl.contract.problem import Array, DiagnosticsProblem, LinearProblem
 from refimpl.exact.distributions import chi_squared_tail, t_two_tails
 from refimpl.judge.band import Band
-from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth
+from refimpl.judge.submodel_truth import SubmodelTruth
+from refimpl.judge.truth import Standard
 from refimpl.models.assumptions.battery import Battery, of_series
 from refimpl.models.assumptions.formulas import SeriesFormulas, harvey_collier
 
@@ -20,33 +20,28 @@ def _(x: Band, df: int) -> Band:
     return tail.widened(np.where(np.isfinite(x.radius), 0.0, np.inf))
 
 
-class DiagnosticsTruth(Truth):
+class DiagnosticsTruth(SubmodelTruth):
     problem: DiagnosticsProblem
     exact: Battery
 
     def __init__(self, problem: DiagnosticsProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
-        self._linear = linear = LinearTruth(LinearProblem(problem.X, problem.y), roundoff)
-        self.exact = Battery(linear.exact, problem.lag)
-        self.condition, self.singular = linear.condition, linear.singular
+        size = problem.n_rows + len(problem.names)
+        super().__init__(problem, roundoff, size, LinearProblem(problem.X, problem.y))
+        self.exact, self.singular = Battery(self.full.exact, problem.lag), self.full.singular
         self._series: dict[bool, SeriesFormulas] = {}
 
     @property
     def fragile(self) -> bool:
-        return self._linear.fragile
-
-    @property
-    def degenerate(self) -> bool:
-        return self._linear.degenerate
+        return self.full.fragile
 
     @cached_property
     def ordinary(self) -> bool:
         """Most libraries refuse a recursion whose first rows are singular."""
-        return self._linear.ordinary and self._start < self.in_this_precision(1e6)
+        return self.full.ordinary and self._start < self.in_this_precision(1e6)
 
     @property
     def benign(self) -> bool:
-        return self._linear.benign and self._start < self.in_this_precision(1e3)
+        return self.full.benign and self._start < self.in_this_precision(1e3)
 
     @cached_property
     def _start(self) -> float:
@@ -54,7 +49,7 @@ class DiagnosticsTruth(Truth):
         rank = len(self.exact.fit.kept)
         if self.singular or self.exact.recursive.pivots != list(range(rank)):
             return np.inf
-        return float(np.linalg.cond(self._linear.geometry.design[:rank], "fro"))
+        return float(np.linalg.cond(self.full.geometry.design[:rank], "fro"))
 
     def _bound(self, name: str, standard: Standard) -> Band:
         test = name.removesuffix("_p_value")
@@ -67,7 +62,7 @@ class DiagnosticsTruth(Truth):
             capped = product.through(lambda value: np.minimum(value, 1.0))
             return capped.widened(np.where(np.isfinite(product.radius), 0.0, np.inf))
         if name == "residuals":
-            return self._linear.allowed(name, standard)
+            return self.full.allowed(name, standard)
         if name == "recursive_residuals":
             return self._recursive(standard)
         if name == "outlier":
@@ -77,7 +72,7 @@ class DiagnosticsTruth(Truth):
         return band.widened(self.backward_error)
 
     def _statistic(self, name: str, standard: Standard) -> Band:
-        model, n = self._linear.model(standard), self.problem.n_rows
+        model, n = self.full.model(standard), self.problem.n_rows
         if name == "harvey_collier":
             values = self.allowed("recursive_residuals", standard)[model.rank :]
             rss = model.rss.widened((values * values).sum().radius)
@@ -93,7 +88,7 @@ class DiagnosticsTruth(Truth):
 
     def _residuals(self, standard: Standard) -> SeriesFormulas:
         if standard.normwise not in self._series:
-            error = self._linear.model(standard).residual_error
+            error = self.full.model(standard).residual_error
             values = Band(self.exact.fit.residuals, error)
             self._series[standard.normwise] = SeriesFormulas(values, self.problem.n_rows)
         return self._series[standard.normwise]
@@ -101,15 +96,15 @@ class DiagnosticsTruth(Truth):
     def _explained(self, standard: Standard) -> Band:
         """Of the squared residuals. It may as well be found as the total less the residual."""
         squares = self._residuals(standard).squares
-        basis = np.linalg.qr(self._linear.geometry.design)[0]
+        basis = np.linalg.qr(self.full.geometry.design)[0]
         length = np.linalg.norm(basis.T @ squares.centred.value)
         projection = Band(length, np.linalg.norm(squares.centred.radius))
         size = squares.values.value @ squares.values.value
-        condition = self._linear.model(standard).condition
+        condition = self.full.model(standard).condition
         return (projection * projection).widened(2 * self.backward_error * (1 + condition) * size)
 
     def _largest(self, standard: Standard) -> Band:
-        sizes = abs(self._linear.allowed("rstudent", standard))
+        sizes = abs(self.full.allowed("rstudent", standard))
         if not np.isfinite(sizes.radius).all():
             return self.unknown("outlier")
         largest = sizes.value.max()
@@ -137,7 +132,7 @@ class DiagnosticsTruth(Truth):
     @cached_property
     def _prefixes(self) -> Array:
         """For the rows before each row: K, the normwise K, and S and rho with that row included."""
-        geometry = self._linear.geometry
+        geometry = self.full.geometry
         rows, rank = np.column_stack([geometry.design, geometry.y]), len(geometry.coef)
         norms = np.sqrt(np.cumsum(rows**2, axis=0))
         triangle, measures = _triangle(rows[:rank]), []
