@@ -17,24 +17,37 @@ def near_the_best(
 
     A score is the misfit, which cannot fall when a term is dropped, plus each free term's penalty.
     """
-    scores: dict[Model, arb] = {}
-    ceiling = arb("inf")
+    full = forced.union(penalties)
+    misfits: dict[Model, arb] = {}
 
-    def explore(model: Model, free: Sequence[int]) -> Iterator[Model]:
-        nonlocal ceiling
-        scores[model] = misfit(model) + sum(penalties[term] for term in model - forced)
-        ceiling = min(ceiling, (scores[model] + width).upper())
-        yield model
-        savings = sum(max(penalties[term].upper(), arb(0)) for term in free)
-        if scores[model] - savings > ceiling:
+    def penalty(model: Model) -> arb:
+        return sum((penalties[term] for term in model - forced), arb(0))
+
+    def score(model: Model) -> arb:
+        if model not in misfits:
+            misfits[model] = misfit(model)
+        return misfits[model] + penalty(model)
+
+    # The cheapest drop goes first and has no descendants; the dearest has most, and is cut.
+    order = sorted(penalties, key=lambda term: float(score(full - {term})))
+    nested = (full.difference(order[:k]) for k in range(len(order) + 1))
+    best = min(arb("inf"), *(score(model).upper() for model in nested))
+
+    def explore(model: Model, n_free: int, floor: arb) -> Iterator[Model]:
+        """The model, and it less any of the first terms. No misfit among them is below `floor`."""
+        nonlocal best
+        larger = (misfits.get(each) for t in full - model for each in (model | {t}, full - {t}))
+        floor = max([floor, *(known.lower() for known in larger if known is not None)])
+        savings = sum(max(penalties[term].upper(), arb(0)) for term in order[:n_free])
+        if floor + penalty(model) - savings > best + width:
             return
-        # The cheapest drop goes first and has no descendants; the dearest has most, and is cut.
-        ranked = sorted(free, key=lambda term: float(misfit(model - {term})))
-        for position, term in enumerate(ranked):
-            yield from explore(model - {term}, ranked[:position])
+        best = min(best, score(model).upper())
+        yield model
+        for position, term in enumerate(order[:n_free]):
+            yield from explore(model - {term}, position, misfits[model].lower())
 
-    visited = list(tracked(explore(forced.union(penalties), list(penalties)), "Models"))
-    return [model for model in visited if not scores[model] > ceiling]
+    visited = list(tracked(explore(full, len(order), arb("-inf")), "Models"))
+    return [model for model in visited if not score(model) > best + width]
 
 
 def without_dominated(
