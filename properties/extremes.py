@@ -58,10 +58,13 @@ def many_clusters_are_exact(fit: Fit, problem: Data) -> Claims:
 
 @relation("anova.many-levels-are-exact", **ONCE)
 def many_levels_are_exact(fit: Fit, problem: Data) -> Claims:
-    """The table is exact for 23 groups of unequal sizes."""
+    """The table is exact for 23 groups of unequal sizes, and for 12 groups crossed with 11."""
     rng = problem.random()
     group = rng.permutation(np.repeat(np.arange(23), rng.integers(1, 6, 23)))
-    return exact_with(fit, y=rng.normal(size=len(group)).round(2), group=group, block=None)
+    yield from exact_with(fit, y=rng.normal(size=len(group)).round(2), group=group, block=None)
+    group, block = np.divmod(np.arange(150) % 132, 11)
+    y = rng.normal(size=len(group)).round(2)
+    yield from exact_with(fit, y=y, group=group, block=block, ss_type=1)
 
 
 @relation("anova.regular-layouts-are-exact", **ONCE)

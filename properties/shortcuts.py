@@ -132,6 +132,7 @@ def large_offsets_are_exact(fit: Fit, problem: Data) -> Claims:
 
 
 @relation("glm.rare-events-are-exact", **ONCE)
+@relation("bma.rare-events-are-exact", **ONCE)
 def rare_events_are_exact(fit: Fit, problem: Data) -> Claims:
     """The fit is exact when only one response in 400 differs from the others."""
     X = np.resize([0.0, 1, 2], (2000, 1))
@@ -141,7 +142,8 @@ def rare_events_are_exact(fit: Fit, problem: Data) -> Claims:
         ("binomial", "logit", 1 - events),
         ("poisson", "log", events),
     ):
-        data = {"X": X, "y": y, "family": family, "link": link}
+        data = {"X": X, "y": y, "family": family}
+        data |= {"link": link} if problem.raw.model == "glm" else {}
         yield from exact_with(fit, **problem.raw.optional() | data)
 
 

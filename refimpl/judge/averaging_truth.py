@@ -72,6 +72,8 @@ class AveragingTruth(Truth):
 
     def _averaged(self, standard: Standard) -> dict[str, Band]:
         n, dispersion = self.problem.n_rows, self.full.allowed("dispersion", standard)
+        if self.full.exact.is_linear:  # it is then a deviance, which stopping early hardly moves
+            dispersion = self.full.allowed("deviance", standard) / self.full.exact.df_residual
         log_n = Band(math.log(n), self.backward_error * math.log(n))
         bics = [
             truth.allowed("deviance", standard) / dispersion - log_n * (n - 1 - len(model))
