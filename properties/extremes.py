@@ -49,6 +49,19 @@ def many_rows_are_exact(fit: Fit, problem: Data) -> Claims:
         yield from exact_with(fit, X=X, y=y, family=family)
 
 
+@relation("rlm.large-problems-are-exact", **ONCE)
+@relation("diagnostics.large-problems-are-exact", **ONCE)
+def large_problems_are_exact(fit: Fit, problem: Data) -> Claims:
+    """The result is exact on 2,048 rows, at a lag of 52 where there is one, and on 34 columns."""
+    rng = problem.random()
+    for rows, columns in ((2048, 1), (200, 34)):
+        X = rng.normal(size=(rows, columns)).round(2)
+        data = problem.raw.optional() | {"X": X, "y": (X[:, 0] + rng.standard_t(9, rows)).round(2)}
+        yield from exact_with(fit, **data)
+        if "lag" in data and columns == 1:
+            yield from exact_with(fit, **data | {"lag": 52})
+
+
 @relation("lm.many-clusters-are-exact", **ONCE)
 def many_clusters_are_exact(fit: Fit, problem: Data) -> Claims:
     """Cluster-robust errors are exact with 300 clusters."""
