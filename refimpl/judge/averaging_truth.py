@@ -3,9 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
-
-import numpy as np
+from functools import cached_property
 
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import AVERAGED_FAMILIES, Array, AveragingProblem, GlmProblem
@@ -105,21 +103,3 @@ class AveragingTruth(Truth):
         # A sum of probabilities need not round to exactly 1.
         bands["inclusion"] = bands["inclusion"].widened(self.backward_error)
         return bands
-
-
-def averaging_truth(problem: AveragingProblem, roundoff: float) -> AveragingTruth:
-    """Many checks repeat a problem in another layout or type, and each model is a proof."""
-    X, y = tuple(map(tuple, problem.X.tolist())), tuple(problem.y.tolist())
-    return _of_values(X, y, problem.family, problem.odds_ratio, roundoff)
-
-
-@lru_cache(maxsize=128)
-def _of_values(
-    X: tuple[tuple[float, ...], ...],
-    y: tuple[float, ...],
-    family: str,
-    odds_ratio: float,
-    roundoff: float,
-) -> AveragingTruth:
-    problem = AveragingProblem(np.array(X, np.float64), np.array(y, np.float64), family, odds_ratio)
-    return AveragingTruth(problem, roundoff)

@@ -1,8 +1,8 @@
 """One problem, put to the target once. Its answer then serves many checks."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,7 +11,7 @@ import numpy as np
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major, single_precision
 from refimpl.contract.problem import FACTORS, Array, Problem
 from refimpl.judge.anova_truth import AnovaTruth
-from refimpl.judge.averaging_truth import averaging_truth
+from refimpl.judge.averaging_truth import AveragingTruth
 from refimpl.judge.band import Band
 from refimpl.judge.calibration_truth import CalibrationTruth
 from refimpl.judge.cor_truth import CorrelationTruth
@@ -35,7 +35,7 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
     "elastic_net": PenalizedTruth,
     "rlm": RobustTruth,
     "subsets": SubsetsTruth,
-    "bma": averaging_truth,
+    "bma": AveragingTruth,
     "step": StepTruth,
     "diagnostics": DiagnosticsTruth,
 }
@@ -43,8 +43,20 @@ _TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
 _KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
 
 
+@dataclass(frozen=True)
+class _ByValue:
+    key: Hashable
+    problem: Problem = field(compare=False)
+
+
 def truth_of(problem: Problem, roundoff: float) -> Truth:
-    return _TRUTHS[problem.model](problem, roundoff)
+    return _recent_truth(_ByValue(problem.key(), problem), roundoff)
+
+
+# Checks repeat a problem in another layout, and the shrinker comes back to one.
+@lru_cache(maxsize=128)
+def _recent_truth(wanted: _ByValue, roundoff: float) -> Truth:
+    return _TRUTHS[wanted.problem.model](wanted.problem, roundoff)
 
 
 class Difficulty(NamedTuple):
