@@ -1,7 +1,8 @@
 """Finds a fault that trips each check: `uv run python benchmarks/witnesses.py`.
 
 It keeps the pairs in tests/libraries/witnesses.json that still hold, and searches for the others.
-With `--new` it looks only at the checks that have no witness yet.
+It also notes in finders.json a check that finds each planted fault, which the tests then try first.
+With `--new` it looks only at the checks and faults that have no entry yet.
 """
 
 import json
@@ -13,7 +14,7 @@ from pathlib import Path
 from refimpl.judge.catalog import catalog
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from libraries import witnesses
+from libraries import FAULTY, witnesses
 
 FEW = 4  # a fault that trips a check this early is cheap to test, and outlasts new examples
 session_with = cache(witnesses.session_with)
@@ -34,8 +35,15 @@ def witness_of(check, known):
     return None
 
 
-def save(found):
-    witnesses.PATH.write_text(json.dumps(found, indent=0, sort_keys=True) + "\n")
+def save(found, path=witnesses.PATH):
+    path.write_text(json.dumps(found, indent=0, sort_keys=True) + "\n")
+
+
+def note_finders():
+    known = json.loads(witnesses.FINDERS.read_text())
+    kept = known if "--new" in sys.argv else {}
+    found = {name: kept.get(name) or witnesses.finder_of(name, known.get(name)) for name in FAULTY}
+    save(found, witnesses.FINDERS)
 
 
 def main():
@@ -50,6 +58,7 @@ def main():
             print(f"{id}: {witness or 'NO FAULT TRIPS IT'}", flush=True)
             save(found)
     save(found)
+    note_finders()
     sys.exit(len(found) < len(catalog()))
 
 

@@ -1,14 +1,14 @@
 """Sound libraries pass, faulty ones do not, and other definitions are named."""
 
-from dataclasses import replace
+import json
 
 import numpy as np
 import pytest
 from libraries import CONVENTIONAL, FAULTY, SOUND
-from libraries.witnesses import first_breach
+from libraries.witnesses import FINDERS, finder_of
 
 from refimpl.adapters.loading import load_target
-from refimpl.gate.run import offered, run
+from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Kind
@@ -41,16 +41,7 @@ def test_a_sound_library_passes(name):
 
 @pytest.mark.parametrize("name", FAULTY)
 def test_a_faulty_library_is_caught(name):
-    session = session_of(FAULTY[name])
-    checks = offered(session, select())
-    # Most faults show on the first few examples, so those come before the whole profile.
-    early = [
-        replace(check, max_examples=min(few, check.max_examples or few))
-        for kind, few in ((Kind.ORACLE, 12), (Kind.CONDUCT, 2))
-        for check in checks
-        if check.kind is kind
-    ] + [check for check in checks if check.max_examples == 1]
-    assert any(first_breach(session, check, strict=True).is_finding for check in early + checks)
+    assert finder_of(name, likely=json.loads(FINDERS.read_text()).get(name))
 
 
 @pytest.mark.parametrize("name", CONVENTIONAL)

@@ -1,11 +1,14 @@
-"""Which fault shows that each check can fail. benchmarks/witnesses.py keeps the list."""
+"""Which fault trips each check, and which check finds each fault. benchmarks/witnesses.py keeps both."""
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from refimpl.adapters.loading import load_target
 from refimpl.contract.conventions import TOPICS
+from refimpl.gate.run import offered
+from refimpl.gate.selection import select
 from refimpl.judge.check import Kind
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
@@ -14,6 +17,7 @@ from . import FAULTY, SOUND
 from .wrappers import CONDUCT, CRUDE, MISREAD, WRAPPERS, models_of, wrapped
 
 PATH = Path(__file__).with_suffix(".json")
+FINDERS = PATH.with_name("finders.json")
 # These find nothing worse than `imprecise`, which fails a run with --strict.
 MILD = (
     "lm.golden-nist-filip",  # a normwise stable method may lose every digit
@@ -55,6 +59,21 @@ def session_with(witness, model):
 def trips(session, check):
     mild = check.id in MILD
     return first_breach(session, check, strict=mild) is (Status.IMPRECISE if mild else Status.FAIL)
+
+
+def finder_of(name, likely=None):
+    """The id of a check that finds a planted fault in the default profile, or None."""
+    session = Session(load_target(type(FAULTY[name])()))  # some faults keep state
+    checks = offered(session, select())
+    # Most faults show on the first few examples, so those come before the whole profile.
+    early = [
+        replace(check, max_examples=min(few, check.max_examples or few))
+        for kind, few in ((Kind.ORACLE, 12), (Kind.CONDUCT, 2))
+        for check in checks
+        if check.kind is kind
+    ] + [check for check in checks if check.max_examples == 1]
+    in_turn = [check for check in checks if check.id == likely] + early + checks
+    return next((c.id for c in in_turn if first_breach(session, c, strict=True).is_finding), None)
 
 
 class _Found(Exception):
