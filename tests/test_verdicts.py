@@ -8,6 +8,7 @@ from libraries import CONVENTIONAL, FAULTY, SOUND
 from libraries.witnesses import FINDERS, finder_of
 
 from refimpl.adapters.loading import load_target
+from refimpl.contract.problem import GlmProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
@@ -62,6 +63,16 @@ def test_a_convention_is_named_and_passes_once_declared(name):
 def test_a_declared_convention_is_enforced(library, choice):
     session = session_of(library, "quick", aic_parameters=choice)
     assert session.run(catalog()["lm.exact-aic"]).status is Status.FAIL
+
+
+@pytest.mark.parametrize("weight", [1, 1e7, 1e12])
+def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weight):
+    x = np.arange(24.0)[:, None] % 7
+    y = 1.0 * (np.arange(24) % 5 < x[:, 0] / 2)
+    problem = GlmProblem(x, y, "binomial", "cloglog", np.full(24, weight))
+    session = session_of(SOUND["glm-stops-as-r"])
+    verdict = session.judge(catalog()["glm.exact-coef"], session.trial(problem), 0)
+    assert verdict.status is Status.PASS
 
 
 def qr(X, y):

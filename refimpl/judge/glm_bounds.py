@@ -55,7 +55,7 @@ class BoundedGlm(GlmFormulas):
         )
         self.rank, self.intercept = len(exact.kept), exact.intercept
 
-        self.unit = math.sqrt(centre.dispersion) if centre.dispersion >= 0 else math.nan
+        self.unit = centre.unit
         # R's rule, a relative change in deviance below 1e-8, leaves its weights a quarter of this behind.
         converged = min(
             4 * (self.e + 1e-8) ** 0.5 * math.sqrt(1 + centre.deviance / (self.unit**2 or 1)), 0.02

@@ -109,7 +109,7 @@ class GlmTruth(Truth):
                 self.problem.design @ np.nan_to_num(values["coef"])
                 - self.rows.design @ self.step.geometry.coef
             )
-            distance = np.sqrt(self.step.geometry.weights @ missed**2 / self.centre.dispersion)
+            distance = np.sqrt(self.step.geometry.weights @ missed**2) / self.centre.unit
         limit = STOPPING_LIMIT * math.sqrt(max(1, len(self.exact.kept)))
         return standard._replace(
             slack=2.0 ** np.ceil(np.log2(distance + 1e-6)) if distance < limit else limit
