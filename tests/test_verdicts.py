@@ -8,7 +8,7 @@ from libraries import CONVENTIONAL, FAULTY, SOUND
 from libraries.witnesses import FINDERS, finder_of
 
 from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import GlmProblem
+from refimpl.contract.problem import AveragingProblem, GlmProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
@@ -73,6 +73,17 @@ def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weig
     session = session_of(SOUND["glm-stops-as-r"])
     verdict = session.judge(catalog()["glm.exact-coef"], session.trial(problem), 0)
     assert verdict.status is Status.PASS
+
+
+def test_a_sub_model_whose_means_underflow_excuses_an_exception():
+    X = np.column_stack([[71, 35, 710_000, 52, 41, 64, 16, 56, 25], np.arange(1.0, 10)])
+    X = np.column_stack([X, [-0.65, -0.77, -1.65, -0.4, 1.22, 0.57, -0.8, 0.75, -0.11]])
+    problem = AveragingProblem(X, np.array([0.0, 0, 0, 0, 5, 11, 72, 183, 545]), "poisson")
+    session = session_of(SOUND["every-model"])
+    trial = session.trial(problem)
+    assert trial.answer.error
+    assert trial.truth.full.ordinary
+    assert session.judge(catalog()["bma.exact-inclusion"], trial, 0).status is Status.INCONCLUSIVE
 
 
 def qr(X, y):

@@ -1,9 +1,10 @@
 """The error allowed in a model average: each model's own, carried through the averages."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations
 
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import AVERAGED_FAMILIES, Array, AveragingProblem, GlmProblem
@@ -15,6 +16,7 @@ from refimpl.models.occam import Model
 
 # Models this far outside the window, on the scale of BIC, are examined too.
 _FRINGE = 1.0
+_MOST_EXAMINED = 5  # columns, of which every subset is fitted
 
 
 class AveragingTruth(Truth):
@@ -38,9 +40,16 @@ class AveragingTruth(Truth):
     def fragile(self) -> bool:
         return self.degenerate or any(truth.fragile for truth in self._near.values())
 
-    @property
+    @cached_property
     def ordinary(self) -> bool:
-        return self.full.ordinary and self.problem.X.shape[1] > 1
+        """A library may fit every model, and one far outside the window may have means of 0."""
+        p = self.problem.X.shape[1]
+        if not (self.full.ordinary and p > 1):
+            return False
+        smaller = (model for size in range(1, p) for model in combinations(range(p), size))
+        return self.full.exact.is_linear or (
+            p <= _MOST_EXAMINED and not any(self._of(model).fragile for model in smaller)
+        )
 
     @property
     def benign(self) -> bool:
@@ -55,13 +64,13 @@ class AveragingTruth(Truth):
 
     @cached_property
     def _near(self) -> dict[Model, GlmTruth]:
+        return {model: self._of(model) for model in self.exact.within(_FRINGE)}
+
+    def _of(self, model: Collection[int]) -> GlmTruth:
         full = self.full.problem
-        return {
-            model: self.full
-            if len(model) == full.X.shape[1]
-            else GlmTruth(replace(full, X=full.X[:, sorted(model)]), self.roundoff)
-            for model in self.exact.within(_FRINGE)
-        }
+        if len(model) == full.X.shape[1]:
+            return self.full
+        return GlmTruth(replace(full, X=full.X[:, sorted(model)]), self.roundoff)
 
     def _bound(self, name: str, standard: Standard) -> Band:
         if standard not in self._averages:
