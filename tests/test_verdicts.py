@@ -76,7 +76,9 @@ def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weig
 
 
 def test_a_sub_model_whose_means_underflow_excuses_an_exception():
-    X = np.column_stack([[71, 35, 710_000, 52, 41, 64, 16, 56, 25], np.arange(1.0, 10)])
+    X = np.column_stack(
+        [[71, 34.9, 710_000, 51.6, 41.2, 63.9, 16.5, 56.4, 25.2], np.arange(1.0, 10)]
+    )
     X = np.column_stack([X, [-0.65, -0.77, -1.65, -0.4, 1.22, 0.57, -0.8, 0.75, -0.11]])
     problem = AveragingProblem(X, np.array([0.0, 0, 0, 0, 5, 11, 72, 183, 545]), "poisson")
     session = session_of(SOUND["every-model"])
