@@ -70,6 +70,14 @@ def test_limbs_and_whole_numbers_give_the_same_cross_product(rows, weighted):
     assert (whole * FEW_CELLS == cut).all()
 
 
+def test_a_few_rows_of_huge_integers_have_the_exact_cross_product():
+    values = np.array([[(3 + i + j) ** 4000 for j in range(4)] for i in range(5)], dtype=object)
+    weights = np.arange(1, 6)
+    columns = Columns.copy_of([(str(j), column) for j, column in enumerate(values.T)])
+    product = Gram(columns, Columns.copy_of([("w", weights)])).rationals()
+    assert (product == (values.T * weights) @ values).all()
+
+
 @settings(max_examples=100)
 @given(ANY_ROWS)
 def test_the_scaled_cross_product_holds_the_exact_one_for_any_doubles(rows):

@@ -29,6 +29,7 @@ _SHARES = 12  # pieces into which a pass is cut for the threads
 _SLAB_PARTS = 36  # few parts are cut several blocks at a time, while that stays in cache
 _TINY = BLOCK_ROWS  # cells; BLAS starts no threads for so few
 FEW_CELLS = 400
+_MANY_PARTS = 500
 
 Rationals = NDArray[Any]
 
@@ -58,6 +59,12 @@ class Gram:
         )
         self._shares: list[tuple[Digits, fmpq]] = []
         self._whole: list[Rationals] = []
+        # Every pair of parts costs a long product, so a few rows of huge numbers are not cut.
+        if len(columns.parts) - len(columns.recipes) > max(_MANY_PARTS, 8 * columns.n_rows):
+            values = columns.rationals()
+            weighted = values if weights is None else values * weights.rationals()
+            self._whole, self._plain = [weighted.T @ values], True
+            return
         for part, by in factors:
             if columns.parts.size <= FEW_CELLS:
                 self._whole.append(_multiplied_whole(columns.parts, part, by))
