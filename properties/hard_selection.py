@@ -9,11 +9,10 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from refimpl.contract.problem import SEARCHES, Array
+from refimpl.models.stepwise import DIRECTIONS
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
 from ._own_data import ONCE, exact_with, in_double_precision
-
-_DIRECTIONS = ("both", "backward", "forward")
 
 
 def correlated(rng: np.random.Generator, rows: int, columns: int) -> tuple[Array, Array]:
@@ -25,7 +24,7 @@ def correlated(rng: np.random.Generator, rows: int, columns: int) -> tuple[Array
 def variants(problem: Data, rows: int) -> list[dict[str, Any]]:
     """The ways to ask for this model. A library may take only some."""
     if problem.raw.model == "step":
-        return [{"direction": direction} for direction in _DIRECTIONS]
+        return [{"direction": direction} for direction in DIRECTIONS]
     if problem.raw.model == "subsets":
         return [{"method": method} for method in SEARCHES]
     # The heavy rows are the first quarter, where a column may have another spread.

@@ -45,7 +45,8 @@ class Gram:
     """X'WX for the columns X and the single column of weights."""
 
     def __init__(self, columns: Columns, weights: Columns | None = None) -> None:
-        if len(columns.parts) - len(columns.recipes) > MAX_EXTRA_PARTS:
+        extra_parts = len(columns.parts) - len(columns.recipes)
+        if extra_parts > MAX_EXTRA_PARTS:
             raise InputError(
                 "the exact columns need over 250,000 bits in all, which is the limit; "
                 "pass floats instead"
@@ -60,7 +61,7 @@ class Gram:
         self._shares: list[tuple[Digits, fmpq]] = []
         self._whole: list[Rationals] = []
         # Every pair of parts costs a long product, so a few rows of huge numbers are not cut.
-        if len(columns.parts) - len(columns.recipes) > max(_MANY_PARTS, 8 * columns.n_rows):
+        if extra_parts > max(_MANY_PARTS, 8 * columns.n_rows):
             values = columns.rationals()
             weighted = values if weights is None else values * weights.rationals()
             self._whole, self._plain = [weighted.T @ values], True

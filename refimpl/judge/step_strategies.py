@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from refimpl.contract.problem import Problem, StepProblem
 from refimpl.judge.strategies import Reach, sketched
+from refimpl.models.stepwise import DIRECTIONS
 
 _MAX_FROM_REGIME = 6
 
@@ -29,7 +30,7 @@ def step_problems(draw: st.DrawFn, regime: str, reach: Reach, seed: int = 0) -> 
         extra *= sketch.y_unit
     X = np.column_stack([sketch.X, extra])[:, rng.permutation(p + count)]
     choices: dict[str, Any] = {
-        "direction": ("both", "backward", "forward"),
+        "direction": DIRECTIONS,
         "k": (2.0, 2.0, float(np.log(n)), 4.0, 0.5, 10.0),
     }
     options = {name: sketch.choose(each) for name, each in choices.items() if name in reach.options}

@@ -56,10 +56,8 @@ class Whitened:
 
     def _lifted(self, arithmetic: Arithmetic | None) -> tuple[Number, ...]:
         if arithmetic not in self._rows:
-            data, lift = (
-                self.linear.data,
-                arithmetic.columns if arithmetic else DoubleDouble.of_columns,
-            )
+            data = self.linear.data
+            lift = arithmetic.columns if arithmetic else DoubleDouble.of_columns
             design, y, offset, weights = data.lifted(self.linear.kept, lift, np.arange(data.n_rows))
             basis = matrix_product(design, self.to_coef)
             roots = None if data.weights is None else sqrt(weights)
