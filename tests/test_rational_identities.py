@@ -95,7 +95,7 @@ def test_holds_exactly(check, trials):
                 continue
             if check.id == "lm.column-order-does-not-matter" and trial.truth.singular:
                 continue  # the order decides which column is aliased
-            fit = Fit(ExactInquiry(REFERENCE, trial, variant, frozenset()), trial)
+            fit = Fit(ExactInquiry(REFERENCE, trial, variant), trial)
             try:
                 claims = list(check.body(fit, fit.problem))
             except NotApplicable:

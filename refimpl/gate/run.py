@@ -16,7 +16,7 @@ from refimpl.gate.workers import spread
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding, finding, group
-from refimpl.judge.probing import Habits
+from refimpl.judge.habits import Habits
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Mechanism, Status
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from refimpl.contract.conventions import TOPICS, Conventions
+from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.judge.check import Check, Kind
 from refimpl.judge.claim import Discrepancy
@@ -13,11 +14,17 @@ from refimpl.judge.verdict import Acquittal, Breach, Cause, Mechanism, Status, V
 from refimpl.judge.views import Fit, Inquiry, NotApplicable, NotOffered, Refused
 
 
-def judge(
-    check: Check, inquiry: Inquiry, assumed: Conventions, shown: Collection[str]
-) -> Verdict | None:
-    """`assumed` holds the conventions declared and inferred. None: the check does not apply."""
-    declared = inquiry.target.conventions
+def judge(check: Check, inquiry: Inquiry, shown: Collection[str]) -> Verdict | None:
+    """None: the check does not apply. `shown` holds conventions that need no further example."""
+    try:
+        applies = not inquiry.base.answer.unsupported and check.over.contains(inquiry.base)
+        return _by_conventions(check, inquiry, shown) if applies else None
+    except (InputError, NotCertified):  # the reference has no answer to judge by
+        return Acquittal(Status.INCONCLUSIVE)
+
+
+def _by_conventions(check: Check, inquiry: Inquiry, shown: Collection[str]) -> Verdict | None:
+    declared, assumed = inquiry.target.conventions, inquiry.base.habits.conventions
     verdict = _grade(check, inquiry, assumed)
     if assumed == declared or verdict is None:
         return verdict

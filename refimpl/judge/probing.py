@@ -1,7 +1,7 @@
 """First contact: a few plain problems show whether a target works, and whose definitions it uses."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from refimpl.contract.problem import (
 )
 from refimpl.judge.claim import equal
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
+from refimpl.judge.habits import Habits
 from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
@@ -104,13 +105,6 @@ PROBES: dict[str, list[Problem]] = {
     "step": [StepProblem(np.column_stack([_A, _B]), _Y)],
     "diagnostics": [DiagnosticsProblem(np.column_stack([_A, _B]), _Y)],
 }
-
-
-@dataclass(frozen=True)
-class Habits:
-    conventions: Conventions  # declared or inferred
-    routine_warnings: frozenset[str]
-    reach: Reach
 
 
 def probe(target: Target, model: str) -> Habits:

@@ -10,7 +10,7 @@ import numpy as np
 
 from refimpl.adapters.remote import TargetLost
 from refimpl.adapters.target import Target
-from refimpl.contract.errors import InputError, NotCertified, RefimplError, UsageError
+from refimpl.contract.errors import RefimplError, UsageError
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Problem
 from refimpl.exact.threads import serial_blas
@@ -18,10 +18,11 @@ from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.digits import digits_by_example
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.grading import judge
-from refimpl.judge.probing import Habits, probe
+from refimpl.judge.habits import Habits
+from refimpl.judge.probing import probe
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
-from refimpl.judge.verdict import Acquittal, Breach, Status, Verdict
+from refimpl.judge.verdict import Breach, Status, Verdict
 from refimpl.judge.views import Inquiry
 
 _ENOUGH = 5
@@ -96,7 +97,7 @@ class Session:
         return generate(model, self.habits(model).reach, PROFILES[self.profile].examples, self.seed)
 
     def trial(self, problem: Problem) -> Trial:
-        return Trial(self.target, problem, routine=self.habits(problem.model).routine_warnings)
+        return Trial(self.target, problem, habits=self.habits(problem.model))
 
     def trials(self, model: str) -> Iterator[Trial]:
         """The generated examples, each fitted when it is first wanted."""
@@ -149,17 +150,10 @@ class Session:
     def judge(
         self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
     ) -> Verdict | None:
-        if trial.answer.unsupported:
-            return None
-        habits = self.habits(check.model)
-        inquiry = Inquiry(self.target, trial, variant, habits.routine_warnings)
         calls = self.target.undisturbed() if check.consecutive else nullcontext()
         try:
             with calls, np.errstate(all="ignore"):
-                applies = check.over.contains(trial)
-                return judge(check, inquiry, habits.conventions, shown) if applies else None
-        except (InputError, NotCertified):  # the reference has no answer to judge by
-            return Acquittal(Status.INCONCLUSIVE)
+                return judge(check, Inquiry(self.target, trial, variant), shown)
         except Exception as error:
             if not check.own or isinstance(error, RefimplError):
                 raise

@@ -18,6 +18,7 @@ from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.density_truth import DensityTruth
 from refimpl.judge.diagnostics_truth import DiagnosticsTruth
 from refimpl.judge.glm_truth import GlmTruth
+from refimpl.judge.habits import UNPROBED, Habits
 from refimpl.judge.lm_truth import LinearTruth
 from refimpl.judge.penalized_truth import PenalizedTruth
 from refimpl.judge.rlm_truth import RobustTruth
@@ -73,9 +74,8 @@ class Trial:
         target: Target,
         problem: Problem,
         layout: Layout = row_major,
-        routine: frozenset[str] = frozenset(),
+        habits: Habits = UNPROBED,
     ) -> None:
-        """`routine` holds warnings that the target gives even on the plainest data."""
         precision = "float32" if layout is single_precision else target.precision
 
         def in_precision(array: Array) -> Array:
@@ -87,12 +87,12 @@ class Trial:
             name: np.unique(problem.arrays()[name], return_inverse=True)[1] for name in factors
         }
         self.problem = replace(problem.map_arrays(in_precision), **codes)
-        self.source, self.layout = problem, layout
+        self.source, self.layout, self.habits = problem, layout, habits
         self._outputs: dict[tuple[str, Standard], Band] = {}
         self._fair: dict[Standard, Standard] = {}
         self.roundoff = ROUNDOFF[precision]
         self.answer = target.ask(self.problem, layout)
-        self.warnings = [warning for warning in self.answer.warnings if warning not in routine]
+        self.warnings = [w for w in self.answer.warnings if w not in habits.routine_warnings]
 
     @cached_property
     def truth(self) -> Truth:

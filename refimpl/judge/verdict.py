@@ -14,6 +14,7 @@ class Status(StrEnum):
     ERROR = "error"
     CONVENTION = "convention"
     IMPRECISE = "imprecise"
+    REFUSED = "refused"
     KNOWN = "known"
     PASS = "pass"
     INCONCLUSIVE = "inconclusive"
@@ -28,7 +29,7 @@ class Status(StrEnum):
         return self.precedence < Status.KNOWN.precedence
 
     def fails_run(self, strict: bool) -> bool:
-        return self.is_finding and (strict or self is not Status.IMPRECISE)
+        return self.is_finding and (strict or self not in (Status.IMPRECISE, Status.REFUSED))
 
 
 class Mechanism(StrEnum):
@@ -36,6 +37,7 @@ class Mechanism(StrEnum):
     WRONG_VALUE = "wrong value"
     CONVENTION = "convention"
     REFUSAL = "refusal"
+    WARNING = "warning"
     CRASH = "crash"
     CONDUCT = "conduct"
 

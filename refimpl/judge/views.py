@@ -42,8 +42,8 @@ class Refused(Exception):
 class Inquiry:
     """One check on one example. It may be judged by several standards, but fits each problem once."""
 
-    def __init__(self, target: Target, trial: Trial, variant: int, routine: frozenset[str]) -> None:
-        self.target, self.base, self.variant, self._routine = target, trial, variant, routine
+    def __init__(self, target: Target, trial: Trial, variant: int) -> None:
+        self.target, self.base, self.variant = target, trial, variant
         self._trials: dict[Any, Trial] = {}
         self.start(Standard())
 
@@ -54,7 +54,7 @@ class Inquiry:
     def trial(self, problem: Problem, layout: Layout = row_major) -> Trial:
         key = layout, problem.key()
         if key not in self._trials:
-            self._trials[key] = Trial(self.target, problem, layout, self._routine)
+            self._trials[key] = Trial(self.target, problem, layout, self.base.habits)
         return self._trials[key]
 
     def lift(self, array: Array) -> Number:

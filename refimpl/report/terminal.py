@@ -18,6 +18,7 @@ _STYLES = {
     Status.ERROR: "bold red",
     Status.CONVENTION: "bold yellow",
     Status.IMPRECISE: "bold cyan",
+    Status.REFUSED: "bold cyan",
     Status.PASS: "green",
 }
 _NAMED = 8
