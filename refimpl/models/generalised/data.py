@@ -16,7 +16,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.models import inputs
 from refimpl.models.generalised.families import FAMILIES, Family
-from refimpl.models.generalised.formulas import GlmRows
+from refimpl.models.generalised.formulas import CloglogRows, GlmRows
 from refimpl.models.generalised.links import LINKS, PROBABILITY_LINKS, Link
 from refimpl.models.lm_data import LinearData
 from refimpl.models.rowwise import Indices, Lift
@@ -98,7 +98,7 @@ class GlmData:
             y = y / lift(self.trials.take(rows))[:, 0]
         shift = 0 if offset is None else lift(offset.take(rows))[:, 0]
         ends = self.at_zero[rows].astype(int), self.at_one[rows].astype(int)
-        return GlmRows(
+        return (CloglogRows if self.link.name == "cloglog" else GlmRows)(
             model, self.family, self.link, lift(design.take(rows)), y, shift, prior, ends
         )
 

@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 from typing import Any
 
-from refimpl.exact.arithmetic import Number, signed_root, sqrt, square
+from refimpl.exact.arithmetic import Number, exp, log, signed_root, sqrt, square
 from refimpl.exact.surd import Surd
 from refimpl.models.generalised.families import GAUSSIAN, Family
 from refimpl.models.generalised.links import Link, Mean
@@ -159,6 +159,43 @@ class GlmRows(Influence):
         return self.pearson_squares * self.hat / ((1 - self.hat) ** 2 * scale)
 
 
+class CloglogRows(GlmRows):
+    """The same statistics, with 1 - mu = exp(-hazard) cancelled from each ratio by hand.
+
+    The hazard is exp(eta), so no precision gives 1 - mu one digit once eta is in the thousands.
+    """
+
+    @cached_property
+    def _hazard(self) -> Number:
+        return exp(self.linear_predictor)
+
+    @cached_property
+    def _residuals_over_rest(self) -> Number:
+        # Where y is 1 the fraction counts for nothing, and its divisor is kept from zero.
+        return self.y - (1 - self.y) * self.mean.mu / (self.mean.rest + self.ends[1])
+
+    @cached_property
+    def gain(self) -> Number:
+        return self._hazard / self.mean.mu
+
+    @cached_property
+    def deviances(self) -> Number:
+        kernel = self.y * log(self.mean.mu) - (1 - self.y) * self._hazard
+        return (self.peak - kernel) * (2 * self.prior)
+
+    @property
+    def working_residuals(self) -> Number:
+        return self._residuals_over_rest / self._hazard
+
+    @cached_property
+    def pearson_squares(self) -> Number:
+        return self.residuals * self._residuals_over_rest * self.prior / self.mean.mu
+
+    @cached_property
+    def pearson_residuals(self) -> Number:
+        return signed_root(self.pearson_squares, self._residuals_over_rest)
+
+
 class ResponsePrediction:
     """Predictions carried from the scale of the link to that of the response."""
 
@@ -171,4 +208,5 @@ class ResponsePrediction:
 
     @property
     def se_predicted(self) -> Number:
-        return sqrt(self._linear.variance * square(self._link.mean(self._linear.predicted).slope))
+        slope = self._link.mean(self._linear.predicted).slope
+        return signed_root(self._linear.variance * square(slope), self._linear.variance)
