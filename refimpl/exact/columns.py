@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
 from refimpl.exact.threads import in_parallel, row_ranges
+from refimpl.exact.underflow import flushes_to_zero, require_no_flushing
 
 Doubles = NDArray[np.float64]
 Rows = slice | NDArray[np.intp]
@@ -46,6 +47,7 @@ class Columns:
         for label, values in named:
             recipe = []
             for piece, by in _split(label, values):
+                require_no_flushing(label, piece)
                 recipe.append((len(sources), by))
                 sources.append(piece)
                 owners.append(label)
@@ -79,7 +81,9 @@ class Columns:
         return type(self)(self.parts, tuple(self.recipes[j] for j in columns))
 
     def take(self, rows: Rows) -> Self:
-        return type(self)(self.parts[:, rows], self.recipes)
+        parts = self.parts[:, rows]
+        require_no_flushing("the data", parts)  # the mode may have been turned on since the fit
+        return type(self)(parts, self.recipes)
 
     def with_difference(self, minuend: int, subtrahend: int) -> Self:
         """These columns, and one more that is the exact difference of two of them."""
@@ -168,6 +172,8 @@ def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
 
 
 def exact_ratio(number: Any) -> tuple[int, int]:
+    if flushes_to_zero():
+        require_no_flushing("the input", np.array([number]))
     top, bottom = (
         (number, 1) if isinstance(number, Integral | np.bool_) else number.as_integer_ratio()
     )

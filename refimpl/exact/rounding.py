@@ -19,6 +19,7 @@ from refimpl.exact.surd import Surd
 
 MAX_DIGITS = 10_000
 _SMALLEST_NORMAL = 2.0**-1022
+_SUBNORMALS_PER_UNIT = 2**1074
 
 
 class Rounding(ABC):
@@ -107,17 +108,20 @@ class ToDouble(Rounding):
         if not number.is_finite():
             return float(number.value)
         try:
-            return int(number.value.p) / int(number.value.q) + 0.0
+            value = int(number.value.p) / int(number.value.q)
         except OverflowError:
             return math.inf if number.value > 0 else -math.inf
+        if abs(value) > _SMALLEST_NORMAL:
+            return value
+        return _subnormal(round(number.fraction() * _SUBNORMALS_PER_UNIT))
 
     def of_ball(self, number: arb) -> float | None:
-        ends = number.lower(), number.upper()
-        low, high = float(ends[0]), float(ends[1])
-        if 0 < abs(low) <= _SMALLEST_NORMAL and 0 < abs(high) <= _SMALLEST_NORMAL:
-            # Subnormal results go through integers, which cannot round twice.
-            low, high = (self.of_exact(Surd(_rational(end))) for end in ends)
-        return low + 0.0 if low == high else None
+        low, high = float(number.lower()), float(number.upper())
+        if abs(low) > _SMALLEST_NORMAL or abs(high) > _SMALLEST_NORMAL:
+            return low if low == high else None
+        units = number * _SUBNORMALS_PER_UNIT
+        count = (units + 0.5).floor().union((units - 0.5).ceil()).unique_fmpz()
+        return None if count is None else _subnormal(int(count))
 
     def of_tie(self, number: arb) -> float:
         low, high = float(number.lower()), float(number.upper())
@@ -165,6 +169,11 @@ class Unrounded(Rounding):
         return Surd.of(number) if isinstance(number, int | float | fmpq) else number
 
     of_exact = of_ball = of
+
+
+def _subnormal(count: int) -> float:
+    """count 2^-1074, made from its bits: arithmetic could round twice, or flush it to zero."""
+    return float(np.uint64(abs(count) | (count < 0) << 63).view(np.float64)) if count else 0.0
 
 
 def _rational(point: arb) -> fmpq:

@@ -52,8 +52,8 @@ def _terms(values: Columns, weights: Columns | None) -> DoubleDouble:
     terms = DoubleDouble.of_columns(values)[:, 0]
     if weights is not None:
         terms *= DoubleDouble.of_columns(weights)[:, 0]
-        if values.plain_parts() and weights.plain_parts():  # exact, unless it underflows
-            terms.radius = UNDERFLOW * (np.abs(terms.high) < UNDERFLOW)
+        if values.plain_parts() and weights.plain_parts():  # exact, unless its low word underflows
+            terms.radius = UNDERFLOW * (np.abs(terms.high) < 2.0**53 * UNDERFLOW)
     return DoubleDouble(terms.high, terms.low, terms.radius * values.parts.any(axis=0))
 
 
