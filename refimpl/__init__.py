@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from refimpl.models.describe import describe as describe
     from refimpl.models.generalised.glm import glm_fit as glm_fit
     from refimpl.models.generalised.scoring import fisher_scoring as fisher_scoring
+    from refimpl.models.inflation import vif as vif
     from refimpl.models.lm import lm_fit as lm_fit
     from refimpl.models.penalized.fit import elastic_net_fit as elastic_net_fit
     from refimpl.models.rlm import rlm_fit as rlm_fit
@@ -85,6 +86,7 @@ _HOMES = {
     "regsubsets": "formula.searching",
     "step": "formula.stepwise",
     "suite": "testing",
+    "vif": "models.inflation",
 }
 __all__ = list(_HOMES)
 

@@ -104,8 +104,9 @@ _LM = (
              'sum(rstandard(fit, type = "predictive")^2)', "hat residuals"),
     Quantity("cov_unscaled", MATRIX, "(X'WX)^-1", "summary(fit)$cov.unscaled", "rank",
              bound="e (sqrt(C_jj) g_k + sqrt(C_kk) g_j)"),
-    Quantity("vif", TERMS, "variance inflation factors; NaN for the intercept, and without one",
-             "car::vif(fit)", "cov_unscaled"),
+    Quantity("vif", TERMS, "variance inflation factor of each column, not car's GVIF of a term, which "
+             "`refimpl.vif` gives; NaN for the intercept, and without one",
+             "c(NA, diag(solve(cov2cor(vcov(fit)[-1, -1]))))", "cov_unscaled"),
     Quantity("extract_aic", SCALAR, "n log(RSS / n) + 2 p", "extractAIC(fit)[2]", "rss df_residual"),
     *_sandwich(0, "residuals rank"),
     *_sandwich(1, "se_hc0 df_residual"),
