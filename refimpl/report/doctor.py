@@ -9,7 +9,8 @@ import numpy as np
 from refimpl.adapters.command import CommandTarget
 from refimpl.adapters.target import Target
 from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import PROBLEMS, Array, Problem
+from refimpl.contract.glossary import GLOSSARY
+from refimpl.contract.problem import PROBLEMS, Array
 from refimpl.contract.wire import encode
 from refimpl.gate.storage import problem_fields
 from refimpl.judge.probing import PROBES, probe
@@ -17,6 +18,7 @@ from refimpl.judge.trial import Trial, truth_of
 from refimpl.judge.truth import Standard
 
 _CLOSE = 1e-2  # only mistakes are looked for here, not lost digits
+_EXPLAINED = _CLOSE / 10  # a cause must account for nearly all of the smallest mistake
 
 
 class Doctor:
@@ -55,10 +57,10 @@ class Doctor:
             yield self._mistake("it supports none of the plainest problems")
             return
         yield from self._exchange(first)
-        standard = (
-            Standard(probe(self.target, model).conventions)
-            if not first.answer.misshapen
-            else Standard()
+        standard = Standard(
+            self.target.conventions
+            if first.answer.misshapen
+            else probe(self.target, model).conventions
         )
         for topic, choice in sorted(
             standard.conventions.departures - self.target.conventions.departures
@@ -66,7 +68,7 @@ class Doctor:
             yield f'  note     it differs from R; declare  conventions = {{"{topic}": "{choice}"}}'
         seen: set[str] = set()
         for trial in (first, *(trial for trial in trials if not trial.has_zero_weights)):
-            for subject, complaint in _complaints(trial, standard):
+            for subject, complaint in _complaints(self.target, trial, standard):
                 if subject not in seen:
                     seen.add(subject)
                     given = ", ".join(trial.problem.options())
@@ -89,18 +91,31 @@ class Doctor:
             yield f"  < {json.dumps(encode(reply))}"
 
 
-def _complaints(trial: Trial, standard: Standard) -> Iterator[tuple[str, str]]:
+def _complaints(target: Target, trial: Trial, standard: Standard) -> Iterator[tuple[str, str]]:
     """Only the first wrong output: the others usually follow from it."""
     if trial.answer.error is not None:
         yield "error", f"it failed on a plain problem: {trial.answer.error}"
     yield from trial.answer.misshapen.items()
     for name in trial.truth.exact.quantities():
-        given = trial.answer.values.get(name)
-        exact = given is not None and trial.truth.expected(name, standard).value
-        if given is not None and not _same(given, np.asarray(exact)):
-            shown = (np.round(values, 4).tolist() for values in (given, exact))
-            yield name, "{} is {}, not {}".format(name, *shown) + _guess(trial, name, standard)
+        if _is_wrong(trial, name, standard):
+            given, exact = trial.answer.values[name], _exact(trial, name, standard)
+            complaint = f"{name} is {_rounded(given)}, not {_rounded(exact)}"
+            cause = _cause([trial, *_neighbours(target, trial)], name, standard)
+            yield name, f"{complaint}: {cause}" if cause else complaint
             return
+
+
+def _rounded(values: Array) -> object:
+    return np.reshape([float(f"{value:.5g}") for value in values.flat], values.shape).tolist()
+
+
+def _exact(trial: Trial, name: str, standard: Standard) -> Array:
+    return np.asarray(trial.truth.expected(name, standard).value)
+
+
+def _is_wrong(trial: Trial, name: str, standard: Standard) -> bool:
+    given = trial.answer.values.get(name)
+    return given is not None and not _same(given, _exact(trial, name, standard))
 
 
 def _same(given: Array, exact: Array) -> bool:
@@ -110,32 +125,46 @@ def _same(given: Array, exact: Array) -> bool:
     )
 
 
-def _guess(trial: Trial, name: str, standard: Standard) -> str:
-    given, problem = trial.answer.values[name], trial.problem
-    exact = trial.truth.expected(name, standard).value
-    readings = {
-        "the intercept must come first, not last": np.roll(exact, -1, axis=0)
-        if exact.ndim
-        else None,
+def _neighbours(target: Target, trial: Trial) -> Iterator[Trial]:
+    """Other data with the same options. Some models have one probe, so it is also shortened."""
+    problem = trial.source
+    rows = np.arange(problem.n_rows)
+    for other in (problem.take(rows[1:]), problem.take(rows[:-1]), *PROBES[problem.model]):
+        if other is not problem and other.options().keys() == problem.options().keys():
+            yield Trial(target, other)
+
+
+def _cause(trials: list[Trial], name: str, standard: Standard) -> str | None:
+    """The mistake that explains every wrong answer, if there are two to tell it from chance."""
+    wrong = [trial for trial in trials if _is_wrong(trial, name, standard)]
+    first, *others = (_exact(trial, name, standard) for trial in wrong)
+    if all(_same(other, first) for other in others):
+        return None
+    causes, *confirmed = (list(_explanations(trial, name, standard)) for trial in wrong)
+    return next((cause for cause in causes if all(cause in each for each in confirmed)), None)
+
+
+def _explanations(trial: Trial, name: str, standard: Standard) -> Iterator[str]:
+    """The usual mistakes that would give this answer, in every entry that has a right value."""
+    given, exact, problem = trial.answer.values[name], _exact(trial, name, standard), trial.problem
+    outcomes = {
         "its rows and columns are swapped": exact.T,
         "its sign is reversed": -exact,
         "it is the square": exact**2,
         "it is the square root": np.sqrt(exact),
-        **{
-            f"{option} is ignored": _without(trial, problem, option, name)
-            for option in problem.options()
-        },
     }
-    return next(
-        (
-            f": {why}"
-            for why, value in readings.items()
-            if value is not None and _same(given, value)
-        ),
-        "",
-    )
-
-
-def _without(trial: Trial, problem: Problem, option: str, name: str) -> Array:
-    plain = replace(problem, **{option: problem.optional()[option]})
-    return np.asarray(getattr(truth_of(plain, trial.roundoff).exact, name))
+    by_term = [k for k, axis in enumerate(GLOSSARY[problem.model][name].shape.axes) if axis == "p"]
+    if by_term and "intercept" not in problem.options():
+        outcomes["the intercept must come first, not last"] = np.roll(exact, -1, by_term)
+    for option in problem.options():
+        plain = replace(problem, **{option: problem.optional()[option]})
+        if plain.is_valid():
+            expected = truth_of(plain, trial.roundoff).expected(name, standard)
+            outcomes[f"{option} is ignored"] = np.asarray(expected.value)
+    known = np.isfinite(exact)
+    for cause, outcome in outcomes.items():
+        if outcome.shape == given.shape and np.isfinite(outcome[known]).all():
+            # Beside the largest entry, a rounded zero is still a zero.
+            zero = _EXPLAINED**2 * np.abs(outcome[known]).max()
+            if np.allclose(given[known], outcome[known], _EXPLAINED, zero):
+                yield cause

@@ -1,0 +1,84 @@
+"""The doctor names a cause only where that cause explains the answers."""
+
+import inspect
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from refimpl.adapters.builtin import reference
+from refimpl.adapters.loading import load_target
+from refimpl.contract.problem import PROBLEMS
+from refimpl.judge.probing import PROBES
+from refimpl.report.doctor import Doctor
+
+PLAINEST = reference.lm(PROBES["lm"][0].X, PROBES["lm"][0].y)
+
+
+def mistakes(model, name, spoil=lambda value: value, ignored=None, **traits):
+    """Those found in a library that gives one of the reference's outputs, spoiled."""
+    fit = getattr(reference, model)
+
+    def library(*data, **options):
+        options.pop(ignored, None)
+        return {name: spoil(np.asarray(fit(*data, **options)[name], float))}
+
+    library.__signature__ = inspect.signature(fit)
+    with load_target(SimpleNamespace(**{model: library}, **traits)) as target:
+        return [
+            line.partition("MISTAKE")[2] for line in Doctor(target).lines() if "MISTAKE" in line
+        ]
+
+
+def cause(mistake):
+    return mistake.partition(", not ")[2].partition(": ")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        pytest.param("log_lik", lambda value: value - 5, id="the root of a negative number"),
+        pytest.param("f_p_value", lambda value: value * 0, id="a square that is nearly zero"),
+        pytest.param("rank", lambda value: value * 2, id="twice two is its square"),
+        pytest.param("sigma", lambda value: value * PLAINEST["sigma"], id="a square on one probe"),
+        pytest.param("coef", np.flip, id="two terms reversed"),
+        pytest.param("fitted", lambda value: np.roll(value, -1), id="rows have no intercept"),
+    ],
+)
+def test_a_coincidence_is_no_cause(name, spoil):
+    assert [cause(mistake) for mistake in mistakes("lm", name, spoil)] == [""]
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "spoil", "expected"),
+    [
+        ("lm", "r_squared", np.sqrt, "it is the square root"),
+        ("lm", "sigma", np.square, "it is the square"),
+        ("lm", "vcov", lambda v: np.roll(v, -1, (0, 1)), "the intercept must come first, not last"),
+        ("glm", "log_lik", np.negative, "its sign is reversed"),
+        ("mvn", "log_density", np.negative, "its sign is reversed"),
+    ],
+)
+def test_a_real_cause_is_named(model, name, spoil, expected):
+    assert cause(mistakes(model, name, spoil)[0]) == expected
+
+
+def test_a_transposed_square_table_is_named():
+    found = mistakes("lm", "conf_int", np.transpose, max_predictors=1)
+    assert cause(found[0]) == "its rows and columns are swapped"
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "option"),
+    [("glm", "coef", "weights"), ("cor", "r", "method"), ("rlm", "coef", "psi")],
+)
+def test_an_ignored_option_is_named(model, name, option):
+    assert cause(mistakes(model, name, ignored=option)[0]) == f"{option} is ignored"
+
+
+@pytest.mark.parametrize("model", PROBLEMS)
+def test_no_model_gets_an_invented_cause(model):
+    name = PROBLEMS[model].estimates[0]
+    assert mistakes(model, name) == []
+    for spoil in (lambda value: value - 5, lambda value: value * np.nan):
+        assert [cause(mistake) for mistake in mistakes(model, name, spoil)] == [""]
