@@ -79,10 +79,11 @@ def in_python(library, source, data):
 
 def in_node(library, source, data):
     script = f"{PRELUDE[library]}; const {{{', '.join(data)}}} = {json.dumps(data)};"
+    script += f"try {{ String({source}) }} catch (error) {{ error.name }}"
     printed = subprocess.check_output(
-        ["node", "-p", f"{script} String({source})"], cwd=ROOT / "examples" / "node", text=True
-    )
-    return Outcome(float(printed))
+        ["node", "-p", script], cwd=ROOT / "examples" / "node", text=True
+    ).strip()
+    return Outcome(error=printed) if printed.endswith("Error") else Outcome(float(printed))
 
 
 _R_REPORT = """

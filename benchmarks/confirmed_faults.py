@@ -53,7 +53,6 @@ data = pd.DataFrame({name: v for name, v in globals().items() if getattr(v, "ndi
     "statsmodels": """
 import statsmodels.api as sm
 from statsmodels.stats import diagnostic
-from statsmodels.stats.outliers_influence import OLSInfluence
 """,
     "statsmodels_discrete": "import statsmodels.api as sm",
     ML: f'const MLR = require("{ML}")',
@@ -114,20 +113,11 @@ FAULTS = [
           "`OLS` without an intercept overflows on an int64 response. R squared",
           {"x": X3, "y": [3e9, 9e9, 6e9]}, python("sm.OLS(y.astype(np.int64), X).fit().rsquared"),
           fractions("1 - ols(y, x).rss / (y @ y)"), {"y": [3, 9, 6]}),
-    Fault("statsmodels", "lm:hat",
-          "`OLSInfluence` accepts a `WLS` fit, though it is documented to assume `OLS`. Sum of the leverages",
-          {"x": X3, "y": Y3, "w": [4, 5, 2]},
-          python("OLSInfluence(sm.WLS(y, ones_X, w).fit()).hat_matrix_diag.sum()"),
-          R("sum(hatvalues(lm(y ~ x, weights = w)))"), {"w": [1, 1, 1]}),
     Fault("statsmodels", "glm:se_hc1 glm:se_hc2 glm:se_hc3",
           "`GLM` gives HC0 when asked for HC1, HC2 or HC3. HC3 standard error of the slope",
           {"x": X4, "y": Y4}, python("sm.GLM(y, ones_X).fit(cov_type='HC3').bse[1]"),
           R('sqrt(sandwich::vcovHC(glm(y ~ x), "HC3")[2, 2])'), {},
           control_right=R('sqrt(sandwich::vcovHC(glm(y ~ x), "HC0")[2, 2])')),
-    Fault("statsmodels", "glm:df_model", "Without an intercept, `GLM` has one model df too few",
-          {"x": X4, "y": Y4}, python("sm.GLM(y, X).fit().df_model"),
-          R("with(glm(y ~ 0 + x), df.null - df.residual)"), {},
-          control_right=R("glm(y ~ 0 + x)$rank - 1")),
     Fault("statsmodels", "glm:se_hc0",
           "`GLM` has no robust errors if one of `var_weights` is zero. HC0 standard error of the slope",
           ZERO_WEIGHT, python("sm.GLM(y, ones_X, var_weights=w).fit(cov_type='HC0').bse[1]"),
@@ -160,6 +150,10 @@ FAULTS = [
           {"x": [1.7e9] * 4 + [1700008000], "y": [1, 2, 3, 7, 5]},
           python("sm.RLM(y, ones_X).fit().df_resid"),
           R("summary(MASS::rlm(y ~ x))$df[2]"), {"x": [0, 0, 0, 0, 8]}),
+    Fault("statsmodels", "rlm:ZeroDivisionError",
+          "`RLM` divides by zero with as many coefficients as rows. Slope",
+          {"x": [1, 2], "y": [1, 3]}, python("sm.RLM(y, ones_X).fit().params[1]"),
+          fractions("ols(y, 1, x).coef[1]"), {"x": X4, "y": [2, 1, 2, 5]}),
     Fault("statsmodels", "diagnostics:harvey_collier",
           "`linear_harvey_collier` skips three rows, whatever the number of coefficients. Size of t",
           {"x1": [1, 2, 3, 4, 5], "y": [1, 3, 2, 9, 5]},
@@ -182,10 +176,6 @@ FAULTS = [
           {"x": X4, "y": COUNTS}, python("sm.Poisson(y, ones_X).fit(disp=False, cov_type='HC3').bse[1]"),
           R('sqrt(sandwich::vcovHC(glm(y ~ x, poisson, control = tight), "HC3")[2, 2])'), {},
           control_right=R('sqrt(sandwich::vcovHC(glm(y ~ x, poisson, control = tight), "HC0")[2, 2])')),
-    Fault("statsmodels_discrete", "glm:df_model", "Without an intercept, `Poisson` has one model df too few",
-          {"x": X4, "y": COUNTS}, python("sm.Poisson(y, X).fit(disp=False).df_model"),
-          R("with(glm(y ~ 0 + x, poisson), df.null - df.residual)"), {},
-          control_right=R("glm(y ~ 0 + x, poisson)$rank - 1")),
     Fault("statsmodels_discrete", "glm:rank glm:df_residual",
           "`Logit` miscounts the rank beside a large column. Residual degrees of freedom",
           {"x": [1e15, 2e15, 3e15], "y": [1, 0, 1]}, python("sm.Logit(y, ones_X).fit(disp=False).df_resid"),
@@ -278,11 +268,6 @@ FAULTS = [
           python("(m := GLR(alpha=0, family='binomial').fit(X, y))"
                  ".family_instance.deviance(y, m.predict(X))"),
           R("deviance(glm(y ~ x, quasibinomial))"), {"y": [0, 1, 0]}),
-    Fault("glum", "lm:aic glm:aic", "`aic` counts a repeated column twice. Its penalty",
-          {"x1": [0.1, 0.2, 0.3, 0.7], "x2": [0.1, 0.2, 0.3, 0.7], "y": Y4},
-          python("(m := GLR(alpha=0).fit(X, y)).aic(X, y)"
-                 " + 2 * m.family_instance.log_likelihood(y, m.predict(X))"),
-          R("2 * lm(y ~ x1 + x2)$rank"), {"x2": [1, 0, 1, 0]}),
 
     Fault("pyfixest", "lm:ValueError glm:ValueError",
           "The test of collinearity is in absolute units, so `feols` "
@@ -301,6 +286,10 @@ FAULTS = [
           {"x": X4, "y": COUNTS, "w": [1, 2, 1, 1]},
           python("pf.fepois('y ~ x', data.astype({'w': int}), weights='w', weights_type='fweights')"
                  ".coef()['x']"), RATE_SLOPE, {"w": [1] * 4}),
+    Fault("pyfixest", "lm:ZeroDivisionError glm:ZeroDivisionError",
+          "`feols` divides by zero with as many coefficients as rows. Slope",
+          {"x": [1, 2], "y": [1, 3]}, python("pf.feols('y ~ x', data).coef()['x']"),
+          fractions("ols(y, 1, x).coef[1]"), {"x": X3, "y": Y3}),
     Fault("pyfixest", "glm:vcov", "Gaussian `feglm` leaves the dispersion out. Standard error of the slope",
           {"x": X4, "y": [100, 300, 200, 500]}, python("pf.feglm('y ~ x', data, 'gaussian').se()['x']"),
           R("coef(summary(glm(y ~ x)))[2, 2]"),
@@ -352,6 +341,9 @@ FAULTS = [
     Fault("jstat", "lm:coef", "With proportional columns `ols` is not least squares. Prediction for row 1",
           {"x1": [4.23, 4.88, 6.77], "x2": [42.3, 48.8, 67.7], "y": [2, 3, 1]},
           node("ols(y, x1, x2).predict[0]"), R("fitted(lm(y ~ x1 + x2))[1]"), {"x2": [1, 0, 1]}),
+    Fault("jstat", "lm:TypeError", "With a column of zeros it crashes. Prediction for row 1",
+          {"x1": X4, "x2": [0] * 4, "y": Y4},
+          node("ols(y, x1, x2).predict[0]"), R("fitted(lm(y ~ x1 + x2))[1]"), {"x2": [1, 0, 0, 1]}),
     Fault("jstat", "lm:p_value", "Small p-values lose their digits, and then become 0. That of the slope",
           {"x": X4, "y": [1, 2, 3, 4.00000001]}, node("ols(y, x).t.p[1]"),
           R("coef(summary(lm(y ~ x)))[2, 4]"), {"y": Y4}),

@@ -36,7 +36,7 @@ def test_a_replay_and_a_reproducer_fail_until_the_fault_is_fixed(adapter, cli, t
 @pytest.mark.parametrize(
     ("target", "check"),
     [
-        ("statsmodels", "lm.exact-hat"),
+        ("statsmodels", "lm.exact-coef"),
         ("statsmodels", "glm.exact-se-hc3"),
         ("sklearn.linear_model:LinearRegression", "lm.exact-coef"),
     ],

@@ -1,12 +1,13 @@
 """Where a real library was once blamed for an adapter's mistake, or for the wrong thing."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
 from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import GlmProblem, LinearProblem
+from refimpl.contract.problem import AnovaProblem, GlmProblem, LinearProblem, PenalizedProblem
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.findings import group
@@ -47,12 +48,70 @@ def test_an_adapter_agrees_with_r_but_for_conventions(target, check):
     ("target", "model", "topic", "choice"),
     [
         ("pingouin", "lm", "r_squared_without_intercept", "centred_if_constant_column"),
+        ("statsmodels", "glm", "glm_model_df", "rank-1"),
+        ("statsmodels_discrete", "glm", "glm_model_df", "rank-1"),
         ("glum", "glm", "weights", "frequency"),  # though its BIC counts rows
         ("pyfixest", "glm", "glm_test_distribution", "normal"),  # though its errors are wrong
     ],
 )
 def test_a_convention_is_not_taken_for_a_fault(target, model, topic, choice):
     assert session(target).habits(model).conventions.of(topic) == choice
+
+
+@pytest.mark.parametrize("target", ["statsmodels", "statsmodels_discrete"])
+def test_a_documented_model_df_is_a_convention(target):
+    problem = GlmProblem(X, Y, "poisson", "log", intercept=False)
+    assert verdict(target, "glm.exact-df-model", problem).status is Status.CONVENTION
+
+
+PLAIN, COUNTS = LinearProblem(X, Y), GlmProblem(X, Y, "poisson", "log")
+CLUSTERED = LinearProblem(X, Y, cluster=np.array([0, 1, 0, 1]))
+
+
+@pytest.mark.parametrize(
+    ("target", "problem", "change", "left_out"),
+    [
+        ("statsmodels", PLAIN, {"weights": WEIGHTS}, {"hat", "rstandard", "cooks_distance"}),
+        ("statsmodels", COUNTS, {"weights": WEIGHTS}, {"log_lik", "null_log_lik", "aic", "bic"}),
+        ("glum", PLAIN, {"X": np.hstack([X, X]) / 10}, {"aic", "bic"}),
+        ("glum", PLAIN, {"y": np.ones(4), "intercept": False}, {"r_squared"}),
+        ("glum", PLAIN, {"X": X[:2], "y": Y[:2]}, {"se", "se_classical"}),
+        *(
+            (target, CLUSTERED, change, {"se_cluster"})
+            for target in ("glum", "linearmodels", "statsmodels")
+            for change in (
+                {"cluster": np.zeros(4, int)},
+                {"X": X[:2], "y": Y[:2], "cluster": np.arange(2)},
+            )
+        ),
+    ],
+)
+def test_an_output_is_asked_for_only_where_the_library_defines_it(
+    target, problem, change, left_out
+):
+    ask = session(target).target.ask
+    assert left_out <= ask(problem).values.keys()
+    values = ask(replace(problem, **change)).values
+    assert "coef" in values
+    assert not left_out & values.keys()
+
+
+@pytest.mark.parametrize(
+    ("target", "problem"),
+    [
+        ("pingouin", LinearProblem(X[:2], Y[:2])),
+        ("sklearn", PenalizedProblem(X, Y, 1.0, 0.01)),
+        ("statsmodels", LinearProblem(X[:, :0], Y, intercept=False)),
+    ],
+)
+def test_what_a_library_rules_out_is_unsupported(target, problem):
+    assert session(target).target.ask(problem).unsupported
+
+
+def test_pingouins_anova_of_a_constant_has_no_f():
+    values = session("pingouin").target.ask(AnovaProblem(np.ones(4), np.arange(4) % 2)).values
+    assert values["rss"] == 0
+    assert np.isnan(values["f_statistic"]).all()
 
 
 def test_a_constant_column_centres_r_squared_and_dummies_do_not():

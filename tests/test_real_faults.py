@@ -86,7 +86,7 @@ def test_a_number_is_rejected_where_there_is_none(fault):
     ("library", "check"),
     [
         ("model-df-counts-the-intercept", "lm.exact-df-model"),
-        ("glm-model-df-assumes-an-intercept", "glm.exact-df-model"),
+        ("glm-model-df-counts-the-intercept", "glm.exact-df-model"),
         ("glm-null-likelihood-ignores-the-offset", "glm.exact-null-log-lik"),
         ("classical-errors-inflated", "lm.exact-se-classical"),
         ("glm-classical-errors-inflated", "glm.exact-se-classical"),

@@ -52,7 +52,6 @@ counted("tiny-rates", "coef(best(y ~ X, quasipoisson, weights = weights))[2]",
         X = X4, y = COUNTS / 1e6, weights = rep(1e6, 4))
 linear("small-units", "coef(lm(y ~ X))[2]", X = X4 * 1e-7, y = Y4)
 linear("timestamps", "coef(lm(y ~ X))[2]", X = 1.7e9 + 1500 * (X4 - 1), y = Y4)
-linear("weighted-leverage", "hatvalues(lm(y ~ X, weights = weights))[4]", X = X4, y = Y4, weights = c(1, 4, 1, 4))
 binary("binomial-of-two", "coef(glm(y ~ X, binomial))[2]", X = X4, y = c(0, 2, 0, 1))
 counted("negative-count", "coef(glm(y ~ X, poisson))[2]", X = X4, y = c(-1, 3, 2, 5))
 normal("no-dispersion", "slope_se(vcov(glm(y ~ X)))", X = X4, y = 100 * Y4)

@@ -123,6 +123,14 @@ TOPICS = {
             "intercept": "without an intercept, the null model still has one",
         },
     ),
+    "glm_model_df": Topic(
+        ("glm",),
+        {
+            "slopes": "the model's degrees of freedom are the rank, less one for an intercept",
+            "rank-1": "the model's degrees of freedom are the rank less one, even without an "
+            "intercept",
+        },
+    ),
     "glm_null_dispersion": Topic(
         ("glm",),
         {
@@ -181,6 +189,7 @@ CONFINED_TO = {
     "glm_likelihood_dispersion": _LIKELIHOODS,
     "binomial_coefficient": _LIKELIHOODS,
     "glm_null_without_intercept": ("null_deviance", "df_null", "null_log_lik", "df_model"),
+    "glm_model_df": ("df_model",),
     "glm_null_dispersion": ("null_log_lik",),
 }  # fmt: skip
 

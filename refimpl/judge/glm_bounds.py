@@ -152,6 +152,8 @@ class BoundedGlm(GlmFormulas):
 
     def _df_model(self) -> Band:
         """A null model with an intercept is nested only in columns that span a constant."""
+        if self.choice("glm_model_df") == "rank-1":
+            return Band(self.rank - 1)
         band = Band(self.rank - self.intercept)
         nested = len(self._null.kept) > self.intercept and self.step.geometry.spans_constant
         return unknown_like(band) if nested else band

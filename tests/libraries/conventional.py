@@ -185,6 +185,14 @@ class GlmNullAlwaysHasIntercept(GlmIrls):
     null_has_intercept = True
 
 
+class GlmModelDfAssumesAnIntercept(GlmIrls):
+    """The model's degrees of freedom are the rank less one, even without an intercept."""
+
+    @step
+    def df_model(self):
+        return self.rank - 1
+
+
 class GlmNullLikelihoodAtFullDispersion(GlmIrls):
     """The null model's likelihood is evaluated at the full model's dispersion."""
 

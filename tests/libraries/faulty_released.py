@@ -15,12 +15,12 @@ class ModelDfCountsTheIntercept(PivotedQr):
         return values | {"df_model": values["rank"]}
 
 
-class GlmModelDfAssumesAnIntercept(GlmIrls):
-    """One is taken from the rank even without an intercept."""
+class GlmModelDfCountsTheIntercept(GlmIrls):
+    """The same in a GLM."""
 
     @step
     def df_model(self):
-        return self.rank - 1
+        return self.rank
 
 
 class GlmNullLikelihoodIgnoresTheOffset(GlmIrls):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import TypeVar
 
+import numpy as np
+
 from refimpl.contract.problem import Array
 
 _Key = TypeVar("_Key")
@@ -18,6 +20,11 @@ def offered(choices: Mapping[_Key, _Value], key: _Key) -> _Value:
 
 def is_before(version: str, *release: int) -> bool:
     return tuple(map(int, re.findall(r"\d+", version))) < release
+
+
+def can_cluster(cluster: Array | None, df_residual: float) -> bool:
+    """Whether clustered errors exist. To ask for them where they do not would lose the whole fit."""
+    return cluster is not None and len(np.unique(cluster)) > 1 and df_residual > 0
 
 
 def require_columns(X: Array, intercept: bool = False) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import glum
 import numpy as np
 
-from refimpl.adapters.builtin import is_before, offered, require_columns
-from refimpl.contract.problem import Array
+from refimpl.adapters.builtin import can_cluster, is_before, offered, require_columns
+from refimpl.contract.problem import Array, with_intercept
 
 version = glum.__version__
 
@@ -37,10 +37,10 @@ def lm(
 ) -> dict[str, Any]:
     model, values = _fit(X, y, "gaussian", "identity", weights, offset, intercept)
     values["rss"] = model.family_instance.deviance(y, values["fitted"], weights)
-    # `score` is documented to compare with the mean of y, whatever the offset.
-    if offset is None:
+    # `score` is documented to compare with the mean of y, whatever the offset: y must vary.
+    if offset is None and np.ptp(_weighted_rows(y, weights)):
         values["r_squared"] = model.score(X, y, weights)
-    if cluster is not None and "vcov" in values:
+    if "vcov" in values and can_cluster(cluster, len(y) - len(values["coef"])):
         vcov = model.covariance_matrix(X, y, weights, offset, clusters=cluster)
         values |= {"vcov_cluster": vcov, "se_cluster": np.sqrt(vcov.diagonal())}
     if new_X is not None:
@@ -91,6 +91,16 @@ def _coef(model: Any) -> Array:
     return np.append(model.intercept_ if model.fit_intercept else [], model.coef_)
 
 
+def _weighted_rows(rows: Array, weights: Array | None) -> Array:
+    return rows if weights is None else rows[weights > 0]
+
+
+def _rank(X: Array, weights: Array | None, intercept: bool) -> int:
+    design = with_intercept(_weighted_rows(X, weights), intercept)
+    units = np.abs(design).max(axis=0)
+    return int(np.linalg.matrix_rank(design / np.where(units, units, 1)))
+
+
 def _fit(
     X: Array,
     y: Array,
@@ -111,26 +121,34 @@ def _fit(
     fitted = model.predict(X, offset=offset)
     values = {"coef": _coef(model), "fitted": fitted}
     # A user asks for the covariance separately: if it raises, the fit has still not been refused.
-    with suppress(np.linalg.LinAlgError):
-        # Unless it is given the dispersion, it estimates one for every family.
-        dispersion = 1.0 if family in ("binomial", "poisson") else None
-        values["se_classical"] = model.std_errors(
-            X, y, weights, offset, dispersion=dispersion, robust=False, expected_information=True
-        )
-        vcov = model.covariance_matrix(X, y, weights, offset, store_covariance_matrix=True)
-        table = model.coef_table()
-        values |= {
-            "vcov": vcov,
-            "se": table["se"],
-            "statistic": table["t_value"],
-            "p_value": table["p_value"],
-            "conf_int": table[["ci_lower", "ci_upper"]],
-        }
+    # A perfect fit leaves nothing to estimate it from.
+    if len(y) > len(values["coef"]) and _weighted_rows(y != fitted, weights).any():
+        with suppress(np.linalg.LinAlgError):
+            # Unless it is given the dispersion, it estimates one for every family.
+            dispersion = 1.0 if family in ("binomial", "poisson") else None
+            values["se_classical"] = model.std_errors(
+                X,
+                y,
+                weights,
+                offset,
+                dispersion=dispersion,
+                robust=False,
+                expected_information=True,
+            )
+            vcov = model.covariance_matrix(X, y, weights, offset, store_covariance_matrix=True)
+            table = model.coef_table()
+            values |= {
+                "vcov": vcov,
+                "se": table["se"],
+                "statistic": table["t_value"],
+                "p_value": table["p_value"],
+                "conf_int": table[["ci_lower", "ci_upper"]],
+            }
     # Before 3.3 it may never return from this likelihood, and a few hangs would end the run.
     if family == "inverse_gaussian" and is_before(version, 3, 3):
         return model, values
     values["log_lik"] = model.family_instance.log_likelihood(y, fitted, weights)
-    # Neither criterion takes an offset.
-    if offset is None:
+    # Neither criterion takes an offset. Both are documented to count the non-zero coefficients.
+    if offset is None and np.count_nonzero(_coef(model)) == _rank(X, weights, intercept):
         values |= {"aic": model.aic(X, y, weights), "bic": model.bic(X, y, weights)}
     return model, values

@@ -6,7 +6,7 @@ import linearmodels
 import numpy as np
 from linearmodels.iv import IV2SLS
 
-from refimpl.adapters.builtin import require_columns
+from refimpl.adapters.builtin import can_cluster, require_columns
 from refimpl.contract.problem import Array, with_intercept
 
 version = linearmodels.__version__
@@ -43,9 +43,9 @@ def lm(
     # `debiased` divides by the residual degrees of freedom.
     if result.df_resid > 0:
         values |= _covariance(model.fit(debiased=True), "_hc1")
-        if cluster is not None:
-            clustered = model.fit(cov_type="clustered", debiased=True, clusters=cluster)
-            values |= _covariance(clustered, "_cluster")
+    if can_cluster(cluster, result.df_resid):
+        clustered = model.fit(cov_type="clustered", debiased=True, clusters=cluster)
+        values |= _covariance(clustered, "_cluster")
     return values
 
 

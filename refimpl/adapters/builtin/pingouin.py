@@ -15,6 +15,8 @@ _GLMS = {("binomial", "logit"): pingouin.logistic_regression}
 
 def lm(X: Array, y: Array, weights: Array | None = None, intercept: bool = True) -> dict[str, Any]:
     require_columns(X)
+    if len(X) < 3:
+        raise NotImplementedError("it asks for at least three rows")
     result = pingouin.linear_regression(X, y, intercept, weights, as_dataframe=False)
     values = _coefficient_table(result, "T", X, intercept) | {
         "df_residual": result["df_resid"],
@@ -60,6 +62,7 @@ def anova(y: Array, group: Array, block: Array | None = None, ss_type: int = 1) 
     factors = {"g": group} | ({} if block is None else {"b": block})
     data = pd.DataFrame(factors).assign(y=y)
     table = pingouin.anova(data, "y", list(factors), ss_type, detailed=True)
+    table = table.reindex(columns=["DF", "SS", "MS", "F", "p_unc"])  # it drops a column of NaN
     terms, residual = table.iloc[:-1], table.iloc[-1]
     return {
         "df": terms["DF"],

@@ -75,6 +75,8 @@ def elastic_net(
 ) -> dict[str, Any]:
     if penalty == 0:
         raise NotImplementedError("the documentation advises against alpha=0")
+    if 0 < l1_ratio <= 0.01:
+        raise NotImplementedError("the documentation calls l1_ratio <= 0.01 not reliable")
     if l1_ratio == 0:
         # Ridge adds its penalty to the sum of squares, and the other two to the mean.
         estimator = Ridge(penalty * float(len(X) if weights is None else weights.sum()))

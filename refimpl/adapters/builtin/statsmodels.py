@@ -16,7 +16,7 @@ from statsmodels.robust.robust_linear_model import RLM
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import OLSInfluence, variance_inflation_factor
 
-from refimpl.adapters.builtin import is_before, offered, require_columns
+from refimpl.adapters.builtin import can_cluster, is_before, offered, require_columns
 from refimpl.contract.problem import Array, with_intercept
 
 version = statsmodels.__version__
@@ -55,9 +55,9 @@ def lm(
     cluster: Array | None = None,
     new_X: Array | None = None,
 ) -> dict[str, Any]:
+    require_columns(X, intercept)
     design = with_intercept(X, intercept)
     result = (OLS(y, design) if weights is None else WLS(y, design, weights=weights)).fit()
-    influence = OLSInfluence(result)
     values = coefficient_table(result) | {
         "rank": result.model.rank,
         "fitted": result.fittedvalues,
@@ -71,19 +71,14 @@ def lm(
         "log_lik": result.llf,
         "aic": result.aic,
         "bic": result.bic,
-        "hat": influence.hat_matrix_diag,
-        "rstandard": influence.resid_studentized_internal,
-        "cooks_distance": influence.cooks_distance[0],
+        "cov_unscaled": result.normalized_cov_params,
     }
-    values["cov_unscaled"] = result.normalized_cov_params
     for kind in range(4):
         values[f"se_hc{kind}"] = getattr(result, f"HC{kind}_se")
         values[f"vcov_hc{kind}"] = getattr(result, f"cov_HC{kind}")
-    if weights is None:
-        values["press"] = influence.ess_press
-    if weights is None and design.shape[1] < len(y) <= _MAX_REFITS:
-        values |= _by_refitting(influence, design, intercept)
-    if cluster is not None:
+    if weights is None:  # `OLSInfluence` is documented to assume an `OLS` fit
+        values |= _influence(OLSInfluence(result), design, intercept)
+    if can_cluster(cluster, result.df_resid):
         clustered = result.get_robustcov_results("cluster", groups=cluster)
         values |= {"se_cluster": clustered.bse, "vcov_cluster": clustered.cov_params()}
     if new_X is not None:
@@ -97,8 +92,16 @@ def lm(
     return values
 
 
-def _by_refitting(influence: Any, design: Array, intercept: bool) -> dict[str, Any]:
+def _influence(influence: Any, design: Array, intercept: bool) -> dict[str, Any]:
     values = {
+        "hat": influence.hat_matrix_diag,
+        "rstandard": influence.resid_studentized_internal,
+        "cooks_distance": influence.cooks_distance[0],
+        "press": influence.ess_press,
+    }
+    if not design.shape[1] < len(design) <= _MAX_REFITS:
+        return values
+    values |= {
         "rstudent": influence.resid_studentized_external,
         "loo_sigma": np.sqrt(influence.sigma2_not_obsi),
         "dffits": influence.dffits[0],
@@ -146,7 +149,9 @@ def glm(
         "df_null": result.df_model + result.df_resid,
         "dispersion": result.scale,
     }
-    if not quasi:
+    # With `var_weights` and a fixed scale, `llf` is documented to be only a quasi-likelihood.
+    reweighted = family in ("binomial", "poisson") and weighting.get("var_weights") is not None
+    if not (quasi or reweighted):
         values |= {
             "log_lik": result.llf,
             "null_log_lik": _of_null_model(result, "llnull"),
