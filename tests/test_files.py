@@ -68,6 +68,7 @@ def test_files_as_people_save_them(read, form, columns):
         ("2024-01-05|NA", "datetime64[D]", [date(2024, 1, 5), None]),
         ("2024-01-05T10:30:00+02:00", "datetime64[us]", [datetime(2024, 1, 5, 8, 30)]),
         ("null|A1|NA|'tis", "object", ["null", "A1", None, "'tis"]),
+        ("a\0\0|a|A", "object", ["a", "a", "A"]),
         ('"a,\nb"|e\u0301', "object", ["a,\nb", "\u00e9"]),
     ],
 )

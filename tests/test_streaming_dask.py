@@ -2,6 +2,9 @@
 
 import os
 import signal
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import pytest
 import refimpl
 from refimpl.contract.errors import InputError
 
+dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 
@@ -70,3 +74,20 @@ def test_dask_without_a_cluster():
         refimpl.lm("y ~ log(x)", data)
     with pytest.raises(InputError, match="did you mean 'total'"):
         refimpl.lm("y ~ totl", data)
+
+
+@pytest.mark.parametrize(
+    "kind", [lambda k: Decimal(k) / 4, lambda k: Fraction(k, 3), lambda k: date(2024, 1, k), int]
+)
+def test_objects_that_dask_turned_into_text_are_not_fitted_as_a_factor(kind):
+    x = pd.Series([None, *map(kind, [1, 2, 4, 7, 9])], dtype=object)
+    frame = pd.DataFrame({"y": [1, 3, 2, 5, 4, 8], "x": x, "g": list("112a2a")})
+    data = dd.from_pandas(frame, npartitions=2)
+    for formula, subset in [("y ~ x", None), ("y ~ .", None), ("y ~ g", "x > 2")]:
+        with pytest.raises(InputError, match=r"column 'x' is text.*convert-string"):
+            refimpl.lm(formula, data, subset=subset)
+    assert len(refimpl.lm("y ~ factor(x)", data).names) == 5
+    assert refimpl.lm("y ~ g", data).names == ["(Intercept)", "g2", "ga"]
+    with dask.config.set({"dataframe.convert-string": False}):
+        data = dd.from_pandas(frame, npartitions=2)
+    assert refimpl.lm("y ~ x", data).coef.tolist() == refimpl.lm("y ~ x", frame).coef.tolist()

@@ -9,6 +9,10 @@ import typer
 from refimpl.cli import options as o
 from refimpl.contract.errors import UsageError
 
+KeepTotals = Annotated[
+    bool, o.option("--keep-totals", None, "Fit a row even if it looks like the sum of others.")
+]
+
 
 def _warn_plainly() -> None:
     warnings.showwarning = lambda message, *_, **__: print(
@@ -35,6 +39,7 @@ def fit(
     decimal_mark: o.DecimalMark = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
+    keep_totals: KeepTotals = False,
     json_file: o.JsonFile = None,
     plot_file: Annotated[
         str | None, o.option("--plot", "FILE", "Draw the residual panels: .png, .svg or .pdf.")
@@ -52,7 +57,7 @@ def fit(
 
         require_format(plot_file)
     _warn_plainly()
-    reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()))
+    reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()), keep_totals)
     fitted = fit_file(
         data,
         formula,
@@ -94,6 +99,7 @@ def compare(
     decimal_mark: o.DecimalMark = None,
     sheet: o.Sheet = None,
     text: o.Text = None,
+    keep_totals: KeepTotals = False,
     timeout: o.Timeout = 20,
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
@@ -113,7 +119,7 @@ def compare(
     fitted = fit_file(
         data,
         formula,
-        Reading(False, decimal_mark, sheet, tuple(text or ())),
+        Reading(False, decimal_mark, sheet, tuple(text or ()), keep_totals),
         family,
         link,
         weights,

@@ -1,7 +1,7 @@
 """Decides what a column of text holds, and converts it inside duckdb."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -16,6 +16,7 @@ from refimpl.contract.errors import InputError
 
 Array = NDArray[Any]
 
+SAMPLED_ROWS = 1000
 PADDING = " \t\r\n\u00a0\u202f\u200b\ufeff"
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "NULL"]
 # "null" and "none" can be levels of a factor, so they are missing only among other types.
@@ -29,26 +30,43 @@ ISO_TIMESTAMP = ISO_DATE + r"([t ]\d\d:\d\d(:\d\d([.]\d+)?)?(z|[+-]\d\d(:?\d\d)?
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 OTHER_DATE = rf"\d+[-/.] ?\d+[-/.] ?\d+([t ].*)?|(\pL+,? )?(\d+\pL*[-/. ]+)?{MONTH}\pL*[-/., ]+\d.*"
 DECORATED_NUMBER = r"(usd|eur|gbp|chf|jpy|cad|aud|inr|kr|rs|\pL{1,2}[$])?[^\pL\d]*\d.*"
-COULD_BE_THOUSANDS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+SIGN = "[+\u2212-]?"
+COULD_BE_THOUSANDS = SIGN + r"[1-9]\d{0,2}[.,]\d{3}"
+DECIMAL = SIGN + r"\d*([.,])\d+([eE][+-]?\d+)?"
+PLACEHOLDER = r"[^\pL\pN]+|#.*[!?]"  # such as - or ?, and a spreadsheet's errors
 
 
-def infer_decimal_mark(sample: Iterable[tuple[int, str, str]], *, semicolons: bool) -> str:
-    """The mark that most of the (row, column, cell) triples use, not counting any like 1,234."""
-    votes = {".": 0, ",": 0}
-    doubtful = []
-    for row, name, cell in sample:
-        if number := re.fullmatch(r"[+-]?\d*([.,])\d+([eE][+-]?\d+)?", cell):
-            if not re.fullmatch(COULD_BE_THOUSANDS, cell):
-                votes[number[1]] += 1
-            elif semicolons or number[1] == ",":
-                doubtful.append((row, name, cell, number[1]))
-    if doubtful and not any(votes.values()):
-        row, name, cell, mark = doubtful[0]
-        raise InputError(
-            f"column {name!r}, data row {row}: {cell!r} could be a decimal or have a thousands "
-            f"separator; pass --decimal-mark {mark} if it is a decimal, or remove the separators"
-        )
-    return "," if votes[","] > votes["."] else "."
+def infer_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most cells use, not counting any like 1,234."""
+    marks = [
+        number[1]
+        for cell in cells
+        if (number := re.fullmatch(DECIMAL, cell)) and not re.fullmatch(COULD_BE_THOUSANDS, cell)
+    ]
+    return max(".,", key=marks.count) if marks else None
+
+
+def refuse_thousands(columns: Sequence["Column"], delimiter: str | None) -> None:
+    """For a table whose first rows do not show the decimal mark. A workbook has no `delimiter`."""
+
+    def first(column: Column, pattern: str, unless: str = "") -> tuple[int, str] | None:
+        cell = f"trim({column.raw}, '{PADDING}')"
+        matches = f"regexp_full_match({cell}, '{pattern}')"
+        return column.first(f"{matches} AND NOT regexp_full_match({cell}, '{unless}')")
+
+    marked = [each for each in columns if each.first(f"regexp_matches({each.raw}, '[.,]')")]
+    if any(first(column, DECIMAL, unless=COULD_BE_THOUSANDS) for column in marked):
+        return
+    for column in marked:
+        # A column printed with three decimals is common, but it has no 950 beside its 1.201.
+        doubts_point = delimiter == ";" or (delimiter and first(column, SIGN + r"\d{1,3}"))
+        if found := first(column, COULD_BE_THOUSANDS, unless="" if doubts_point else r".*\..*"):
+            row, cell = found
+            raise InputError(
+                f"column {column.name!r}, data row {row}: {cell!r} could be a decimal or have a "
+                f"thousands separator; pass --decimal-mark {',' if ',' in cell else '.'} if it is "
+                "a decimal, or remove the separators"
+            )
 
 
 def is_fractional(sample: Iterable[str], decimal_mark: str) -> bool:
@@ -68,6 +86,7 @@ class Conversion:
 
     sql: str
     finish: Callable[[Array], Array] = np.asarray  # given the values, masked where NULL
+    double: str | None = None  # the SQL of a numeric column's nearest doubles
 
 
 @dataclass(frozen=True)
@@ -93,31 +112,31 @@ class Column:
 
     def conversion(self, *, exact: bool) -> Conversion:
         """To numbers, logicals, dates or text, whichever the cells spell."""
-        if not self.as_doubles and not self._first(
-            f"NOT regexp_full_match({self.raw}, '{SHORT_INTEGER}')"
+        if not self.as_doubles and not self.first(
+            f"regexp_full_match({self.raw}, '{SHORT_INTEGER}') IS NOT TRUE"
         ):
-            return Conversion(f"{self.raw}::BIGINT")
+            return Conversion(f"{self.raw}::BIGINT", double=f"{self.raw}::DOUBLE")
         plain = f"d{self.position}" if self.as_doubles else self._plain_double
         suspect = f"NOT isfinite(coalesce({plain}, 'nan'))"
-        if not self._first(f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"):
+        if not self.first(f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"):
             return self._numbers(plain, exact=exact)
 
         value = f"try_cast({self._number} AS DOUBLE)"
         in_range = f"(isfinite({value}) OR contains({self._folded}, 'inf'))"
         is_number = f"(regexp_full_match({self._number}, '{NUMBER}') AND {in_range})"
-        if not self._first(f"NOT {is_number}"):
+        if not self.first(f"NOT {is_number}"):
             either = f"CASE WHEN {suspect} THEN {value} ELSE {plain} END"
             return self._numbers(either, exact=exact)
         if self.as_doubles:
             raise TextDiscarded
         is_logical = f"({self._folded} IN ('true', 'false'))"
-        if not self._first(f"NOT {is_logical}"):
+        if not self.first(f"NOT {is_logical}"):
             return Conversion(f"{self._folded} = 'true'", logicals)
         moment = f"try_cast(upper({self._folded}) AS TIMESTAMPTZ)::TIMESTAMP"
         in_calendar = f"({moment} IS NOT NULL OR {self._folded} IS NULL)"
         is_date = f"({self._matches(ISO_TIMESTAMP)} AND {in_calendar})"
-        if not self._first(f"NOT {is_date}"):
-            unit = "us" if self._first(f"NOT {self._matches(ISO_DATE)}") else "D"
+        if not self.first(f"NOT {is_date}"):
+            unit = "us" if self.first(f"NOT {self._matches(ISO_DATE)}") else "D"
             return Conversion(moment, partial(_moments, unit))
 
         self._refuse_if_mostly(is_logical, is_logical, "TRUE or FALSE", "correct it")
@@ -135,7 +154,7 @@ class Column:
     def strings(self) -> Conversion:
         """The cells without their padding, and None where they are missing."""
         # Two encodings of one accent would otherwise be two levels that look the same.
-        label = f"nfc_normalize(trim({self.raw}, '{PADDING}'))"
+        label = f"nfc_normalize(trim({self.raw}, '{PADDING}' || chr(0)))"
         is_tidy = self._over_distinct(f"bool_and({label} = {self.raw})")
         return Conversion(_unless_among(self.raw if is_tidy else label, MISSING), objects)
 
@@ -166,12 +185,13 @@ class Column:
     def _matches(self, pattern: str) -> str:
         return f"regexp_full_match({self._folded}, '{pattern}')"
 
-    def _first(self, condition: str) -> tuple[int, str] | None:
+    def first(self, condition: str) -> tuple[int, str] | None:
+        """The number and text of the first cell that meets it."""
         query = f"SELECT rowid + 1, {self.raw} FROM body WHERE {condition} LIMIT 1"
         return next(iter(self.database.execute(query).fetchall()), None)
 
     def _numbers(self, value: str, *, exact: bool) -> Conversion:
-        if self.as_doubles or self._first(
+        if self.as_doubles or self.first(
             rf"CASE WHEN NOT regexp_full_match({self.raw}, '-?\d+') "
             rf"THEN NOT regexp_full_match({self._number}, '[+-]?\d+') END"
         ):
@@ -185,13 +205,15 @@ class Column:
             f"FROM (SELECT nullif({value}, 'nan') AS v FROM body)"
         ).fetchall()
         if large:
-            return Conversion(self._number, _large_integers)
-        return Conversion(f"({value})::BIGINT") if complete else self._reals(value, exact=exact)
+            return Conversion(self._number, _large_integers, value)
+        if complete:
+            return Conversion(f"({value})::BIGINT", double=value)
+        return self._reals(value, exact=exact)
 
     def _reals(self, value: str, *, exact: bool) -> Conversion:
-        return (
-            Conversion(self._number, partial(objects, parse=Decimal)) if exact else doubles(value)
-        )
+        if exact:
+            return Conversion(self._number, partial(objects, parse=Decimal), value)
+        return doubles(value)
 
     def _over_distinct(self, aggregate: str) -> Any:
         """Judging each distinct cell once keeps a long factor cheap. `n` is how often it occurs."""
@@ -199,9 +221,13 @@ class Column:
         return self.database.execute(f"SELECT {aggregate} FROM ({distinct})").fetchall()[0][0]
 
     def _refuse_if_mostly(self, resembles: str, is_valid: str, kind: str, fix: str) -> None:
-        present = f"FILTER ({self._folded} IS NOT NULL)"
-        share = self._over_distinct(f"sum(n * {resembles}::INTEGER) {present} / sum(n) {present}")
-        if share >= 0.5 and (stray := self._first(f"NOT {is_valid}")):
+        """Most of the cells, or of the distinct cells, since one word may fill most of the rows."""
+        telling = f"FILTER (NOT {self._matches(PLACEHOLDER)})"
+        share = self._over_distinct(
+            f"greatest(sum(n * {resembles}::INTEGER) {telling} / sum(n) {telling}, "
+            f"avg({is_valid}::INTEGER) {telling}, 0)"
+        )
+        if share >= 0.5 and (stray := self.first(f"NOT {is_valid}")):
             row, cell = stray
             raise InputError(
                 f"column {self.name!r}, data row {row}: {cell!r} is not {kind}; {fix}, "
@@ -215,7 +241,7 @@ def _unless_among(cell: str, spellings: list[str]) -> str:
 
 
 def doubles(value: str) -> Conversion:
-    return Conversion(f"coalesce({value}, 'nan')")
+    return Conversion(f"coalesce({value}, 'nan')", double=value)
 
 
 def logicals(values: Array) -> Array:

@@ -5,6 +5,7 @@ SQL names columns by position and takes the path as a parameter, so it holds no 
 
 import glob
 import os
+import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -50,6 +51,15 @@ def execute_with_bar(database: DuckDBPyConnection, query: str, arguments: list[s
         except KeyboardInterrupt:
             database.interrupt()
             raise
+
+
+def plainly_named(file: Path, scratch: str) -> Path:
+    """duckdb takes a backslash for a folder's end, and a name only in UTF-8. Windows has neither."""
+    if "\\" not in file.as_posix() and not re.search("[\udc80-\udcff]", str(file)):
+        return file
+    link = Path(scratch, "link" + re.sub(r"[^.a-zA-Z]", "", file.suffix))
+    link.symlink_to(file)
+    return link
 
 
 def literal(file: Path) -> str:

@@ -14,14 +14,16 @@ from refimpl.files.cells import (
     ISO_DATE,
     NUMBER,
     PADDING,
+    SAMPLED_ROWS,
     Column,
     Conversion,
     infer_decimal_mark,
     is_fractional,
+    refuse_thousands,
 )
 from refimpl.files.database import column_positions, execute_with_bar, limit_memory, literal
+from refimpl.files.totals import looks_like_totals
 
-SAMPLED_ROWS = 1000
 SPARE_COLUMNS = 4  # room to see, and so to report, the cells of an overlong row
 SUMMARY_LABEL = r"(grand |sub)?totals?:?|sum:?"
 # Left to itself the sniffer may take #N/A for a comment, and an apostrophe for a quote.
@@ -65,7 +67,7 @@ def _find_header(rows: list[list[str]], columns: Collection[str] | None) -> int:
 def load_rows(
     database: DuckDBPyConnection,
     file: Path,
-    delimiter: str,
+    delimiter: str | None,
     width: int,
     columns: Collection[str] | None,
     text: Collection[str],
@@ -73,8 +75,12 @@ def load_rows(
     *,
     exact: bool,
     keep_text: bool,
-) -> dict[str, Conversion]:
-    """Fills the table `body` with the rows under the header."""
+    keep_totals: bool,
+) -> tuple[dict[str, Conversion], list[list[str]]]:
+    """Fills the table `body` with the rows under the header. Also gives the first of them.
+
+    The copy of a workbook's sheet has no `delimiter` of the user's.
+    """
     cells = [f"c{at}" for at in range(width + SPARE_COLUMNS)]
     schema = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
     # No unquoted cell is a line break, so NULL marks only the cells that a short row lacks.
@@ -84,7 +90,7 @@ def load_rows(
         "hive_partitioning = false)"
     )
     source = f"{lines} WHERE {_any_filled(cells)}"
-    arguments = [literal(file), delimiter]
+    arguments = [literal(file), delimiter or ","]
     head = database.execute(f"FROM {source} LIMIT {SAMPLED_ROWS}", arguments).fetchall()
     rows = [[cell.strip(PADDING) for cell in row if cell is not None] for row in head]
     if not rows:
@@ -104,10 +110,8 @@ def load_rows(
         for name, at in positions.items()
         if name not in text
     }
-    mark = decimal_mark or infer_decimal_mark(
-        ((k + 1, name, cells[k]) for k in range(len(sample)) for name, cells in sampled.items()),
-        semicolons=delimiter == ";",
-    )
+    shown = decimal_mark or infer_decimal_mark(cell for each in sampled.values() for cell in each)
+    mark, keep_text = shown or ".", keep_text or not shown
     found = [
         Column(
             database, at, name, mark, not keep_text and is_fractional(sampled.get(name, ()), mark)
@@ -126,11 +130,16 @@ def load_rows(
         f"FROM {source} OFFSET {header + 1}",
         arguments,
     )
-    _check_rows(database, delimiter, sum(map(bool, names)))
-    return {
+    _refuse_ragged(database, delimiter or ",", sum(map(bool, names)))
+    if not keep_totals:
+        _refuse_labelled_total(database)
+    if not shown:
+        refuse_thousands([column for column in found if column.name not in text], delimiter)
+    conversions = {
         column.name: column.strings() if column.name in text else column.conversion(exact=exact)
         for column in tracked(found, "Typing columns")
     }
+    return conversions, sample
 
 
 def _any_filled(cells: list[str]) -> str:
@@ -138,7 +147,7 @@ def _any_filled(cells: list[str]) -> str:
     return f"({' OR '.join(tests) or 'false'})"
 
 
-def _check_rows(database: DuckDBPyConnection, delimiter: str, named: int) -> None:
+def _refuse_ragged(database: DuckDBPyConnection, delimiter: str, named: int) -> None:
     query = "SELECT rowid + 1, ragged FROM body WHERE ragged IS NOT NULL LIMIT 1"
     if ragged := database.execute(query).fetchone():
         cells = [cell for cell in ragged[1] if cell is not None]
@@ -147,9 +156,13 @@ def _check_rows(database: DuckDBPyConnection, delimiter: str, named: int) -> Non
             f"{delimiter.join(cells)[:80]!r}; name every column, give each row a cell for each, "
             f"quote cells that hold {delimiter!r}, and remove any notes"
         )
+
+
+def _refuse_labelled_total(database: DuckDBPyConnection) -> None:
+    """Its label gives a last row away, even if rows were filtered out after it was computed."""
     query = "SELECT rowid + 1, c0 FROM body WHERE rowid = (SELECT count(*) - 1 FROM body)"
     [(row, label)] = database.execute(query).fetchall()
     if label and re.fullmatch(SUMMARY_LABEL, label.strip(PADDING), re.IGNORECASE):
         query = "SELECT count(*) FROM body WHERE c0 = ?"
         if database.execute(query, [label]).fetchone() == (1,):  # else it is a factor's level
-            raise InputError(f"data row {row}, {label!r}, looks like a row of totals; remove it")
+            raise looks_like_totals(row, f"it is labelled {label!r}")

@@ -24,6 +24,7 @@ class Reading:
     decimal_mark: str | None = None
     sheet: str | None = None
     text: tuple[str, ...] = ()
+    keep_totals: bool = False
 
 
 def fit_file(

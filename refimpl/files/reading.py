@@ -1,8 +1,13 @@
 """Reads the table of a CSV, TSV, Parquet or xlsx file, whole or in batches."""
 
+import bz2
+import gzip
+import lzma
 import re
+import shutil
 import weakref
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,13 +21,20 @@ from python_calamine import CalamineError
 from refimpl.contract.errors import InputError
 from refimpl.display.progress import tracked
 from refimpl.files.cells import Array, TextDiscarded
-from refimpl.files.database import connect
+from refimpl.files.database import connect, plainly_named
 from refimpl.files.delimited import load_rows, sniff
 from refimpl.files.parquet import open_parquet
+from refimpl.files.totals import refuse_totals
 from refimpl.files.workbooks import copy_sheet
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+ARCHIVE_SUFFIXES = {".zip", ".zst", ".7z", ".tar", ".tgz"}
 BATCHES_PER_QUERY = 4
 
 
@@ -42,9 +54,11 @@ class Table:
         decimal_mark: str | None = None,
         sheet: str | None = None,
         text: Collection[str] = (),
+        keep_totals: bool = False,
     ) -> None:
         file = Path(path).absolute()
-        self.path, self._suffix = path, file.suffix.lower()
+        decompressor = DECOMPRESSORS.get(file.suffix.lower())
+        self.path, self._suffix = path, Path(file.stem if decompressor else file).suffix.lower()
         if decimal_mark not in (None, ".", ","):
             raise InputError(f"--decimal-mark must be '.' or ',', not {decimal_mark!r}")
         if sheet is not None and self._suffix not in WORKBOOK_SUFFIXES:
@@ -56,28 +70,35 @@ class Table:
                 raise InputError("the file is empty")
             if not file.is_file():
                 raise InputError("this is not a regular file; save the data to one")
+            if self._suffix in ARCHIVE_SUFFIXES:
+                raise InputError(f"unpack this {self._suffix} file, and name the table in it")
             scratch = resources.enter_context(TemporaryDirectory())
+            if decompressor:
+                file = _unpacked(decompressor(file), Path(scratch, "unpacked" + self._suffix))
+            file = plainly_named(file, scratch)
             self._database = database = resources.enter_context(connect(scratch))
             # duckdb's default limit is 80% of the machine's memory, or of the container's.
             [(self.memory,)] = database.execute(
                 "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
             ).fetchall()
             if self._suffix in PARQUET_SUFFIXES:
-                self._conversions = open_parquet(database, file, columns, text, exact)
+                self._conversions, head = open_parquet(database, file, columns, text, exact)
             else:
-                copy = Path(scratch, "copy.csv")
+                copy, delimiter = Path(scratch, "copy.csv"), None
                 if self._suffix in WORKBOOK_SUFFIXES:
-                    delimiter, width = ",", copy_sheet(file, sheet, copy, decimal_mark or ".")
+                    width = copy_sheet(file, sheet, copy, decimal_mark or ".")
                     file = copy
                 else:
                     delimiter, width = sniff(database, file, copy)
-                load = partial(
-                    load_rows, database, file, delimiter, width, columns, text, decimal_mark
-                )
+                given = database, file, delimiter, width, columns, text, decimal_mark
+                load = partial(load_rows, *given, exact=exact, keep_totals=keep_totals)
                 try:
-                    self._conversions = load(exact=exact, keep_text=exact)
+                    self._conversions, head = load(keep_text=exact)
                 except TextDiscarded:
-                    self._conversions = load(exact=exact, keep_text=True)
+                    self._conversions, head = load(keep_text=True)
+            if not keep_totals:
+                numbers = {name: c.double for name, c in self._conversions.items() if c.double}
+                refuse_totals(database, numbers, head)
             self.n_rows: int = database.execute("SELECT count(*) FROM body").fetchall()[0][0]
             self.close = weakref.finalize(self, resources.pop_all().close)
 
@@ -131,6 +152,15 @@ def read_table(
 ) -> dict[str, Array]:
     """All the rows of a `Table`."""
     return Table(path, columns, **options).whole()
+
+
+def _unpacked(stream: Any, copy: Path) -> Path:
+    with stream, copy.open("wb") as target:
+        try:
+            shutil.copyfileobj(stream, target)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(f"cannot decompress the file ({error})") from error
+    return copy
 
 
 def _explain(error: Exception, suffix: str) -> str:

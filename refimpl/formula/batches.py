@@ -19,6 +19,11 @@ from refimpl.formula.values import numbered, rows_named
 T = TypeVar("T")
 _FAN_IN = 8
 _PARTITIONS_AT_ONCE = 16  # whose results the client holds
+# What str() makes of a number, a fraction, a logical, a date or a time.
+_PRINTED = (
+    r"(-?(0|[1-9]\d*)(\.\d+|/\d+)?([eE][+-]?\d+)?|-?(inf|Infinity)|NaN|True|False"
+    r"|\d{4}-\d\d-\d\d( [\d:.+-]+)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +93,28 @@ class Partitions(Batches):
 
     def __init__(self, frame: Any) -> None:
         self._frame = frame
+        self.names = {str(key): key for key in frame.columns}
+
+    def refuse_stringified(self, names: Collection[str]) -> None:
+        """Dask turns a column of objects into strings, which would be fitted as a factor."""
+        frame = self._frame
+        keys = [self.names[name] for name in names]
+        # That is the type it gives them. pandas calls its own text "str" or "object".
+        suspects = [key for key in keys if str(frame.dtypes[key]) == "string"]
+        for rows in (frame.partitions[0], frame):  # Real text seldom costs a whole pass.
+            if suspects:
+                counts = (
+                    rows[suspects].map_partitions(_count_printed).compute().groupby(level=0).sum()
+                )
+                suspects = [k for k in suspects if counts[k]["printed"] == counts[k]["all"]]
+        for key in suspects:
+            if counts[key]["all"]:
+                raise InputError(
+                    f"column {key!r} is text that spells only numbers, logicals or dates, as when "
+                    "Dask has converted a column of objects; make the frame after "
+                    "dask.config.set({'dataframe.convert-string': False}), "
+                    f"or write factor({key}) if these are categories"
+                )
 
     def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
         from dask.base import compute
@@ -118,6 +145,14 @@ class Partitions(Batches):
             delayed(partial(_of_partition, work, number))(partition)
             for number, partition in enumerate(frame.to_delayed())
         ]
+
+
+def _count_printed(partition: Any) -> Any:
+    counts = {
+        key: {"all": int(column.count()), "printed": int(column.str.fullmatch(_PRINTED).sum())}
+        for key, column in partition.items()
+    }
+    return type(partition)(counts)
 
 
 def _worked(work: Work[T], place: Place, batch: Any) -> tuple[int, T]:

@@ -53,6 +53,12 @@ def read_column(label: str, column: Any) -> Vector:
     raise InputError(f"{label} must be an array or a list, not {type(column).__name__}")
 
 
+def categorical_dtype(levels: Sequence[Any], ordered: bool) -> np.dtype[Any]:
+    """For a plain array of labels that remembers their order."""
+    known = [level for level in levels if _plain("a level", level) is not None]
+    return np.dtype(object, metadata={"levels": known, "ordered": ordered})
+
+
 def level_label(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
@@ -139,6 +145,14 @@ def _from_array(label: str, array: Array) -> Vector:
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(f"{label} must be one-dimensional, but has shape {array.shape}")
+    if (about := array.dtype.metadata) and "levels" in about:
+        code = {level: code for code, level in enumerate(about["levels"])}
+        labels = array.tolist()
+        # A label that the caller has written into the array since then is a further level.
+        for new in set(labels) - code.keys():
+            code[new] = -1 if _plain(label, new) is None else max(code.values(), default=-1) + 1
+        codes = np.fromiter(map(code.__getitem__, labels), np.intp, len(labels))
+        return _categorical(codes, [each for each in code if code[each] >= 0], about["ordered"])
     kind = array.dtype.kind
     if kind not in "biufmM" or (kind == "u" and array.max(initial=0) >= 2**63):
         return _from_objects(label, array.tolist())

@@ -18,6 +18,7 @@ from refimpl.formula.values import Numbers, Value
 _ROW_BY_ROW = {"x", "base", "test", "yes", "no", "object"}  # arguments that may be columns
 _FACTORS = ("factor", "as.factor", "ordered", "as.ordered")
 _CODES = ("as.numeric", "as.double", "as.integer")
+_CONVERSIONS = (*_FACTORS, *_CODES, "relevel", "C", "as.character", "as.Date", "is.na")
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
@@ -113,6 +114,16 @@ def _nested(expression: Expression) -> Iterator[Expression]:
         for operand in expression.operands:
             yield from _nested(operand)
     yield expression
+
+
+def unconverted_names(expression: Expression) -> Iterator[str]:
+    if isinstance(expression, Name):
+        yield expression.name
+    elif isinstance(expression, Call | Chain):
+        converts = isinstance(expression, Call) and expression.function in _CONVERSIONS
+        for operand in expression.operands:
+            if not (converts and isinstance(operand, Name)):
+                yield from unconverted_names(operand)
 
 
 def sets_reference(expression: Expression) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from refimpl.contract.errors import InputError
-from refimpl.formula.batches import Batches, Place
+from refimpl.formula.batches import Batches, Partitions, Place
 from refimpl.formula.cells import is_recodable
 from refimpl.formula.column_types import ColumnType, common_type
 from refimpl.formula.design import Design, build
@@ -30,6 +30,8 @@ class Stream:
 
     def __init__(self, plan: Plan, batches: Batches) -> None:
         self.plan, self.batches = plan, batches
+        if isinstance(batches, Partitions):
+            batches.refuse_stringified(plan.model(batches.names).unconverted)
         found = self._survey(plan)
         if (model := found.model) is None:
             raise InputError("the data has no rows")

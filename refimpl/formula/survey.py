@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
@@ -17,8 +17,9 @@ from refimpl.formula.column_types import ColumnType, exceeds_doubles
 from refimpl.formula.evaluation import is_predefined
 from refimpl.formula.excerpt import Excerpt
 from refimpl.formula.frame import Frame
-from refimpl.formula.locality import Uses, sets_reference
+from refimpl.formula.locality import Uses, sets_reference, unconverted_names
 from refimpl.formula.matrix import MAX_COLUMNS, Layout, lay_out
+from refimpl.formula.model_frame import predictors_in
 from refimpl.formula.options import expression_of
 from refimpl.formula.syntax import Expression, names_in
 from refimpl.formula.terms import Formula, names_of_option, variables_used
@@ -60,8 +61,11 @@ class Plan:
         options = map(names_of_option, filter(None, self.options.values()))
         return None if names is None else names.union(*options, map(str, self.contrasts or ()))
 
+    def model(self, names: Iterable[str]) -> "Model":
+        return _model(str(self.formula), tuple(self.options.items()), tuple(names))
+
     def read(self, frame: Frame) -> tuple["Model", Table]:
-        model = _model(str(self.formula), tuple(self.options.items()), tuple(frame.names))
+        model = self.model(frame.names)
         table = {name: frame[name] for name in model.columns}
         if self.types is not None and self.types.keys() == table.keys():
             table = {name: self.types[name].cast(column) for name, column in table.items()}
@@ -77,6 +81,14 @@ class Model:
     columns: tuple[str, ...]
     names: tuple[str, ...] = field(compare=False)  # of all the columns, used or not
     uses: Uses = field(compare=False)
+
+    @property
+    def unconverted(self) -> list[str]:
+        """The columns that are used as they are, somewhere, and not as in factor(x)."""
+        formula = self.formula
+        used = [formula.response, *predictors_in(formula), *formula.offsets, *self.options]
+        names = {name for each in filter(None, used) for name in unconverted_names(each)}
+        return [name for name in self.columns if name in names]
 
     def excerpt(self, table: Table) -> Excerpt:
         return Excerpt(self.formula, Frame(table), *self.options)
