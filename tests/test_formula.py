@@ -200,7 +200,7 @@ def test_frame_holds_the_columns_used():
 def test_one_new_row_is_coded_as_it_was_in_the_fit(right_side):
     design = build(f"y ~ {right_side}", DATA)
     new = design.for_new({name: values[3:] for name, values in DATA.items() if name != "y"})
-    assert matrix(new) == {name: values[3:] for name, values in matrix(design).items()}
+    assert [each.tolist() for each in new.columns] == [x[3:] for x in matrix(design).values()]
 
 
 def test_new_rows_with_na_are_left_out():

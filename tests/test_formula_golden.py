@@ -84,7 +84,7 @@ def check(case, data, new_data, golden=GOLDEN):
         assert_close(got, case.get(key, []), golden)
     if "new_x" in case:
         new = design.for_new(new_data)
-        assert_close([column.values for column in new.columns], case["new_x"], golden)
+        assert_close(new.columns, case["new_x"], golden)
 
 
 def check_update(case):

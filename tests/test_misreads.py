@@ -20,7 +20,8 @@ import pytest
 import refimpl
 from refimpl.contract.errors import InputError
 from refimpl.files import fitting
-from refimpl.files.fitting import Reading, fit_file
+from refimpl.files.cells import ReadOptions
+from refimpl.files.fitting import fit_file
 from refimpl.files.reading import read_table
 
 X = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 8, 7]
@@ -34,7 +35,9 @@ def fit(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(fitting, "STREAMED_CELLS", 0)
         monkeypatch.setattr(fitting, "BATCH_ROWS", 4)
-    return lambda path, formula="y ~ x", **options: fit_file(str(path), formula, Reading(**options))
+    return lambda path, formula="y ~ x", **options: fit_file(
+        str(path), formula, ReadOptions(**options)
+    )
 
 
 def write(path, rows, names="gxy", delimiter=","):

@@ -13,7 +13,8 @@ import pytest
 from refimpl.contract.errors import InputError
 from refimpl.display import progress
 from refimpl.files import fitting, reading
-from refimpl.files.fitting import Reading, fit_file
+from refimpl.files.cells import ReadOptions
+from refimpl.files.fitting import fit_file
 from refimpl.models.streamed import StreamedFit
 from refimpl.report.fits import fit_document, fit_text
 
@@ -44,12 +45,12 @@ def large(monkeypatch):
     """From when it is called, every file counts as large, and `memory` bytes are all there is."""
 
     def large(memory=10**9):
-        class Table(reading.Table):
+        class DataFile(reading.DataFile):
             def __init__(self, *arguments, **options):
                 super().__init__(*arguments, **options)
                 self.memory = memory
 
-        monkeypatch.setattr(fitting, "Table", Table)
+        monkeypatch.setattr(fitting, "DataFile", DataFile)
         monkeypatch.setattr(fitting, "STREAMED_CELLS", 0)
         monkeypatch.setattr(fitting, "BATCH_ROWS", 250)
 
@@ -79,7 +80,7 @@ def assert_streams_alike(large, *arguments, **options):
 def test_cells_late_in_a_csv_type_their_whole_column(tmp_path, large, delimiter, exact, last):
     path = write(tmp_path / "data.csv", delimiter, **last)
     formula = "y ~ x * g + I(k / 3) + flag"
-    assert_streams_alike(large, path, formula, Reading(exact), weights="k", subset="x > -2")
+    assert_streams_alike(large, path, formula, ReadOptions(exact), weights="k", subset="x > -2")
 
 
 def test_parquet_of_every_type(tmp_path, large):
@@ -95,7 +96,7 @@ def test_parquet_of_every_type(tmp_path, large):
     }
     pq.write_table(pa.table(columns), path, row_group_size=300)
     assert reading.read_table(path)["y"].tolist() == columns["y"].tolist()
-    assert assert_streams_alike(large, path, "y ~ .", Reading()).n_dropped == 1
+    assert assert_streams_alike(large, path, "y ~ .", ReadOptions()).n_dropped == 1
 
 
 def test_long_text_columns_stay_beside_their_rows(tmp_path):
@@ -109,9 +110,9 @@ def test_long_text_columns_stay_beside_their_rows(tmp_path):
 def test_errors_number_the_rows_of_the_file(tmp_path, large):
     large()
     with pytest.raises(InputError, match=rf"^log\(k\) is -Inf in row {N} "):
-        fit_file(write(tmp_path / "data.csv", k="0"), "y ~ log(k)", Reading())
+        fit_file(write(tmp_path / "data.csv", k="0"), "y ~ log(k)", ReadOptions())
     with pytest.raises(InputError, match=f"data row {N}: 'lost' is not a number"):
-        fit_file(write(tmp_path / "data.csv", x="lost"), "y ~ x", Reading())
+        fit_file(write(tmp_path / "data.csv", x="lost"), "y ~ x", ReadOptions())
 
 
 @pytest.mark.parametrize(
@@ -123,7 +124,7 @@ def test_errors_number_the_rows_of_the_file(tmp_path, large):
     ],
 )
 def test_what_needs_all_rows_is_done_if_they_fit(tmp_path, large, formula, options, cause):
-    arguments = write(tmp_path / "data.csv"), formula, Reading()
+    arguments = write(tmp_path / "data.csv"), formula, ReadOptions()
     large()
     assert fit_file(*arguments, **options).data.columns.n_rows == N
     large(memory=1000)
@@ -132,7 +133,7 @@ def test_what_needs_all_rows_is_done_if_they_fit(tmp_path, large, formula, optio
 
 
 def test_json_lists_the_rows_if_they_fit_and_else_says_what_it_omits(tmp_path, large):
-    arguments = write(tmp_path / "data.csv"), "y ~ x + g", Reading()
+    arguments = write(tmp_path / "data.csv"), "y ~ x + g", ReadOptions()
     large()
     whole = fit_document(fit_file(*arguments, lists_rows=True), True)
     large(memory=1000)
@@ -149,7 +150,7 @@ def test_a_progress_bar_shows_only_on_a_terminal(tmp_path, large, monkeypatch, c
     monkeypatch.setattr(progress, "PATIENCE", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     monkeypatch.setenv("TERM", "xterm")
-    fit_file(write(tmp_path / "data.csv"), "y ~ x", Reading())
+    fit_file(write(tmp_path / "data.csv"), "y ~ x", ReadOptions())
     shown = capsys.readouterr()
     assert shown.out == ""
     assert "Fitting" in shown.err if terminal else shown.err == ""

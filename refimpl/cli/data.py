@@ -46,7 +46,8 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a model to a file exactly, and print R's summary of it."""
-    from refimpl.files.fitting import Reading, fit_file
+    from refimpl.files.cells import ReadOptions
+    from refimpl.files.fitting import fit_file
     from refimpl.models.multiple import require_one_response
     from refimpl.report.diagnostics import DiagnosticsReport
     from refimpl.report.fits import fit_document, fit_text
@@ -57,7 +58,7 @@ def fit(
 
         require_format(plot_file)
     _warn_plainly()
-    reading = Reading(exact_decimals, decimal_mark, sheet, tuple(text or ()), keep_totals)
+    reading = ReadOptions(exact_decimals, decimal_mark, sheet, text or (), keep_totals)
     fitted = fit_file(
         data,
         formula,
@@ -105,7 +106,8 @@ def compare(
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
     from refimpl.display.summary import missingness
-    from refimpl.files.fitting import Reading, fit_file
+    from refimpl.files.cells import ReadOptions
+    from refimpl.files.fitting import fit_file
     from refimpl.gate.cases import case_path, problem_of_fit, save_case
     from refimpl.judge.session import Session
     from refimpl.report.comparison import Comparison
@@ -119,7 +121,7 @@ def compare(
     fitted = fit_file(
         data,
         formula,
-        Reading(False, decimal_mark, sheet, tuple(text or ()), keep_totals),
+        ReadOptions(False, decimal_mark, sheet, text or (), keep_totals),
         family,
         link,
         weights,

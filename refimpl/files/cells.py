@@ -1,7 +1,7 @@
 """Decides what a column of text holds, and converts it inside duckdb."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
-from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-
-Array = NDArray[Any]
+from refimpl.formula.values import Array
 
 SAMPLED_ROWS = 1000
 PADDING = " \t\r\n\u00a0\u202f\u200b\ufeff"
@@ -34,6 +32,15 @@ SIGN = "[+\u2212-]?"
 COULD_BE_THOUSANDS = SIGN + r"[1-9]\d{0,2}[.,]\d{3}"
 DECIMAL = SIGN + r"\d*([.,])\d+([eE][+-]?\d+)?"
 PLACEHOLDER = r"[^\pL\pN]+|#.*[!?]"  # such as - or ?, and a spreadsheet's errors
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    exact: bool = False
+    decimal_mark: str | None = None
+    sheet: str | None = None
+    text: Collection[str] = ()
+    keep_totals: bool = False
 
 
 def infer_decimal_mark(cells: Iterable[str]) -> str | None:
@@ -97,7 +104,7 @@ class Column:
     position: int
     name: str
     decimal_mark: str = "."
-    # Long numerals are slow to store. With this, `body` keeps the text only of other cells.
+    # Long numerals are slow to store, so `body` may keep their doubles, and only other cells' text.
     as_doubles: bool = False
 
     def stored(self) -> str:
@@ -222,10 +229,10 @@ class Column:
 
     def _refuse_if_mostly(self, resembles: str, is_valid: str, kind: str, fix: str) -> None:
         """Most of the cells, or of the distinct cells, since one word may fill most of the rows."""
-        telling = f"FILTER (NOT {self._matches(PLACEHOLDER)})"
+        counted = f"FILTER (NOT {self._matches(PLACEHOLDER)})"
         share = self._over_distinct(
-            f"greatest(sum(n * {resembles}::INTEGER) {telling} / sum(n) {telling}, "
-            f"avg({is_valid}::INTEGER) {telling}, 0)"
+            f"greatest(sum(n * {resembles}::INTEGER) {counted} / sum(n) {counted}, "
+            f"avg({is_valid}::INTEGER) {counted}, 0)"
         )
         if share >= 0.5 and (stray := self.first(f"NOT {is_valid}")):
             row, cell = stray

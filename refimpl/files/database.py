@@ -17,7 +17,7 @@ from refimpl.contract.errors import InputError, unknown
 from refimpl.display.progress import tracked
 from refimpl.formula.evaluation import is_predefined
 
-# What duckdb may use. Each thread holds a block of every column.
+# duckdb's limits. Each thread holds a block of every column.
 MAX_THREADS, BASE_MEGABYTES, MEGABYTES_PER_COLUMN = 4, 256, 8
 
 
@@ -26,7 +26,7 @@ def connect(scratch: str) -> DuckDBPyConnection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            # It makes a join of a list of spellings, and a join does not keep rows in order.
+            # It turns `IN (...)` into a join, which does not keep the rows in order.
             "disabled_optimizers": "in_clause",
             "temp_directory": scratch,
             "threads": min(os.cpu_count() or 1, MAX_THREADS),

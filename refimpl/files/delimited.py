@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
 
@@ -17,6 +17,7 @@ from refimpl.files.cells import (
     SAMPLED_ROWS,
     Column,
     Conversion,
+    ReadOptions,
     infer_decimal_mark,
     is_fractional,
     refuse_thousands,
@@ -70,17 +71,14 @@ def load_rows(
     delimiter: str | None,
     width: int,
     columns: Collection[str] | None,
-    text: Collection[str],
-    decimal_mark: str | None,
-    *,
-    exact: bool,
+    options: ReadOptions,
     keep_text: bool,
-    keep_totals: bool,
 ) -> tuple[dict[str, Conversion], list[list[str]]]:
     """Fills the table `body` with the rows under the header. Also gives the first of them.
 
     The copy of a workbook's sheet has no `delimiter` of the user's.
     """
+    text, exact = options.text, options.exact
     cells = [f"c{at}" for at in range(width + SPARE_COLUMNS)]
     schema = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
     # No unquoted cell is a line break, so NULL marks only the cells that a short row lacks.
@@ -110,7 +108,7 @@ def load_rows(
         for name, at in positions.items()
         if name not in text
     }
-    shown = decimal_mark or infer_decimal_mark(cell for each in sampled.values() for cell in each)
+    shown = options.decimal_mark or infer_decimal_mark(chain(*sampled.values()))
     mark, keep_text = shown or ".", keep_text or not shown
     found = [
         Column(
@@ -131,7 +129,7 @@ def load_rows(
         arguments,
     )
     _refuse_ragged(database, delimiter or ",", sum(map(bool, names)))
-    if not keep_totals:
+    if not options.keep_totals:
         _refuse_labelled_total(database)
     if not shown:
         refuse_thousands([column for column in found if column.name not in text], delimiter)

@@ -1,36 +1,27 @@
 """Fits a formula to a file, reading only the columns that it names, and in batches if it is large."""
 
 import warnings
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from refimpl.contract.errors import InputError
-from refimpl.files.reading import Table
-from refimpl.formula.batches import InTurn
+from refimpl.files.cells import ReadOptions
+from refimpl.files.reading import DataFile
+from refimpl.formula.batches import SequentialBatches
 from refimpl.formula.evaluation import NeedsWholeColumn
 from refimpl.formula.fitting import glm, lm
 from refimpl.formula.survey import Plan
 
 STREAMED_CELLS = 1 << 24  # A larger table is streamed, wherever that gives the same output.
 BATCH_CELLS, BATCH_ROWS = 1 << 21, 1 << 17
-# About the memory taken by a cell in a fit, a row in a GLM besides, and a number written as JSON.
+# Rough bytes of memory: for a cell in a fit, the extra for a row in a GLM, and a number in JSON.
 _CELL_BYTES, _GLM_ROW_BYTES, _LISTED_BYTES = 40, 400, 120
-
-
-@dataclass(frozen=True)
-class Reading:
-    exact: bool = False
-    decimal_mark: str | None = None
-    sheet: str | None = None
-    text: tuple[str, ...] = ()
-    keep_totals: bool = False
 
 
 def fit_file(
     path: str,
     formula: str,
-    reading: Reading,
+    options: ReadOptions,
     family: str | None = None,
     link: str | None = None,
     weights: str | None = None,
@@ -45,7 +36,7 @@ def fit_file(
     """
     if link and not family:
         raise InputError("--link needs --family")
-    table = Table(path, Plan(formula, weights, subset=subset).columns, **vars(reading))
+    table = DataFile(path, Plan(formula, weights, subset=subset).columns, options)
     needs_rows = "--family" if family else needs_rows
     cells = table.n_rows * table.n_columns
     fits = _bytes_needed(table, bool(family), lists_rows) <= table.memory
@@ -65,7 +56,7 @@ def fit_file(
     return lm(formula, table.whole(), weights=weights, subset=subset)
 
 
-def _bytes_needed(table: Table, is_glm: bool, lists_rows: bool) -> int:
+def _bytes_needed(table: DataFile, is_glm: bool, lists_rows: bool) -> int:
     # About ten quantities have a number for each row. A linear fit's dfbeta and dfbetas have more.
     listed = (10 + (0 if is_glm else 2 * table.n_columns)) * lists_rows
     per_row = _CELL_BYTES * table.n_columns + _GLM_ROW_BYTES * is_glm + _LISTED_BYTES * listed
@@ -73,10 +64,10 @@ def _bytes_needed(table: Table, is_glm: bool, lists_rows: bool) -> int:
 
 
 def _streamed(
-    table: Table, formula: str, weights: str | None, subset: str | None, lists_rows: bool
+    table: DataFile, formula: str, weights: str | None, subset: str | None, lists_rows: bool
 ) -> Any:
     size = max(1, min(BATCH_ROWS, BATCH_CELLS // table.n_columns))
-    batches = InTurn(partial(table.batches, size), numbered=False)
+    batches = SequentialBatches(partial(table.batches, size), numbered=False)
     fit = lm(formula, batches, weights=weights, subset=subset)
     if lists_rows:
         warnings.warn(

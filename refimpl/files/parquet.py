@@ -16,19 +16,24 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from refimpl.contract.errors import InputError
-from refimpl.files.cells import SAMPLED_ROWS, Array, Column, Conversion, doubles, logicals, objects
+from refimpl.files.cells import (
+    SAMPLED_ROWS,
+    Column,
+    Conversion,
+    ReadOptions,
+    doubles,
+    logicals,
+    objects,
+)
 from refimpl.files.database import column_positions, limit_memory, literal
 from refimpl.formula.columns import categorical_dtype
+from refimpl.formula.values import Array
 
 MAX_PRECISION = 38  # of duckdb's decimals
 
 
 def open_parquet(
-    database: DuckDBPyConnection,
-    file: Path,
-    columns: Collection[str] | None,
-    text: Collection[str],
-    exact: bool,
+    database: DuckDBPyConnection, file: Path, columns: Collection[str] | None, options: ReadOptions
 ) -> tuple[dict[str, Conversion], list[Any]]:
     """Makes `body` a view of the file. Also gives the text in its first rows."""
     database.execute("SET VARIABLE path = ?", [literal(file)])
@@ -42,7 +47,7 @@ def open_parquet(
             names.append("" if name.startswith("__index_level_") else name)  # pandas' row names
             precisions.append(precision)
         descendants = max(descendants - 1, 0) + children
-    positions = column_positions(names, columns, text)
+    positions = column_positions(names, columns, options.text)
     limit_memory(database, len(positions))
     source = (
         "read_parquet(getvariable('path'), hive_partitioning = false) "
@@ -64,8 +69,8 @@ def open_parquet(
     conversions, arrow_types = {}, _arrow_types(database)
     for name, at in positions.items():
         column = Column(database, at, name)
-        conversion = _conversion(column, types[at], name in text, exact)
-        if name not in text and at in arrow_types:
+        conversion = _conversion(column, types[at], name in options.text, options.exact)
+        if name not in options.text and at in arrow_types:
             reader = _opened(file, name, f"a {arrow_types[at]}")
             if arrow_types[at] == "duration":
                 unit = reader.schema_arrow.field(at).type.unit

@@ -20,12 +20,13 @@ from python_calamine import CalamineError
 
 from refimpl.contract.errors import InputError
 from refimpl.display.progress import tracked
-from refimpl.files.cells import Array, TextDiscarded
+from refimpl.files.cells import ReadOptions, TextDiscarded
 from refimpl.files.database import connect, plainly_named
 from refimpl.files.delimited import load_rows, sniff
 from refimpl.files.parquet import open_parquet
 from refimpl.files.totals import refuse_totals
 from refimpl.files.workbooks import copy_sheet
+from refimpl.formula.values import Array
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
@@ -38,24 +39,15 @@ ARCHIVE_SUFFIXES = {".zip", ".zst", ".7z", ".tar", ".tgz"}
 BATCHES_PER_QUERY = 4
 
 
-class Table:
-    """A file's `columns` (by default all), in the file's order; docs/files.md gives the rules.
+class DataFile:
+    """A file's `columns` (None for all), in the file's order; docs/files.md gives the rules.
 
     Types are decided from every row before any is read. Text that does not fit in a few hundred
     megabytes waits in a temporary folder, until `close` or until the table is collected.
     """
 
-    def __init__(
-        self,
-        path: str,
-        columns: Collection[str] | None = None,
-        *,
-        exact: bool = False,
-        decimal_mark: str | None = None,
-        sheet: str | None = None,
-        text: Collection[str] = (),
-        keep_totals: bool = False,
-    ) -> None:
+    def __init__(self, path: str, columns: Collection[str] | None, options: ReadOptions) -> None:
+        decimal_mark, sheet = options.decimal_mark, options.sheet
         file = Path(path).absolute()
         decompressor = DECOMPRESSORS.get(file.suffix.lower())
         self.path, self._suffix = path, Path(file.stem if decompressor else file).suffix.lower()
@@ -82,7 +74,7 @@ class Table:
                 "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
             ).fetchall()
             if self._suffix in PARQUET_SUFFIXES:
-                self._conversions, head = open_parquet(database, file, columns, text, exact)
+                self._conversions, head = open_parquet(database, file, columns, options)
             else:
                 copy, delimiter = Path(scratch, "copy.csv"), None
                 if self._suffix in WORKBOOK_SUFFIXES:
@@ -90,13 +82,12 @@ class Table:
                     file = copy
                 else:
                     delimiter, width = sniff(database, file, copy)
-                given = database, file, delimiter, width, columns, text, decimal_mark
-                load = partial(load_rows, *given, exact=exact, keep_totals=keep_totals)
+                load = partial(load_rows, database, file, delimiter, width, columns, options)
                 try:
-                    self._conversions, head = load(keep_text=exact)
+                    self._conversions, head = load(keep_text=options.exact)
                 except TextDiscarded:
                     self._conversions, head = load(keep_text=True)
-            if not keep_totals:
+            if not options.keep_totals:
                 numbers = {name: c.double for name, c in self._conversions.items() if c.double}
                 refuse_totals(database, numbers, head)
             self.n_rows: int = database.execute("SELECT count(*) FROM body").fetchall()[0][0]
@@ -150,8 +141,8 @@ class Table:
 def read_table(
     path: str, columns: Collection[str] | None = None, **options: Any
 ) -> dict[str, Array]:
-    """All the rows of a `Table`."""
-    return Table(path, columns, **options).whole()
+    """All the rows of a file. The options are the fields of `ReadOptions`."""
+    return DataFile(path, columns, ReadOptions(**options)).whole()
 
 
 def _unpacked(stream: Any, copy: Path) -> Path:

@@ -5,13 +5,15 @@ coincidence is unlikely: it matches to many digits, in several columns, or far f
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from refimpl.contract.errors import InputError
-from refimpl.files.cells import SAMPLED_ROWS, Array
+from refimpl.files.cells import SAMPLED_ROWS
+from refimpl.formula.values import Array
 
 LABEL = re.compile(
     r"(grand |sub-?)?(totals?|totale|totaal|sum|suma|somme|summe|gesamt|all|overall):?", re.I
@@ -21,6 +23,7 @@ SIGNIFICANCE = 1e-3  # for the whole table
 # disagrees, since a designed or computed column can hold a sum by construction.
 LEAST_BY_DIGITS, DISAGREEING, LABELLED = 1e-6, 1e3, 1e-6
 UNUSUAL_PLACE = 100  # A total seldom adds only the rows above or below it.
+LATE_CANDIDATES = 4  # A row of totals is the largest in most of its columns.
 DIGITS = 12  # that a sum of doubles keeps
 SINGLE_PRECISION = 1e-6  # the relative error of a total that was kept as a float32
 
@@ -70,7 +73,8 @@ def _candidates(
     ).fetchall()
     sums, largest = found[: len(numbers)], found[len(numbers) :]
     # A query for each, so that duckdb skips the other row groups.
-    places = {f"place = {row}" for row in largest if row and row >= SAMPLED_ROWS}
+    late = Counter(row for row in largest if row and row >= SAMPLED_ROWS)
+    places = [f"place = {row}" for row, _ in late.most_common(LATE_CANDIDATES)]
     rows = [
         row
         for place in (f"place < {SAMPLED_ROWS}", *places)

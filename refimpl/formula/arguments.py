@@ -25,7 +25,7 @@ TRUE, FALSE, ZERO, ONE, THREE = map(constant, (True, False, 0, 1, 3))
 
 
 @dataclass(frozen=True)
-class Site:
+class CallContext:
     call: Call
     learned: dict[str, Any]
     in_batch: bool = False

@@ -123,8 +123,13 @@ def are_whole(values: Array) -> bool:
     )
 
 
+def magnitude(integers: Array) -> int:
+    """The largest absolute value. NumPy's abs overflows on the least int64."""
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0)))
+
+
 def _fits_int64(symbol: str, left: Array, right: Array) -> bool:
-    a, b = (max(int(side.max(initial=0)), -int(side.min(initial=0))) for side in (left, right))
+    a, b = magnitude(left), magnitude(right)
     match symbol:
         case "/":
             return False
@@ -164,7 +169,7 @@ def _exactly(symbol: str, a: Any, b: Any) -> Any:
             b = int(b)
             _check_power(a, b)
             a = a.normalize() if isinstance(a, Decimal) else a  # Or 1.0 would pile up zeros.
-        # Decimals stay decimals where they can, since the aliasing rule lets them be rounded.
+        # A Decimal stays one if it can: the aliasing rule allows for its rounding, not a Fraction's.
         divides = symbol in ("/", "%%", "%/%") or (symbol == "^" and (b <= 0))
         if not divides and Fraction not in types:
             return operation(a, b)

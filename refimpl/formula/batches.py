@@ -27,8 +27,8 @@ _PRINTED = (
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where a batch stands. A partition does not know how many rows precede it."""
+class BatchPosition:
+    """Where a batch stands in the data. A partition does not know how many rows precede it."""
 
     batch: str | None  # None if the user did not make the batches
     first_row: int | None
@@ -48,7 +48,7 @@ class Place:
                     yield
 
 
-Work = Callable[[Frame, Place], T]
+Work = Callable[[Frame, BatchPosition], T]
 
 
 class Batches(ABC):
@@ -65,7 +65,7 @@ class Batches(ABC):
         return reduce(join, self.map(work, columns))
 
 
-class InTurn(Batches):
+class SequentialBatches(Batches):
     """Batches that this process reads one after another."""
 
     def __init__(
@@ -80,12 +80,12 @@ class InTurn(Batches):
                 f"a function given as data must return batches, not {type(batches).__name__}"
             )
         for number, batch in enumerate(batches, 1):
-            place = Place(f"batch {number}" if self._numbered else None, first_row)
-            n_rows, result = _worked(work, place, batch)
+            place = BatchPosition(f"batch {number}" if self._numbered else None, first_row)
+            n_rows, result = _apply(work, place, batch)
             first_row += n_rows
             yield result
         if not number:
-            yield work(Frame({}), Place(None, 0))
+            yield work(Frame({}), BatchPosition(None, 0))
 
 
 class Partitions(Batches):
@@ -99,7 +99,7 @@ class Partitions(Batches):
         """Dask turns a column of objects into strings, which would be fitted as a factor."""
         frame = self._frame
         keys = [self.names[name] for name in names]
-        # That is the type it gives them. pandas calls its own text "str" or "object".
+        # Dask's conversion gives "string". pandas' own text is "str" or "object".
         suspects = [key for key in keys if str(frame.dtypes[key]) == "string"]
         for rows in (frame.partitions[0], frame):  # Real text seldom costs a whole pass.
             if suspects:
@@ -142,7 +142,7 @@ class Partitions(Batches):
         if columns is not None and set(columns) <= set(frame.columns):
             frame = frame[[name for name in frame.columns if name in columns]]
         return [
-            delayed(partial(_of_partition, work, number))(partition)
+            delayed(partial(_apply_to_partition, work, number))(partition)
             for number, partition in enumerate(frame.to_delayed())
         ]
 
@@ -155,14 +155,14 @@ def _count_printed(partition: Any) -> Any:
     return type(partition)(counts)
 
 
-def _worked(work: Work[T], place: Place, batch: Any) -> tuple[int, T]:
+def _apply(work: Work[T], place: BatchPosition, batch: Any) -> tuple[int, T]:
     with place.blamed():
         frame = Frame(batch)
         return frame.n_rows, work(frame, place)
 
 
-def _of_partition(work: Work[T], number: int, partition: Any) -> T:
-    return _worked(work, Place(f"partition {number}", None), partition)[1]
+def _apply_to_partition(work: Work[T], number: int, partition: Any) -> T:
+    return _apply(work, BatchPosition(f"partition {number}", None), partition)[1]
 
 
 def batches_of(data: Any) -> Batches | None:
@@ -172,8 +172,8 @@ def batches_of(data: Any) -> Batches | None:
     if dependencies.is_dask_dataframe(data):
         return Partitions(data)
     if _holds_batches(data):
-        return InTurn(partial(iter, data), repeatable=not isinstance(data, Iterator))
-    return InTurn(data) if callable(data) else None
+        return SequentialBatches(partial(iter, data), repeatable=not isinstance(data, Iterator))
+    return SequentialBatches(data) if callable(data) else None
 
 
 def _holds_batches(data: Any) -> bool:

@@ -16,40 +16,40 @@ from flint import fmpq, fmpq_mat
 from refimpl.exact.arithmetic import entries
 from refimpl.exact.columns import Columns, exact_ratio
 from refimpl.exact.gram import cross_product
-from refimpl.formula.excerpt import Excerpt
-from refimpl.formula.matrix import Layout, Part, fill
+from refimpl.formula.excerpt import BatchFrame
+from refimpl.formula.matrix import CodedVariable, Coding, term_columns
 from refimpl.formula.values import Array, Value
 from refimpl.models.inputs import Predictor
 
-# What a column belongs to (a term's number, or one of the words below), and which of its own it
-# is: for each variable of a term, a level or the number of a column.
+# A column's owner (a term's number, or one of the words below), and then, for each variable of
+# the term, its level or the number of its column.
 Key = tuple[int | str, tuple[Hashable, ...]]
 ONES, RESPONSE, OFFSET = "ones", "response", "offset"
 _SCALING = ("helmert", "poly")
 
 
-def uncoded(layout: Layout) -> Layout:
-    return [[replace(part, contrast=None) for part in parts] for parts in layout]
+def uncoded(coding: Coding) -> Coding:
+    return [[replace(part, contrast=None) for part in parts] for parts in coding]
 
 
-def is_recodable(parts: Sequence[Part]) -> bool:
+def is_recodable(parts: Sequence[CodedVariable]) -> bool:
     """Whether a term's columns are exact combinations of its cells. 3 * x would be rounded."""
     scaling = [part for part in parts if part.levels is None or part.contrast in _SCALING]
     contrasts = {part.contrast for part in scaling}
     return len(scaling) < 2 or contrasts in ({None}, {"helmert"})
 
 
-def keyed_columns(excerpt: Excerpt, layout: Layout) -> dict[Key, Array]:
-    columns: dict[Key, Array] = {(ONES, ()): np.ones(len(excerpt.rows), np.int8)}
-    for term, block in enumerate(fill(layout, excerpt.values, excerpt.rows)):
-        names = [_names(part, excerpt.values[part.label]) for part in reversed(layout[term])]
+def keyed_columns(batch: BatchFrame, coding: Coding) -> dict[Key, Array]:
+    columns: dict[Key, Array] = {(ONES, ()): np.ones(len(batch.rows), np.int8)}
+    for term, block in enumerate(term_columns(coding, batch.values, batch.rows)):
+        names = [_names(part, batch.values[part.label]) for part in reversed(coding[term])]
         for name, column in zip(product(*names) if names else (), block, strict=True):
             columns[term, name[::-1]] = column.values
-    columns |= {(RESPONSE, (j,)): each.values for j, each in enumerate(excerpt.responses)}
-    return columns if excerpt.offset is None else columns | {(OFFSET, ()): excerpt.offset}
+    columns |= {(RESPONSE, (j,)): each.values for j, each in enumerate(batch.responses)}
+    return columns if batch.offset is None else columns | {(OFFSET, ()): batch.offset}
 
 
-def _names(part: Part, value: Value) -> Sequence[Hashable]:
+def _names(part: CodedVariable, value: Value) -> Sequence[Hashable]:
     return part.levels if part.levels and not part.contrast else range(part.width(value))
 
 
@@ -79,43 +79,43 @@ class CellSums:
         return spread
 
     def recoded(
-        self, layout: Layout, widths: Sequence[int], response: int
+        self, coding: Coding, widths: Sequence[int], response: int
     ) -> tuple[Any, list[bool]]:
         """The sums of the columns as `ModelRows` numbers them, and which may be rounded."""
         starts = np.cumsum([1, *widths]).tolist()
         y, has_offset = starts[-1], (OFFSET, ()) in self.keys
-        mixing = fmpq_mat(len(self.keys), y + 1 + 2 * has_offset)
+        transform = fmpq_mat(len(self.keys), y + 1 + 2 * has_offset)
         fixed: dict[Key, dict[int, int]] = {
             (ONES, ()): {0: 1},
             (RESPONSE, (response,)): {y: 1, y + 2: 1} if has_offset else {y: 1},
             (OFFSET, ()): {y + 1: 1, y + 2: -1},
         }
-        codings = [self._codings(term, parts) for term, parts in enumerate(layout)]
+        matrices = [self._matrices(term, parts) for term, parts in enumerate(coding)]
         rounded = np.zeros(y, bool)
         for row, key in enumerate(self.keys):
             term, names = key
-            shares: Mapping[int, Any] = fixed.get(key, {})
+            multipliers: Mapping[int, Any] = fixed.get(key, {})
             if isinstance(term, int):
-                each = [coding[name] for coding, name in zip(codings[term], names, strict=True)]
+                each = [matrix[name] for matrix, name in zip(matrices[term], names, strict=True)]
                 own = reduce(np.kron, reversed(each))
-                shares = {starts[term] + int(j): own[j] for j in np.flatnonzero(own)}
-                if key in self.rounded:  # Then so is its product with any level's zeros.
-                    pairs = zip(each, layout[term], strict=True)
-                    reach = [(by != 0) | (part.levels is not None) for by, part in pairs]
-                    rounded[starts[term] : starts[term + 1]] |= reduce(np.kron, reversed(reach))
-            for column, share in shares.items():
-                mixing[row, column] = fmpq(*exact_ratio(share))
+                multipliers = {starts[term] + int(j): own[j] for j in np.flatnonzero(own)}
+                if key in self.rounded:  # It taints the columns of the factor's other levels too.
+                    pairs = zip(each, coding[term], strict=True)
+                    touched = [(by != 0) | (part.levels is not None) for by, part in pairs]
+                    rounded[starts[term] : starts[term + 1]] |= reduce(np.kron, reversed(touched))
+            for column, multiplier in multipliers.items():
+                transform[row, column] = fmpq(*exact_ratio(multiplier))
         sums = fmpq_mat(self.entries.tolist())
-        return entries(mixing.transpose() * sums * mixing), rounded.tolist()
+        return entries(transform.transpose() * sums * transform), rounded.tolist()
 
-    def _codings(self, term: int, parts: Sequence[Part]) -> list[dict[Hashable, Array]]:
-        """For each variable of a term, what each of its names adds to each of its columns."""
-        codings: list[dict[Hashable, Array]] = []
+    def _matrices(self, term: int, parts: Sequence[CodedVariable]) -> list[dict[Hashable, Array]]:
+        """For each variable of a term, the row of its contrast matrix for each level or column."""
+        matrices: list[dict[Hashable, Array]] = []
         for place, part in enumerate(parts):
             names = {names[place] for owner, names in self.keys if owner == term}
             if part.levels and names <= set(part.levels):
-                table = np.array([column for _, column in part.coding()], np.float64)
-                codings.append(dict(zip(part.levels, table.T, strict=True)))
+                table = np.array([column for _, column in part.contrast_columns()], np.float64)
+                matrices.append(dict(zip(part.levels, table.T, strict=True)))
             else:
-                codings.append(dict(enumerate(np.eye(len(names)))))
-        return codings
+                matrices.append(dict(enumerate(np.eye(len(names)))))
+        return matrices

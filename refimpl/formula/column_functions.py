@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refimpl.contract.errors import InputError
-from refimpl.formula.arguments import FALSE, ONE, TRUE, Site, finite_values, flag_of
+from refimpl.formula.arguments import FALSE, ONE, TRUE, CallContext, finite_values, flag_of
 from refimpl.formula.arithmetic import calculate, floats, total
 from refimpl.formula.operators import whole_number
 from refimpl.formula.values import Array, Matrix, Numbers, Value, numeric, row_name
@@ -21,8 +21,8 @@ def _mean(values: Array) -> Array:
     return calculate("/", total(values), np.array([len(values)]))
 
 
-def _spread(deviations: Array) -> Array:
-    """The root mean square on n - 1 degrees of freedom."""
+def _root_mean_square(deviations: Array) -> Array:
+    """On n - 1 degrees of freedom."""
     return np.asarray(np.sqrt(total(floats(deviations) ** 2) / max(1, len(deviations) - 1)))
 
 
@@ -33,28 +33,28 @@ def _median(values: Array) -> Array:
 SUMMARIES: dict[str, Callable[[Array], Array]] = {
     "mean": _mean,
     "median": _median,
-    "sd": lambda values: _spread(calculate("-", values, _mean(values))),
+    "sd": lambda values: _root_mean_square(calculate("-", values, _mean(values))),
     "min": lambda values: values[[values.argmin()]],
     "max": lambda values: values[[values.argmax()]],
     "sum": total,
 }
 
 
-def summary(site: Site, x: Value, *, na_rm: Value = FALSE) -> Value:
+def summary(context: CallContext, x: Value, *, na_rm: Value = FALSE) -> Value:
     def estimate() -> Numbers:
-        numbers, function = numeric(x), site.call.function
+        numbers, function = numeric(x), context.call.function
         if numbers.missing.any() and not flag_of(na_rm):
             raise InputError(f"{row_name(numbers.missing.argmax())} is NA; add na.rm = TRUE")
         finite_values(numbers)
         summary = Numbers.complete(SUMMARIES[function](numbers.values[~numbers.missing]))
         return summary if function in ("sd", "sum") else replace(summary, unit=numbers.unit)
 
-    return site.learn(estimate)
+    return context.learn(estimate)
 
 
-def scaled(site: Site, x: Value, center: Value = TRUE, scale: Value = TRUE) -> Value:
+def scaled(context: CallContext, x: Value, center: Value = TRUE, scale: Value = TRUE) -> Value:
     numbers = numeric(x)
-    if site.in_batch and numbers.missing.all():
+    if context.in_batch and numbers.missing.all():
         return Numbers(floats(numbers.values), numbers.missing)
 
     def parameter(given: Value, estimate: Callable[[], Array], neutral: float) -> float:
@@ -68,16 +68,16 @@ def scaled(site: Site, x: Value, center: Value = TRUE, scale: Value = TRUE) -> V
     def estimate() -> tuple[float, float]:
         values = finite_values(numbers)
         shift = parameter(center, lambda: _mean(values), 0)
-        divisor = parameter(scale, lambda: _spread(values - shift), 1)
+        divisor = parameter(scale, lambda: _root_mean_square(values - shift), 1)
         if divisor == 0:
             raise InputError("a constant cannot be scaled")
         return shift, divisor
 
-    shift, divisor = site.learn(estimate)
+    shift, divisor = context.learn(estimate)
     return Numbers((floats(numbers.values) - shift) / divisor, numbers.missing)
 
 
-def poly(site: Site, x: Value, degree: Value = ONE, *, raw: Value = FALSE) -> Value:
+def poly(context: CallContext, x: Value, degree: Value = ONE, *, raw: Value = FALSE) -> Value:
     numbers = numeric(x)
     if len(degree) != 1:
         raise InputError("only polynomials in one variable are supported")
@@ -87,7 +87,9 @@ def poly(site: Site, x: Value, degree: Value = ONE, *, raw: Value = FALSE) -> Va
     if flag_of(raw):
         columns = [calculate("^", numbers.values, np.array([k])) for k in degrees]
     else:
-        columns = site.learn(lambda: _Orthogonal.over(numbers, highest)).at(floats(numbers.values))
+        columns = context.learn(lambda: _Orthogonal.over(numbers, highest)).at(
+            floats(numbers.values)
+        )
     return Matrix(
         tuple(Numbers(each, numbers.missing) for each in columns), tuple(map(str, degrees))
     )

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from refimpl.contract.errors import InputError
+from refimpl.formula.arithmetic import magnitude
 from refimpl.formula.values import Factor, Numbers, Unit, Vector, is_numeral
 
 _DTYPES: dict[str, Any] = {"logical": bool, "whole": np.int64, "float": np.float64, "exact": object}
@@ -20,19 +21,19 @@ class ColumnType:
     unit: Unit | None = None
     levels: tuple[str, ...] = ()
     ordered: bool = False
-    is_blank: bool = False  # all NA, which tells little of the type
+    all_missing: bool = False  # Then the kind is only a reader's guess.
     exceeds_doubles: bool = False
 
     @classmethod
     def of(cls, column: Vector) -> Self:
-        is_blank = bool(column.missing.all())
+        all_missing = bool(column.missing.all())
         if isinstance(column, Numbers):
             kind = _KINDS[column.values.dtype]
-            large = kind == "whole" and exceeds_doubles(column.values)
-            return cls(kind, column.unit, is_blank=is_blank, exceeds_doubles=large)
+            large = kind == "whole" and magnitude(column.values) > 2**53
+            return cls(kind, column.unit, all_missing=all_missing, exceeds_doubles=large)
         if column.is_text:
-            return cls("text", is_blank=is_blank)
-        return cls("factor", None, column.levels, column.ordered, is_blank)
+            return cls("text", all_missing=all_missing)
+        return cls("factor", None, column.levels, column.ordered, all_missing)
 
     @property
     def holds(self) -> str:
@@ -65,31 +66,27 @@ class ColumnType:
         return Factor(codes, levels, self.ordered, self.kind == "text")
 
 
-def exceeds_doubles(integers: Any) -> bool:
-    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) > 2**53
-
-
 def common_type(name: str, types: Collection[ColumnType]) -> ColumnType:
-    """It does not depend on the order of the batches, and rounds no value."""
-    telling = [each for each in types if not each.is_blank]
-    if not telling:
+    """A type that rounds no batch's values, whatever the order of the batches."""
+    informative = [each for each in types if not each.all_missing]
+    if not informative:
         return min(types, key=lambda each: (each.holds == "numbers", repr(each)))
-    held = sorted({each.holds for each in telling})
+    held = sorted({each.holds for each in informative})
     if len(held) > 1:
         raise InputError(
             f"column {name!r} holds {held[0]} in some batches and {held[1]} in others; "
             "give it one type"
         )
-    kinds = {each.kind for each in telling}
+    kinds = {each.kind for each in informative}
     if "text" in kinds:
         return ColumnType("text")
     if "factor" in kinds:
         return _common_factor(name, [each for each in types if each.kind == "factor"])
     if kinds != {"logical"}:  # As in a data frame, a batch of NaN makes its column floats.
         kinds |= {each.kind for each in types} & {"float"}
-    if "float" in kinds and any(each.exceeds_doubles for each in telling):
+    if "float" in kinds and any(each.exceeds_doubles for each in informative):
         kinds.add("exact")
-    return ColumnType(max(kinds, key=list(_DTYPES).index), telling[0].unit)
+    return ColumnType(max(kinds, key=list(_DTYPES).index), informative[0].unit)
 
 
 def _common_factor(name: str, types: Sequence[ColumnType]) -> ColumnType:

@@ -9,29 +9,29 @@ import numpy as np
 from refimpl.contract.errors import InputError, unknown
 from refimpl.formula.values import Array
 
-Coding = Iterator[tuple[str, Array]]
+ContrastColumns = Iterator[tuple[str, Array]]
 MAX_POLY_LEVELS = 95  # as in R
 
 
-def indicators(levels: Sequence[str]) -> Coding:
+def indicators(levels: Sequence[str]) -> ContrastColumns:
     return zip(levels, np.eye(len(levels), dtype=np.int8), strict=True)
 
 
-def _treatment(levels: Sequence[str]) -> Coding:
+def _treatment(levels: Sequence[str]) -> ContrastColumns:
     return zip(levels[1:], np.eye(len(levels), dtype=np.int8)[1:], strict=True)
 
 
-def _sum(levels: Sequence[str]) -> Coding:
+def _sum(levels: Sequence[str]) -> ContrastColumns:
     identity = np.eye(len(levels), dtype=np.int8)
     return ((str(k + 1), row - identity[-1]) for k, row in enumerate(identity[:-1]))
 
 
-def _helmert(levels: Sequence[str]) -> Coding:
+def _helmert(levels: Sequence[str]) -> ContrastColumns:
     codes = np.arange(len(levels))
     return ((str(k), k * (codes == k) - (codes < k)) for k in range(1, len(levels)))
 
 
-def _poly(levels: Sequence[str]) -> Coding:
+def _poly(levels: Sequence[str]) -> ContrastColumns:
     """The discrete Chebyshev polynomials, from their recurrence in rationals, with unit norm."""
     n = len(levels)
     if n > MAX_POLY_LEVELS:
@@ -46,7 +46,7 @@ def _poly(levels: Sequence[str]) -> Coding:
         previous, current = current, x * current - step * previous
 
 
-CONTRASTS: dict[str, Callable[[Sequence[str]], Coding]] = {
+CONTRASTS: dict[str, Callable[[Sequence[str]], ContrastColumns]] = {
     "treatment": _treatment,
     "sum": _sum,
     "helmert": _helmert,

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.errors import InputError, unknown
+from refimpl.contract.errors import InputError
 from refimpl.formula import syntax
 from refimpl.formula.evaluation import Scope
 from refimpl.formula.frame import Frame
-from refimpl.formula.matrix import Layout, fill, lay_out
+from refimpl.formula.matrix import Coding, code_terms, model_matrix, term_columns
 from refimpl.formula.model_frame import (
-    Kept,
+    KeptRows,
     check_complete,
     coded,
     complete_rows,
@@ -24,21 +24,12 @@ from refimpl.formula.model_frame import (
     responses_of,
     variables_in,
 )
-from refimpl.formula.options import Given, Options, contrasts_by_label, option, selection
+from refimpl.formula.options import ArrayArgument, Options, contrasts_by_label, option, selection
 from refimpl.formula.syntax import Expression
 from refimpl.formula.terms import Formula
 from refimpl.formula.values import Array, Mask, Value, Vector, numeric, row_name
 from refimpl.models.inputs import Predictor
-
-
-@dataclass(frozen=True)
-class NewRows:
-    """The model matrix of new data. `rows` are those of its `n_rows` that are complete."""
-
-    columns: list[Predictor]
-    offset: Array | None
-    rows: Array
-    n_rows: int
+from refimpl.models.source import NewData
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +46,7 @@ class Design:
     offset: Array | None
     rows: Array
     n_dropped: int
-    layout: Layout = field(repr=False)
+    coding: Coding = field(repr=False)
     _options: Options = field(repr=False)
     _scope: Scope = field(repr=False)
 
@@ -74,10 +65,7 @@ class Design:
 
     def column(self, name: str) -> Array:
         """Any column of the data, at the rows kept."""
-        data = self._options.frame
-        if name not in data.names:
-            raise InputError(unknown("column", name, data.names))
-        return data.displayed(name, self.rows)
+        return self._options.frame.displayed(name, self.rows)
 
     def vector(self, name: str) -> Vector:
         """A column of the data at the rows kept, as formulas read it: a factor keeps its order."""
@@ -93,7 +81,7 @@ class Design:
     def given_offset(self) -> Array | None:
         """The part of the offset that was given as an array, at the rows kept."""
         given = self._options.offset
-        return numeric(given.value).values[self.rows] if isinstance(given, Given) else None
+        return numeric(given.value).values[self.rows] if isinstance(given, ArrayArgument) else None
 
     def require_numeric_response(self) -> None:
         if self.response_levels is not None:
@@ -102,10 +90,10 @@ class Design:
                 "a two-level one suits glm's binomial family"
             )
 
-    def for_new(self, newdata: Any, offset: Any = None) -> NewRows:
+    def for_new(self, newdata: Any, offset: Any = None) -> NewData:
         """The same columns for other data, with the levels and parameters of this design."""
         scope, options = self._scope.over(Frame(newdata)), self._options
-        if isinstance(options.offset, Given):
+        if isinstance(options.offset, ArrayArgument):
             if offset is None:
                 raise InputError(
                     "the offset was given as an array, so new data has none; pass offset= to "
@@ -115,15 +103,14 @@ class Design:
         elif offset is not None:
             raise InputError("a formula fit takes the offset of new rows from their columns")
         offsets = offsets_in(self.formula, options)
-        needed = {part.label for parts in self.layout for part in parts}
+        needed = {part.label for parts in self.coding for part in parts}
         predictors = [each for each in predictors_in(self.formula) if each.text in needed]
         variables = evaluated(scope, [*predictors, *offsets])
         n_rows = scope.frame.n_rows
         rows = np.flatnonzero(~incomplete(variables, n_rows))
-        kept = Kept(scope, variables, rows)
-        blocks = fill(self.layout, {each.text: kept[each] for each in variables}, rows)
-        columns = [column for block in blocks for column in block]
-        return NewRows(columns, kept.total(offsets), rows, n_rows)
+        kept = KeptRows(scope, variables, rows)
+        columns = model_matrix(self.coding, {each.text: kept[each] for each in variables}, rows)
+        return NewData([each.values for each in columns], kept.total(offsets), rows, n_rows)
 
     def rebuilt(self, formula: Formula, same_rows: bool) -> "Design":
         """Another formula on the same data and options."""
@@ -133,7 +120,7 @@ class Design:
         """The variables of another formula, by label, at these rows. None may be NA there."""
         variables = evaluated(self._scope, predictors_in(formula))
         check_complete(variables, self.rows)
-        kept = Kept(self._scope, variables, self.rows)
+        kept = KeptRows(self._scope, variables, self.rows)
         return {each.text: coded(each, kept, self._options.contrasts) for each in variables}
 
     def incomplete_rows(self) -> "IncompleteRows":
@@ -209,11 +196,11 @@ def _design(formula: Formula, text: str, options: Options, rows_of: Design | Non
     else:
         rows, n_dropped = rows_of.rows, rows_of.n_dropped
         check_complete(variables, rows)
-    kept = Kept(scope, variables, rows)
+    kept = KeptRows(scope, variables, rows)
     responses, levels = responses_of(formula.response, kept)
     values = {each.text: coded(each, kept, options.contrasts) for each in predictors_in(formula)}
-    layout = lay_out(formula, values)
-    blocks = fill(layout, values, rows)
+    coding = code_terms(formula, values)
+    blocks = term_columns(coding, values, rows)
     return Design(
         formula=formula,
         text=text,
@@ -221,11 +208,11 @@ def _design(formula: Formula, text: str, options: Options, rows_of: Design | Non
         response_levels=levels,
         columns=[column for block in blocks for column in block],
         assign=[term for term, block in enumerate(blocks) for _ in block],
-        weights=kept.total([options.weights] if options.weights else []),
+        weights=kept.total([options.weights]),
         offset=kept.total(offsets_in(formula, options)),
         rows=rows,
         n_dropped=n_dropped,
         _options=options,
         _scope=scope,
-        layout=layout,
+        coding=coding,
     )

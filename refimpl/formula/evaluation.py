@@ -12,7 +12,7 @@ import numpy as np
 
 from refimpl.contract.errors import InputError, unknown
 from refimpl.formula import factors
-from refimpl.formula.arguments import FALSE, TRUE, Site, constant
+from refimpl.formula.arguments import FALSE, TRUE, CallContext, constant
 from refimpl.formula.arithmetic import are_whole, floats
 from refimpl.formula.contrasts import CONTRASTS
 from refimpl.formula.frame import Frame
@@ -118,8 +118,8 @@ class Scope:
         ]
         with blaming(call.text), np.errstate(all="ignore"):
             positional, named = matched(call, values)
-            site = Site(call, self.learned, self.is_batch)
-            return FUNCTIONS[call.function](site, *positional, **named)
+            context = CallContext(call, self.learned, self.is_batch)
+            return FUNCTIONS[call.function](context, *positional, **named)
 
     def check_finite(self, expression: Expression, value: Value, rows: Array) -> None:
         """`value` is that of `expression` at `rows`."""
@@ -184,7 +184,7 @@ def _is_word(function: str) -> bool:
 
 @cache
 def _parameters(function: str) -> dict[str, inspect.Parameter]:
-    """By their names in R, without the site."""
+    """By their names in R, without the context."""
     _, *parameters = inspect.signature(FUNCTIONS[function]).parameters.values()
     return {
         each.name if each.name == "ordered_result" else each.name.replace("_", "."): each

@@ -6,7 +6,7 @@ from refimpl.formula.evaluation import Scope
 from refimpl.formula.factors import as_factor
 from refimpl.formula.frame import Frame
 from refimpl.formula.model_frame import (
-    Kept,
+    KeptRows,
     count_missing,
     evaluated,
     incomplete,
@@ -21,7 +21,7 @@ from refimpl.formula.terms import Formula
 from refimpl.formula.values import Factor, Numbers, Value
 
 
-class Excerpt:
+class BatchFrame:
     """The model frame of one batch. Its factors have only the levels that it happens to hold."""
 
     def __init__(
@@ -47,10 +47,10 @@ class Excerpt:
         self.n_missing = {} if len(self.rows) else count_missing(self.variables, selected)
         if not len(self.rows):
             return
-        kept = Kept(scope, self.variables, self.rows)
+        kept = KeptRows(scope, self.variables, self.rows)
         self.responses = responses_of(formula.response, kept)[0]
         self.values = {each.text: _categories(kept[each]) for each in predictors_in(formula)}
-        self.weights = kept.total([weights] if weights else [])
+        self.weights = kept.total([weights])
         self.offset = kept.total(offsets_in(formula, options))
 
 

@@ -11,7 +11,7 @@ from refimpl.formula.arguments import (
     FALSE,
     THREE,
     TRUE,
-    Site,
+    CallContext,
     finite_values,
     flag_of,
     word_of,
@@ -28,7 +28,7 @@ MAX_INTERVALS = 2_000
 
 
 def factor_of(
-    site: Site,
+    context: CallContext,
     x: Value,
     levels: Value | None = None,
     labels: Value | None = None,
@@ -37,7 +37,7 @@ def factor_of(
 ) -> Factor:
     factor = as_factor(x).without_unused()
     if levels is None:
-        known = site.learn(lambda: factor.levels)
+        known = context.learn(lambda: factor.levels)
         factor = (
             extended(factor, known) if labels is None else confined("its argument", factor, known)
         )
@@ -58,15 +58,15 @@ def _relabelled(factor: Factor, labels: Sequence[str]) -> Factor:
     return replace(factor, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
 
 
-def to_factor(site: Site, x: Value) -> Factor:
-    return x if isinstance(x, Factor) and not x.is_text else factor_of(site, x)
+def to_factor(context: CallContext, x: Value) -> Factor:
+    return x if isinstance(x, Factor) and not x.is_text else factor_of(context, x)
 
 
-def relevel(site: Site, x: Value, ref: Value) -> Value:
-    factor = to_factor(site, x)
+def relevel(context: CallContext, x: Value, ref: Value) -> Value:
+    factor = to_factor(context, x)
     if factor.ordered:
         raise InputError("an ordered factor has no reference level")
-    if site.in_batch:  # It may lack that level, and its rows are matched by their labels.
+    if context.in_batch:  # It may lack that level. Batches are joined by label, so order is moot.
         return factor
     if isinstance(ref, Numbers):
         if not 1 <= (position := whole_number(ref)) <= len(factor.levels):
@@ -79,13 +79,13 @@ def relevel(site: Site, x: Value, ref: Value) -> Value:
     return extended(factor, [level])
 
 
-def with_contrast(site: Site, object: Value, contr: Value | None = None) -> Value:
+def with_contrast(context: CallContext, object: Value, contr: Value | None = None) -> Value:
     contrast = None if contr is None else contrast_named(word_of(contr))
-    return replace(to_factor(site, object), contrast=contrast)
+    return replace(to_factor(context, object), contrast=contrast)
 
 
 def cut(
-    site: Site,
+    context: CallContext,
     x: Value,
     breaks: Value,
     labels: Value | None = None,
@@ -95,7 +95,7 @@ def cut(
     ordered_result: Value = FALSE,
 ) -> Value:
     numbers = numeric(x)
-    ends = site.learn(lambda: _breaks(numbers, numeric(breaks)))
+    ends = context.learn(lambda: _breaks(numbers, numeric(breaks)))
     closed_right, closed_outside = flag_of(right), flag_of(include_lowest)
     values, ends = alike([np.where(numbers.undefined, False, numbers.values), ends])
     codes = np.searchsorted(ends, values, "left" if closed_right else "right") - 1

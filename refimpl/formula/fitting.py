@@ -44,11 +44,11 @@ def lm(
     >>> dict(zip(fit.names, fit.coef.tolist())), fit.n_dropped
     ({'(Intercept)': 0.0, 'x': 0.75, 'gb': 1.75}, 1)
     """
-    request = Request(None, tol, described(weights=weights, offset=offset, subset=subset))
+    estimator = Estimator(None, tol, described(weights=weights, offset=offset, subset=subset))
     if batches := batches_of(data):
         require_formula(formula)
-        return request.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
-    return request.fit(
+        return estimator.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
+    return estimator.fit(
         build(formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts)
     )
 
@@ -75,7 +75,7 @@ def glm(
         formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
     )
     options = described(weights=weights, offset=offset, subset=subset)
-    fit: GlmFit = Request((family, link), tol, options).fit(design)
+    fit: GlmFit = Estimator((family, link), tol, options).fit(design)
     return fit.announced()
 
 
@@ -88,12 +88,12 @@ def described(**options: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Request:
-    """What is to be fitted to a design."""
+class Estimator:
+    """How to fit a design: by least squares, or as a GLM."""
 
     distribution: tuple[str, str | None] | None  # the family and link of a GLM
     tol: float | None
-    options: str
+    options: str  # as the printed call shows them
 
     def fit(self, design: Design, columns: Sequence[int] | None = None) -> Any:
         if columns is None:
@@ -157,20 +157,20 @@ def _all_columns(design: Design) -> range:
 
 
 class FormulaSource(DesignSource):
-    """That of a model which can be fitted again with other terms."""
+    """The source of a model that can be fitted again with other terms."""
 
-    def __init__(self, design: Design, request: Request, call: str, response: str) -> None:
+    def __init__(self, design: Design, estimator: Estimator, call: str, response: str) -> None:
         super().__init__(design, call, response)
-        self._request = request
+        self._estimator = estimator
 
     def _refitted(self, formula: Formula, same_rows: bool) -> Any:
         return self._fitted(self.design.rebuilt(formula, same_rows))
 
     def _fitted(self, design: Design, columns: Sequence[int] | None = None) -> Any:
-        return self._own(self._request.fit(design, columns), design.formula)
+        return self._for_own_response(self._estimator.fit(design, columns), design.formula)
 
-    def _own(self, fit: Any, formula: Formula) -> Any:
-        """The fit of one of several responses stays with its response."""
+    def _for_own_response(self, fit: Any, formula: Formula) -> Any:
+        """Of the fits of several responses, the one for this source's response."""
         unchanged = formula.response == self.design.formula.response
         return fit[self.response] if isinstance(fit, MultipleFits) and unchanged else fit
 
@@ -194,8 +194,8 @@ class FormulaSource(DesignSource):
 class StreamSource(FormulaSource):
     """Its design has the columns of the whole data, but only a few of its rows."""
 
-    def __init__(self, stream: Stream, request: Request, call: str, response: str) -> None:
-        super().__init__(stream.design, request, call, response)
+    def __init__(self, stream: Stream, estimator: Estimator, call: str, response: str) -> None:
+        super().__init__(stream.design, estimator, call, response)
         self._stream, self.n_dropped = stream, stream.n_dropped
 
     @property
@@ -211,8 +211,8 @@ class StreamSource(FormulaSource):
     def _refitted(self, formula: Formula, same_rows: bool) -> Any:
         stream = self._stream
         stream.require_repeatable(f"fitting {formula}")
-        fit = self._request.fit_batches(replace(stream.plan, formula=formula), stream.batches)
-        own = self._own(fit, formula)
+        fit = self._estimator.fit_batches(replace(stream.plan, formula=formula), stream.batches)
+        own = self._for_own_response(fit, formula)
         if same_rows and own.n_dropped != self.n_dropped:
             raise InputError(
                 f"the new terms are NA in {own.n_dropped - self.n_dropped:,} of the rows that the "

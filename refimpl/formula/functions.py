@@ -1,6 +1,6 @@
 """The R functions that a formula may call.
 
-Each takes the `Site` of the call, then R's arguments, with `_` for the `.` in their names.
+Each takes its `CallContext`, then R's arguments, with `_` for the `.` in their names.
 """
 
 import math
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.formula.arguments import TRUE, ZERO, Site, constant
+from refimpl.formula.arguments import TRUE, ZERO, CallContext, constant
 from refimpl.formula.arithmetic import alike, floats, negated, packed
 from refimpl.formula.column_functions import SUMMARIES, poly, scaled, summary
 from refimpl.formula.columns import read_column
@@ -38,42 +38,42 @@ _SECONDS_PER_DAY = 86_400
 # ---- Row by row
 
 
-def _identity(site: Site, x: Value) -> Value:
+def _identity(context: CallContext, x: Value) -> Value:
     return x
 
 
-def _negative(site: Site, x: Value) -> Value:
+def _negative(context: CallContext, x: Value) -> Value:
     x = numeric(x)
     return Numbers(negated(x.values), x.missing)
 
 
-def _not(site: Site, x: Value) -> Value:
+def _not(context: CallContext, x: Value) -> Value:
     x = logical(x)
     return Numbers(~x.values, x.missing)
 
 
-def _in_floats(function: Callable[[Array], Array], site: Site, x: Value) -> Value:
+def _in_floats(function: Callable[[Array], Array], context: CallContext, x: Value) -> Value:
     x = numeric(x)
     return Numbers(function(floats(x.values)), x.missing)
 
 
-def _log(site: Site, x: Value, base: Value | None = None) -> Value:
+def _log(context: CallContext, x: Value, base: Value | None = None) -> Value:
     if base is None:
-        return _in_floats(np.log, site, x)
+        return _in_floats(np.log, context, x)
     for common, function in ((2, np.log2), (10, np.log10)):
         if numeric(base).values.tolist() == [common]:
-            return _in_floats(function, site, x)
-    return operate("/", _log(site, x), _log(site, base))
+            return _in_floats(function, context, x)
+    return operate("/", _log(context, x), _log(context, base))
 
 
-def _abs(site: Site, x: Value) -> Value:
-    return _ifelse(site, _is_negative(x), _negative(site, x), x)
+def _abs(context: CallContext, x: Value) -> Value:
+    return _ifelse(context, _is_negative(x), _negative(context, x), x)
 
 
-def _sign(site: Site, x: Value) -> Value:
+def _sign(context: CallContext, x: Value) -> Value:
     x = numeric(x)
     if x.values.dtype.kind == "f":
-        return _in_floats(np.sign, site, x)
+        return _in_floats(np.sign, context, x)
     return operate("-", operate(">", x, ZERO), operate("<", x, ZERO))
 
 
@@ -82,18 +82,21 @@ def _is_negative(x: Value) -> Numbers:
 
 
 def _to_whole(
-    of_floats: Callable[[Array], Array], exactly: Callable[[Any], int], site: Site, x: Value
+    of_floats: Callable[[Array], Array],
+    exactly: Callable[[Any], int],
+    context: CallContext,
+    x: Value,
 ) -> Value:
     x = numeric(x)
     if x.values.dtype.kind == "f":
-        return _in_floats(of_floats, site, x)
+        return _in_floats(of_floats, context, x)
     return _each_finite(exactly, x)
 
 
-def _round(site: Site, x: Value, digits: Value = ZERO) -> Value:
+def _round(context: CallContext, x: Value, digits: Value = ZERO) -> Value:
     places = max(-400, min(400, whole_number(digits)))
     if places == 0:
-        return _to_whole(np.rint, round, site, x)
+        return _to_whole(np.rint, round, context, x)
     if numeric(x).values.dtype.kind == "f":
         places = max(-300, places)
         return _each_finite(lambda number: round(number, places), numeric(x))
@@ -111,12 +114,12 @@ def _each_finite(function: Callable[[Any], Any], x: Numbers, whole: bool = False
     return Numbers(packed(results) if exact else np.array(results, object), x.missing)
 
 
-def _is_na(site: Site, x: Value) -> Value:
+def _is_na(context: CallContext, x: Value) -> Value:
     x = single_column(x)
     return Numbers.complete(x.undefined if isinstance(x, Numbers) else x.missing)
 
 
-def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
+def _ifelse(context: CallContext, test: Value, yes: Value, no: Value) -> Value:
     check_lengths([test, yes, no])
     test = logical(test)
     branches = [single_column(yes), single_column(no)]
@@ -128,7 +131,7 @@ def _ifelse(site: Site, test: Value, yes: Value, no: Value) -> Value:
     return Numbers(np.where(test.values, *alike([a.values, b.values])), missing)
 
 
-def _extreme(symbol: str, site: Site, *values: Value) -> Value:
+def _extreme(symbol: str, context: CallContext, *values: Value) -> Value:
     def pick(a: Numbers, b: Numbers) -> Numbers:
         # NA and NaN win, so that they reach the result.
         first = is_true(operate(symbol, a, b)) | a.undefined
@@ -140,7 +143,7 @@ def _extreme(symbol: str, site: Site, *values: Value) -> Value:
 # ---- Building and converting
 
 
-def _concatenate(site: Site, *values: Value) -> Value:
+def _concatenate(context: CallContext, *values: Value) -> Value:
     if any(isinstance(value, Factor) for value in values):
         return read_column("the result", [word for v in values for word in as_factor(v).labels()])
     parts = [numeric(value) for value in values]
@@ -148,39 +151,39 @@ def _concatenate(site: Site, *values: Value) -> Value:
     return Numbers(joined, np.concatenate([part.missing for part in parts]), parts[0].unit)
 
 
-def _cbind(site: Site, *values: Value) -> Value:
+def _cbind(context: CallContext, *values: Value) -> Value:
     check_lengths(values)
     rows = np.arange(next((len(value) for value in values if len(value) != 1), 1))
     columns = (numeric(value).take(rows % max(1, len(value))) for value in values)
     names = (
         keyword or (operand.name if isinstance(operand, Name) else "")
-        for keyword, operand in zip(site.call.keywords, site.call.operands, strict=True)
+        for keyword, operand in zip(context.call.keywords, context.call.operands, strict=True)
     )
     return Matrix(tuple(columns), tuple(names))
 
 
-def _as_numeric(site: Site, x: Value) -> Value:
+def _as_numeric(context: CallContext, x: Value) -> Value:
     x = single_column(x)
     if isinstance(x, Numbers):
         return Numbers(x.values.astype(np.int64) if x.is_logical else x.values, x.missing)
     if not x.is_text:
         levels = x.levels
-        x = confined("its argument", x, site.learn(lambda: levels))
+        x = confined("its argument", x, context.learn(lambda: levels))
         return Numbers(x.codes.astype(np.int64) + 1, x.missing)
     numbers = [float(level) if is_numeral(level) else math.nan for level in x.levels]
     return read_column("the result", x.spread(numbers, math.nan, np.float64))
 
 
-def _as_integer(site: Site, x: Value) -> Value:
-    return _each_finite(math.trunc, numeric(_as_numeric(site, x)), whole=True)
+def _as_integer(context: CallContext, x: Value) -> Value:
+    return _each_finite(math.trunc, numeric(_as_numeric(context, x)), whole=True)
 
 
-def _as_character(site: Site, x: Value) -> Value:
+def _as_character(context: CallContext, x: Value) -> Value:
     factor = as_factor(x)
     return Factor.of_text(factor.codes, factor.levels)
 
 
-def _as_date(site: Site, x: Value) -> Value:
+def _as_date(context: CallContext, x: Value) -> Value:
     x = single_column(x)
     if isinstance(x, Factor):
         return parsed_times(x, "dates")

@@ -12,7 +12,7 @@ from refimpl.formula.evaluation import NeedsWholeColumn, Scope, blaming, matched
 from refimpl.formula.frame import Frame
 from refimpl.formula.functions import FUNCTIONS
 from refimpl.formula.operators import is_true
-from refimpl.formula.syntax import Call, Chain, Expression, Name, names_in
+from refimpl.formula.syntax import Call, Chain, Expression, Name, names_in, subexpressions
 from refimpl.formula.values import Numbers, Value
 
 _ROW_BY_ROW = {"x", "base", "test", "yes", "no", "object"}  # arguments that may be columns
@@ -30,19 +30,19 @@ def _refusal(expression: Expression, remedy: str) -> NeedsWholeColumn:
 
 
 @dataclass
-class Uses:
-    """The columns whose type in the whole data can change a row's value, by how it can."""
+class TypeSensitivity:
+    """The columns whose type in the whole data can change a row's value, grouped by cause."""
 
     columns: Container[str]
-    computed: set[str] = field(default_factory=set)  # exactly, or in floats
-    chosen: set[str] = field(default_factory=set)  # by ifelse, so even as NA they type its result
-    ranked: set[str] = field(default_factory=set)  # by the order of their levels
+    computed: set[str] = field(default_factory=set)  # Arithmetic is exact, unless they are floats.
+    branches: set[str] = field(default_factory=set)  # of ifelse, whose type even an NA can set
+    ranked: set[str] = field(default_factory=set)  # The order of their levels is read.
 
     def add(self, expression: Expression) -> None:
-        """Refuses a variable that depends on other rows in any other way."""
+        """Refuses a variable that needs more of the other rows than their type."""
         if not isinstance(expression, Name):
             self.computed |= self._names(expression)
-        for each in _nested(expression):
+        for each in subexpressions(expression):
             if isinstance(each, Chain):
                 self._add_chain(each)
             elif isinstance(each, Call) and each.function in FUNCTIONS and self._names(each):
@@ -83,10 +83,10 @@ class Uses:
         if function in _CODES:
             self._add_ranked(given["x"], call)
         if function == "ifelse":
-            self.chosen |= self._names(given["yes"]) | self._names(given["no"])
+            self.branches |= self._names(given["yes"]) | self._names(given["no"])
 
     def _add_ranked(self, value: Expression, reader: Expression) -> None:
-        """`reader` sees the order of the levels of `value`, if that is a factor."""
+        """If `value` is a factor, then `reader` depends on the order of its levels."""
         if isinstance(value, Name):
             self.ranked |= self._names(value)
         elif isinstance(value, Call) and self._names(value):
@@ -108,15 +108,8 @@ def _is_estimated(parameter: Value | None) -> bool:
     )
 
 
-def _nested(expression: Expression) -> Iterator[Expression]:
-    """The innermost first."""
-    if isinstance(expression, Call | Chain):
-        for operand in expression.operands:
-            yield from _nested(operand)
-    yield expression
-
-
 def unconverted_names(expression: Expression) -> Iterator[str]:
+    """Its names, except where they are converted at once, as in factor(x)."""
     if isinstance(expression, Name):
         yield expression.name
     elif isinstance(expression, Call | Chain):
@@ -127,5 +120,5 @@ def unconverted_names(expression: Expression) -> Iterator[str]:
 
 
 def sets_reference(expression: Expression) -> bool:
-    """Whether it may name a level that only rows outside the fit have."""
-    return any(isinstance(e, Call) and e.function == "relevel" for e in _nested(expression))
+    """Whether it calls relevel, which may name a level that occurs only in rows left out."""
+    return any(isinstance(e, Call) and e.function == "relevel" for e in subexpressions(expression))

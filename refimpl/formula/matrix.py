@@ -1,4 +1,4 @@
-"""Lays out the model matrix: which columns each term gets, and their values."""
+"""The model matrix: which columns each term gets, and their values."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ MAX_COLUMNS = 2_000
 
 
 @dataclass(frozen=True)
-class Part:
+class CodedVariable:
     """A variable as one term uses it."""
 
     label: str
@@ -31,7 +31,7 @@ class Part:
             return len(self.levels) - (self.contrast is not None)
         return len(value.columns) if isinstance(value, Matrix) else 1
 
-    def coding(self) -> list[tuple[str, Array]]:
+    def contrast_columns(self) -> list[tuple[str, Array]]:
         """Each of a factor's columns: the end of its name, and its value at each level."""
         assert self.levels is not None
         with blaming(self.label):
@@ -39,10 +39,10 @@ class Part:
 
     def columns(self, value: Value) -> list[Predictor]:
         if self.levels is not None:
-            codes = confined(self.label, as_factor(value), self.levels).codes.astype(
-                np.intp, copy=False
-            )
-            return [Predictor(self.label + name, at.take(codes)) for name, at in self.coding()]
+            codes = np.asarray(confined(self.label, as_factor(value), self.levels).codes, np.intp)
+            return [
+                Predictor(self.label + name, at.take(codes)) for name, at in self.contrast_columns()
+            ]
         if not isinstance(value, Matrix):
             return [Predictor(self.label, numeric(value).values)]
         names = value.names if any(value.names) else [str(j + 1) for j in range(len(value.names))]
@@ -52,29 +52,29 @@ class Part:
         ]
 
 
-Layout = list[list[Part]]  # the parts of each term
+Coding = list[list[CodedVariable]]  # the variables of each term
 
 
-def lay_out(formula: Formula, values: Mapping[str, Value]) -> Layout:
+def code_terms(formula: Formula, values: Mapping[str, Value]) -> Coding:
     """A factor gets contrasts if the rest of its term is already in the model, else indicators."""
-    layout: Layout = []
+    coding: Coding = []
     lacks_constant = not formula.intercept
     for position, term in enumerate(formula.terms):
         parts = []
         for label in (variable.text for variable in term.variables):
             value = values[label]
             if not isinstance(value, Factor):
-                parts.append(Part(label))
+                parts.append(CodedVariable(label))
             elif lacks_constant or not _has_margin(term, label, formula.terms[:position]):
                 # Without an intercept, the first factor's indicators stand in for it.
-                parts.append(Part(label, value.levels))
+                parts.append(CodedVariable(label, value.levels))
                 lacks_constant = False
             else:
-                parts.append(Part(label, value.levels, contrast_of(value)))
+                parts.append(CodedVariable(label, value.levels, contrast_of(value)))
         # R gives no column to a response that is repeated on the right.
-        layout.append([] if term.labels == {formula.response.text} else parts)
-    _check_width(formula.terms, layout, values)
-    return layout
+        coding.append([] if term.labels == {formula.response.text} else parts)
+    _check_width(formula.terms, coding, values)
+    return coding
 
 
 def contrast_of(factor: Factor) -> str:
@@ -86,8 +86,12 @@ def _has_margin(term: Term, label: str, earlier: Sequence[Term]) -> bool:
     return not margin or any(margin <= other.labels for other in earlier)
 
 
-def _check_width(terms: Sequence[Term], layout: Layout, values: Mapping[str, Value]) -> None:
-    widths = [math.prod(part.width(values[part.label]) for part in parts) for parts in layout]
+def term_widths(coding: Coding, values: Mapping[str, Value]) -> list[int]:
+    return [math.prod(part.width(values[part.label]) for part in parts) for parts in coding]
+
+
+def _check_width(terms: Sequence[Term], coding: Coding, values: Mapping[str, Value]) -> None:
+    widths = term_widths(coding, values)
     if sum(widths) > MAX_COLUMNS:
         widest = max(widths)
         raise InputError(
@@ -96,17 +100,21 @@ def _check_width(terms: Sequence[Term], layout: Layout, values: Mapping[str, Val
         )
 
 
-def fill(layout: Layout, values: Mapping[str, Value], rows: Array) -> list[list[Predictor]]:
+def term_columns(coding: Coding, values: Mapping[str, Value], rows: Array) -> list[list[Predictor]]:
     """The columns of each term. `values` are at `rows`."""
-    distinct = dict.fromkeys(part for parts in layout for part in parts)
+    distinct = dict.fromkeys(part for parts in coding for part in parts)
     coded = {part: part.columns(values[part.label]) for part in distinct}
     blocks = []
-    for parts in layout:
+    for parts in coding:
         block = coded[parts[0]] if parts else []
         for part in parts[1:]:
             block = [_interaction(left, right, rows) for right in coded[part] for left in block]
         blocks.append(block)
     return blocks
+
+
+def model_matrix(coding: Coding, values: Mapping[str, Value], rows: Array) -> list[Predictor]:
+    return [column for block in term_columns(coding, values, rows) for column in block]
 
 
 def _interaction(left: Predictor, right: Predictor, rows: Array) -> Predictor:

@@ -10,7 +10,7 @@ from refimpl.contract.errors import InputError
 from refimpl.formula.arithmetic import calculate
 from refimpl.formula.evaluation import Scope, blaming
 from refimpl.formula.factors import as_factor, refuse_stray_words
-from refimpl.formula.options import Given, Options
+from refimpl.formula.options import ArrayArgument, Options
 from refimpl.formula.syntax import Expression, Name
 from refimpl.formula.terms import Formula
 from refimpl.formula.values import Array, Factor, Mask, Matrix, Numbers, Value, numeric, row_name
@@ -31,7 +31,7 @@ def variables_in(formula: Formula, options: Options) -> list[Expression]:
 
 def evaluated(scope: Scope, expressions: Iterable[Expression]) -> dict[Expression, Value]:
     return {
-        each: each.value if isinstance(each, Given) else scope.variable(each)
+        each: each.value if isinstance(each, ArrayArgument) else scope.variable(each)
         for each in expressions
     }
 
@@ -75,7 +75,7 @@ def check_complete(variables: Mapping[Expression, Value], rows: Array) -> None:
             )
 
 
-class Kept:
+class KeptRows:
     """Variables at the rows kept, where they must be finite."""
 
     def __init__(self, scope: Scope, variables: Mapping[Expression, Value], rows: Array) -> None:
@@ -95,16 +95,16 @@ class Kept:
             refuse_stray_words(variable.text, factor, self.rows)
         return factor
 
-    def total(self, variables: Iterable[Expression]) -> Array | None:
+    def total(self, variables: Iterable[Expression | None]) -> Array | None:
         addends = []
-        for variable in variables:
+        for variable in filter(None, variables):
             value = self[variable]
             with blaming(variable.text):
                 addends.append(numeric(value).values)
         return reduce(partial(calculate, "+"), addends) if addends else None
 
 
-def responses_of(response: Expression, kept: Kept) -> tuple[list[Predictor], list[str] | None]:
+def responses_of(response: Expression, kept: KeptRows) -> tuple[list[Predictor], list[str] | None]:
     value = kept[response]
     name = response.name if isinstance(response, Name) else response.text
     if isinstance(value, Factor):
@@ -117,7 +117,7 @@ def responses_of(response: Expression, kept: Kept) -> tuple[list[Predictor], lis
     return [Predictor(own or f"Y{j}", column.values) for j, (own, column) in named], None
 
 
-def coded(variable: Expression, kept: Kept, contrasts: Mapping[str, str]) -> Value:
+def coded(variable: Expression, kept: KeptRows, contrasts: Mapping[str, str]) -> Value:
     value, label = kept[variable], variable.text
     if isinstance(value, Factor):
         value = kept.factor(variable, value)

@@ -18,7 +18,7 @@ from refimpl.formula.values import Array, Numbers, Value
 
 
 @dataclass(frozen=True)
-class Given(Expression):
+class ArrayArgument(Expression):
     """An array passed in place of an expression."""
 
     value: Value = field(compare=False)
@@ -49,7 +49,7 @@ def option(label: str, given: Any, frame: Frame) -> Expression | None:
     value = read_column(label, given)
     if len(value) != frame.n_rows:
         raise InputError(f"{label} has {len(value)} values, but the data has {frame.n_rows} rows")
-    return Given(label, value)
+    return ArrayArgument(label, value)
 
 
 def selection(subset: Any, frame: Frame) -> tuple[Array, int]:
@@ -57,9 +57,7 @@ def selection(subset: Any, frame: Frame) -> tuple[Array, int]:
     if subset is None:
         return np.arange(frame.n_rows), 0
     if isinstance(subset, str):
-        condition = option("subset", subset, frame)
-        assert condition
-        chosen = Scope(frame).variable(condition)
+        chosen = Scope(frame).variable(expression_of("subset", subset, frame.names))
     else:
         chosen = read_column("subset", subset)
         if len(chosen) == 0:
@@ -88,7 +86,7 @@ def _indices(chosen: Numbers, n_rows: int) -> Array:
 def contrasts_by_label(
     given: Mapping[str, str] | None, formula: Formula, frame: Frame
 ) -> dict[str, str]:
-    """By variable label. One for a column outside the formula waits for an update that adds it."""
+    """A column outside the formula may have one too, since `update` may add that column."""
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -96,8 +94,7 @@ def contrasts_by_label(
     labels = [variable.text for variable in formula.variables]
     contrasts = {}
     for key, spelling in given.items():
-        variable = option("contrasts", str(key), frame)
-        assert variable
+        variable = expression_of("contrasts", str(key), frame.names)
         if key not in frame.names and variable.text not in labels:
             raise InputError("in contrasts: " + unknown("variable", key, labels))
         contrasts[variable.text] = contrast_named(spelling)

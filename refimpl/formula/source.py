@@ -46,5 +46,4 @@ class DesignSource(Source):
         return column.levels if isinstance(column, Factor) else None
 
     def new_data(self, data: Any, offset: Any) -> NewData:
-        new = self.design.for_new(data, offset)
-        return NewData([column.values for column in new.columns], new.offset, new.rows, new.n_rows)
+        return self.design.for_new(data, offset)

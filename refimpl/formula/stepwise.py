@@ -9,7 +9,7 @@ from typing import Any
 from refimpl.contract.errors import InputError
 from refimpl.formula.design import Design
 from refimpl.formula.fitting import design_of, fit_like
-from refimpl.formula.matrix import Part, contrast_of, fill, lay_out
+from refimpl.formula.matrix import CodedVariable, code_terms, contrast_of, model_matrix, term_widths
 from refimpl.formula.terms import Formula, Term
 from refimpl.formula.values import Factor
 from refimpl.models import inputs
@@ -94,22 +94,22 @@ class _TermSpace(Space):
 
         codings = {term: self._codings(term) for term in self._upper}
         self._recoded = any(len(each) > 1 for each in codings.values())
-        layout = [parts for each in codings.values() for parts in each]
-        widths = [math.prod(p.width(self._values[p.label]) for p in parts) for parts in layout]
+        coding = [parts for each in codings.values() for parts in each]
+        widths = term_widths(coding, self._values)
         require_searchable(sum(widths) + design.formula.intercept)
-        self._blocks: dict[frozenset[Part], range] = {frozenset(): range(0)}
+        self._blocks: dict[frozenset[CodedVariable], range] = {frozenset(): range(0)}
         first = ONES + 1
-        for parts, width in zip(layout, widths, strict=True):
+        for parts, width in zip(coding, widths, strict=True):
             self._blocks[frozenset(parts)] = range(first, first + width * bool(parts))
             first += width * bool(parts)
         self._usual = {term: self._blocks[frozenset(each[0])] for term, each in codings.items()}
 
         self.columns = self._columns(design.formula.terms)
-        columns = [column for block in fill(layout, self._values, design.rows) for column in block]
+        columns = model_matrix(coding, self._values, design.rows)
         self.pool = fit_like(fit, replace(design, columns=columns), self.columns)
 
-    def _codings(self, term: Term) -> list[list[Part]]:
-        """A factor has contrasts; or indicators, if the rest of its term can be absent."""
+    def _codings(self, term: Term) -> list[list[CodedVariable]]:
+        """A factor needs contrasts, and also indicators if the rest of its term may be dropped."""
         start = self._design.formula
         if term.labels == {start.response.text}:
             return [[]]
@@ -121,17 +121,17 @@ class _TermSpace(Space):
         for label in (variable.text for variable in term.variables):
             value = self._values[label]
             if not isinstance(value, Factor):
-                choices.append([Part(label)])
+                choices.append([CodedVariable(label)])
                 continue
-            choices.append([Part(label, value.levels, contrast_of(value))])
+            choices.append([CodedVariable(label, value.levels, contrast_of(value))])
             if term.labels - {label} not in sure:
-                choices[-1].append(Part(label, value.levels))
+                choices[-1].append(CodedVariable(label, value.levels))
         return [list(parts) for parts in product(*choices)]
 
     def _columns(self, terms: Sequence[Term]) -> list[int]:
         if self._recoded:
-            layout = lay_out(self._formula.with_terms(terms), self._values)
-            blocks = [self._blocks[frozenset(parts)] for parts in layout]
+            coding = code_terms(self._formula.with_terms(terms), self._values)
+            blocks = [self._blocks[frozenset(parts)] for parts in coding]
         else:
             blocks = [self._usual[term] for term in terms]
         return [ONES] * self._formula.intercept + [j for block in blocks for j in block]

@@ -4,20 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from refimpl.contract.errors import InputError
-from refimpl.formula.batches import Batches, Partitions, Place
+from refimpl.formula.batches import Batches, BatchPosition, Partitions
 from refimpl.formula.cells import is_recodable
 from refimpl.formula.column_types import ColumnType, common_type
 from refimpl.formula.design import Design, build
-from refimpl.formula.excerpt import Excerpt
+from refimpl.formula.excerpt import BatchFrame
 from refimpl.formula.frame import Frame
-from refimpl.formula.matrix import fill
+from refimpl.formula.matrix import model_matrix
 from refimpl.formula.model_frame import no_rows_left
-from refimpl.formula.survey import Model, Plan, Sample, Survey, Tally, survey
+from refimpl.formula.survey import BatchSums, Checksum, ParsedPlan, Plan, Representatives, summarise
 from refimpl.formula.values import Array, rows_named
 from refimpl.models.lm_data import INTERCEPT_NAME, ModelRows
 from refimpl.models.streamed import NeedsSecondPass, SummedData
@@ -31,34 +32,34 @@ class Stream:
     def __init__(self, plan: Plan, batches: Batches) -> None:
         self.plan, self.batches = plan, batches
         if isinstance(batches, Partitions):
-            batches.refuse_stringified(plan.model(batches.names).unconverted)
-        found = self._survey(plan)
-        if (model := found.model) is None:
+            batches.refuse_stringified(plan.parse(batches.names).unconverted)
+        found = self._summarise(plan)
+        if (parsed := found.parsed) is None:
             raise InputError("the data has no rows")
-        self._tally = found.tally
+        self._checksum = found.checksum
         types = {
-            name: common_type(name, {typing.types[k] for typing in found.typings})
-            for k, name in enumerate(model.columns)
+            name: common_type(name, {read.types[k] for read in found.batch_types})
+            for k, name in enumerate(parsed.columns)
         }
         self._settled = replace(plan, types=types)
-        misread = {name for typing in found.typings for name in typing.misread(model, types)}
+        misread = {name for read in found.batch_types for name in read.misread(parsed, types)}
         if misread:
             names = " and ".join(map(repr, sorted(misread)))
-            found = self._again(f"computing with {names}, whose type differs between batches,")
+            found = self._reread(f"computing with {names}, whose type differs between batches,")
         if not found.n_kept:
             raise no_rows_left(found.n_selected, found.n_missing)
 
-        self.design = _design(plan, model, types, found)
-        self._settled = replace(self._settled, layout=self.design.layout)
-        terms = zip(model.formula.terms, self.design.layout, strict=True)
+        self.design = _design(plan, parsed, types, found)
+        self._settled = replace(self._settled, coding=self.design.coding)
+        terms = zip(parsed.formula.terms, self.design.coding, strict=True)
         if rounding := [term.label for term, parts in terms if not is_recodable(parts)]:
-            found = self._again(f"the term {rounding[0]}, whose contrasts depend on every level,")
+            found = self._reread(f"the term {rounding[0]}, whose contrasts depend on every level,")
         self._found, self.n_dropped = found, found.n_dropped
 
     def data(self, response: int, tol: float | None) -> SummedData:
         design, found = self.design, self._found
-        widths = [design.assign.count(term) for term in range(len(design.layout))]
-        sums, rounded = found.sums.recoded(design.layout, widths, response)
+        widths = [design.assign.count(term) for term in range(len(design.coding))]
+        sums, rounded = found.sums.recoded(design.coding, widths, response)
         for j, column in enumerate(design.columns, 1):
             rounded[j] |= column.may_be_rounded
         names = [INTERCEPT_NAME, *(column.name for column in design.columns)]
@@ -68,27 +69,23 @@ class Stream:
     def rows(self) -> Array:
         """The rows of the whole data that the fit uses."""
         rows, first = [], 0
-        for n_rows, kept in self._pass("listing the rows used", _rows_kept):
+        for n_rows, kept in self._pass("listing the rows used", attrgetter("rows")):
             rows += [] if kept is None else [first + kept]
             first += n_rows
         return np.concatenate(rows)
 
-    @property
-    def repeatable(self) -> bool:
-        return self.batches.repeatable
-
     def require_repeatable(self, purpose: str) -> None:
-        if not self.repeatable:
+        if not self.batches.repeatable:
             raise NeedsSecondPass(purpose)
 
-    def _survey(self, plan: Plan) -> Survey:
-        work = partial(survey, plan, not self.repeatable)
-        return self.batches.reduce(work, plan.columns, Survey.__add__)
+    def _summarise(self, plan: Plan) -> BatchSums:
+        work = partial(summarise, plan, not self.batches.repeatable)
+        return self.batches.reduce(work, plan.columns, BatchSums.__add__)
 
-    def _again(self, purpose: str) -> Survey:
+    def _reread(self, purpose: str) -> BatchSums:
         self.require_repeatable(purpose)
-        found = self._survey(self._settled)
-        self._require_same(found.tally)
+        found = self._summarise(self._settled)
+        self._require_same(found.checksum)
         return found
 
     def _over_rows(
@@ -97,52 +94,52 @@ class Stream:
         results = self._pass(purpose, partial(_on_model_rows, self._settled, response, work))
         return (result for _, result in results if result is not None)
 
-    def _pass(self, purpose: str, work: Callable[[Excerpt], T]) -> Iterator[tuple[int, T | None]]:
+    def _pass(
+        self, purpose: str, work: Callable[[BatchFrame], T]
+    ) -> Iterator[tuple[int, T | None]]:
         self.require_repeatable(purpose)
-        total, plan = Tally(), self._settled
-        for tally, result in self.batches.map(partial(_revisit, plan, work), plan.columns):
-            total += tally
-            yield tally.n_rows, result
+        total, plan = Checksum(), self._settled
+        for checksum, result in self.batches.map(partial(_revisit, plan, work), plan.columns):
+            total += checksum
+            yield checksum.n_rows, result
         self._require_same(total)
 
-    def _require_same(self, tally: Tally) -> None:
-        if tally != self._tally:
-            before, now = self._tally.n_rows, tally.n_rows
+    def _require_same(self, checksum: Checksum) -> None:
+        if checksum != self._checksum:
+            before, now = self._checksum.n_rows, checksum.n_rows
             change = "other values" if before == now else f"{now:,} rows, not {before:,}"
             raise InputError(f"the batches changed since the first pass: they now hold {change}")
 
 
 def _revisit(
-    plan: Plan, work: Callable[[Excerpt], T], frame: Frame, place: Place
-) -> tuple[Tally, T | None]:
+    plan: Plan, work: Callable[[BatchFrame], T], frame: Frame, place: BatchPosition
+) -> tuple[Checksum, T | None]:
     if not frame.n_rows:
-        return Tally(), None
-    model, table = plan.read(frame)
-    excerpt = model.excerpt(table)
-    return Tally.of(table, frame.n_rows), work(excerpt) if len(excerpt.rows) else None
-
-
-def _rows_kept(excerpt: Excerpt) -> Array:
-    return excerpt.rows
+        return Checksum(), None
+    parsed, table = plan.read(frame)
+    batch = parsed.evaluate(table)
+    return Checksum.of(table, frame.n_rows), work(batch) if len(batch.rows) else None
 
 
 def _on_model_rows(
-    plan: Plan, response: int, work: Callable[[ModelRows], T], excerpt: Excerpt
+    plan: Plan, response: int, work: Callable[[ModelRows], T], batch: BatchFrame
 ) -> T:
-    assert plan.layout is not None
-    columns = [each for block in fill(plan.layout, excerpt.values, excerpt.rows) for each in block]
-    y = excerpt.responses[response].values
-    return work(ModelRows(columns, y, excerpt.weights, excerpt.offset))
+    assert plan.coding is not None
+    columns = model_matrix(plan.coding, batch.values, batch.rows)
+    y = batch.responses[response].values
+    return work(ModelRows(columns, y, batch.weights, batch.offset))
 
 
-def _design(plan: Plan, model: Model, types: dict[str, ColumnType], found: Survey) -> Design:
-    chosen: dict[Sample, set[int]] = defaultdict(set)
-    for sample, row in found.witnesses.values():
+def _design(
+    plan: Plan, parsed: ParsedPlan, types: dict[str, ColumnType], found: BatchSums
+) -> Design:
+    chosen: dict[Representatives, set[int]] = defaultdict(set)
+    for sample, row in found.representatives.values():
         chosen[sample].add(row)
     samples = [(sample, np.array(sorted(rows))) for sample, rows in chosen.items()]
     samples.sort(key=lambda pair: pair[0].place.first_row or 0)
     names = [sample.place.row_name(int(at)) for sample, rows in samples for at in sample.rows[rows]]
-    table: dict[str, Any] = {name: [None] * len(names) for name in model.names}
+    table: dict[str, Any] = {name: [None] * len(names) for name in parsed.names}
     for name, common in types.items():
         table[name] = common.joined([sample.table[name].take(rows) for sample, rows in samples])
     with rows_named(names.__getitem__):

@@ -1,4 +1,4 @@
-"""What one pass learns from each batch, in a form that adds up in any order."""
+"""The sufficient statistics of a batch, which add up in any order."""
 
 import zlib
 from collections import Counter
@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from refimpl.contract.errors import InputError, unknown
-from refimpl.formula.arithmetic import floats
-from refimpl.formula.batches import Place
+from refimpl.formula.arithmetic import floats, magnitude
+from refimpl.formula.batches import BatchPosition
 from refimpl.formula.cells import CellSums, Key, is_recodable, keyed_columns, uncoded
-from refimpl.formula.column_types import ColumnType, exceeds_doubles
+from refimpl.formula.column_types import ColumnType
 from refimpl.formula.evaluation import is_predefined
-from refimpl.formula.excerpt import Excerpt
+from refimpl.formula.excerpt import BatchFrame
 from refimpl.formula.frame import Frame
-from refimpl.formula.locality import Uses, sets_reference, unconverted_names
-from refimpl.formula.matrix import MAX_COLUMNS, Layout, lay_out
+from refimpl.formula.locality import TypeSensitivity, sets_reference, unconverted_names
+from refimpl.formula.matrix import MAX_COLUMNS, Coding, code_terms
 from refimpl.formula.model_frame import predictors_in
 from refimpl.formula.options import expression_of
 from refimpl.formula.syntax import Expression, names_in
@@ -27,12 +27,12 @@ from refimpl.formula.values import Array, Factor, Numbers, Vector, row_name
 from refimpl.models.streamed import WeightTotals, batch_weights
 
 _FLOAT = ColumnType("float")
-Table = dict[str, Vector]
+Vectors = dict[str, Vector]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The arguments of `lm`, and what earlier passes have settled."""
+    """The arguments of `lm`, and the types and coding that earlier passes have found."""
 
     formula: str | Formula
     weights: str | None = None
@@ -40,7 +40,7 @@ class Plan:
     subset: str | None = None
     contrasts: Mapping[str, str] | None = None
     types: Mapping[str, ColumnType] | None = None
-    layout: Layout | None = None
+    coding: Coding | None = None
 
     def __post_init__(self) -> None:
         for name, given in self.options.items():
@@ -61,42 +61,43 @@ class Plan:
         options = map(names_of_option, filter(None, self.options.values()))
         return None if names is None else names.union(*options, map(str, self.contrasts or ()))
 
-    def model(self, names: Iterable[str]) -> "Model":
-        return _model(str(self.formula), tuple(self.options.items()), tuple(names))
+    def parse(self, names: Iterable[str]) -> "ParsedPlan":
+        return _parsed(str(self.formula), tuple(self.options.items()), tuple(names))
 
-    def read(self, frame: Frame) -> tuple["Model", Table]:
-        model = self.model(frame.names)
-        table = {name: frame[name] for name in model.columns}
+    def read(self, frame: Frame) -> tuple["ParsedPlan", Vectors]:
+        parsed = self.parse(frame.names)
+        table = {name: frame[name] for name in parsed.columns}
         if self.types is not None and self.types.keys() == table.keys():
             table = {name: self.types[name].cast(column) for name, column in table.items()}
-        return model, table
+        return parsed, table
 
 
 @dataclass(frozen=True)
-class Model:
+class ParsedPlan:
     """A plan's expressions, for the columns that a batch has."""
 
     formula: Formula
     options: tuple[Expression | None, ...]
     columns: tuple[str, ...]
     names: tuple[str, ...] = field(compare=False)  # of all the columns, used or not
-    uses: Uses = field(compare=False)
+    uses: TypeSensitivity = field(compare=False)
 
     @property
     def unconverted(self) -> list[str]:
-        """The columns that are used as they are, somewhere, and not as in factor(x)."""
         formula = self.formula
         used = [formula.response, *predictors_in(formula), *formula.offsets, *self.options]
         names = {name for each in filter(None, used) for name in unconverted_names(each)}
         return [name for name in self.columns if name in names]
 
-    def excerpt(self, table: Table) -> Excerpt:
-        return Excerpt(self.formula, Frame(table), *self.options)
+    def evaluate(self, table: Vectors) -> BatchFrame:
+        return BatchFrame(self.formula, Frame(table), *self.options)
 
 
 @lru_cache(maxsize=8)
-def _model(text: str, given: tuple[tuple[str, str | None], ...], names: tuple[str, ...]) -> Model:
-    formula, uses = Formula.parse(text, names), Uses(names)
+def _parsed(
+    text: str, given: tuple[tuple[str, str | None], ...], names: tuple[str, ...]
+) -> ParsedPlan:
+    formula, uses = Formula.parse(text, names), TypeSensitivity(names)
     options = [None if each is None else expression_of(label, each, names) for label, each in given]
     expressions = [formula.response, *formula.variables, *filter(None, options)]
     for expression in expressions:
@@ -109,24 +110,24 @@ def _model(text: str, given: tuple[tuple[str, str | None], ...], names: tuple[st
     for name in used:
         if name not in names and not is_predefined(name):
             raise InputError(unknown("column", name, names))
-    return Model(formula, tuple(options), columns, names, uses)
+    return ParsedPlan(formula, tuple(options), columns, names, uses)
 
 
 @dataclass(frozen=True)
-class Typing:
+class BatchTypes:
     """The types that a batch was read with, before those of the whole data were known."""
 
     types: tuple[ColumnType, ...]
-    same_as_floats: frozenset[frozenset[str]] = frozenset()  # columns that it did not matter for
-    failed: bool = False
+    same_as_floats: frozenset[frozenset[str]] = frozenset()  # Casting these changes nothing.
+    failed: bool = False  # The formula could not be evaluated with them.
 
-    def misread(self, model: Model, final: Mapping[str, ColumnType]) -> list[str]:
+    def misread(self, parsed: ParsedPlan, final: Mapping[str, ColumnType]) -> list[str]:
         """The columns whose final types could have given this batch other numbers."""
-        uses, misread = model.uses, []
-        for name, own in zip(model.columns, self.types, strict=True):
+        uses, misread = parsed.uses, []
+        for name, own in zip(parsed.columns, self.types, strict=True):
             whole = final[name]
-            if own.is_blank:
-                matters = self.failed or (name in uses.chosen and own.kind != whole.kind)
+            if own.all_missing:
+                matters = self.failed or (name in uses.branches and own.kind != whole.kind)
             elif own.holds == "words":
                 matters = name in uses.ranked and own != whole
             elif own.kind == whole.kind or (own.kind, whole.kind) == ("whole", "exact"):
@@ -139,31 +140,33 @@ class Typing:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """A few rows of a batch."""
+class Representatives:
+    """A row of a batch for each level of each factor."""
 
-    table: Table
+    table: Vectors
     rows: Array
-    place: Place
+    place: BatchPosition
 
 
 @dataclass(frozen=True)
-class Tally:
+class Checksum:
     """Tells whether two passes saw the same data, however it was cut."""
 
     n_rows: int = 0
-    checksum: int = 0
+    total: int = 0
 
     @staticmethod
-    def of(table: Table, n_rows: int) -> "Tally":
-        sums = (_checksum(each) * (zlib.crc32(ascii(k).encode()) | 1) for k, each in table.items())
-        return Tally(n_rows, sum(sums) % 2**64)
+    def of(table: Vectors, n_rows: int) -> "Checksum":
+        sums = (
+            _hash_total(each) * (zlib.crc32(ascii(k).encode()) | 1) for k, each in table.items()
+        )
+        return Checksum(n_rows, sum(sums) % 2**64)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.n_rows + other.n_rows, (self.checksum + other.checksum) % 2**64)
+    def __add__(self, other: "Checksum") -> "Checksum":
+        return Checksum(self.n_rows + other.n_rows, (self.total + other.total) % 2**64)
 
 
-def _checksum(column: Vector) -> int:
+def _hash_total(column: Vector) -> int:
     if isinstance(column, Factor):
         hashes = [zlib.crc32(ascii(level).encode()) for level in column.levels]
         return int(column.spread(hashes, 0, np.uint64).sum())
@@ -173,121 +176,128 @@ def _checksum(column: Vector) -> int:
 
 
 @dataclass(frozen=True)
-class Survey:
-    model: Model | None = None  # None without rows
-    tally: Tally = field(default_factory=Tally)
-    typings: frozenset[Typing] = frozenset()
+class BatchSums:
+    parsed: ParsedPlan | None = None  # None without rows
+    checksum: Checksum = field(default_factory=Checksum)
+    batch_types: frozenset[BatchTypes] = frozenset()
     n_selected: int = 0
     n_kept: int = 0
     n_dropped: int = 0
     n_missing: Counter[str] = field(default_factory=Counter)
-    # A row for each level of each variable. On these, the formula has the whole data's columns.
-    witnesses: dict[tuple[str, str, bool], tuple[Sample, int]] = field(default_factory=dict)
+    # By variable, level and whether the row is kept. These rows give the whole data's columns.
+    representatives: dict[tuple[str, str, bool], tuple[Representatives, int]] = field(
+        default_factory=dict
+    )
     sums: CellSums = field(default_factory=CellSums)
     weights: WeightTotals = field(default_factory=WeightTotals)
 
-    def __add__(self, other: "Survey") -> "Survey":
-        if self.model is None or other.model is None:
-            return self if self.model else other
-        if self.model != other.model:
+    def __add__(self, other: "BatchSums") -> "BatchSums":
+        if self.parsed is None or other.parsed is None:
+            return self if self.parsed else other
+        if self.parsed != other.parsed:
             raise InputError(
                 "the batches do not have the same columns in the same order: "
-                f"{', '.join(self.model.names)} in one, and {', '.join(other.model.names)} in another"
+                f"{', '.join(self.parsed.names)} in one, and {', '.join(other.parsed.names)} in another"
             )
-        witnesses = other.witnesses | self.witnesses
-        if len(witnesses) > MAX_COLUMNS:
-            _check_levels(witnesses)
-        return Survey(
-            self.model,
-            self.tally + other.tally,
-            self.typings | other.typings,
+        representatives = other.representatives | self.representatives
+        if len(representatives) > MAX_COLUMNS:
+            _check_levels(representatives)
+        return BatchSums(
+            self.parsed,
+            self.checksum + other.checksum,
+            self.batch_types | other.batch_types,
             self.n_selected + other.n_selected,
             self.n_kept + other.n_kept,
             self.n_dropped + other.n_dropped,
             self.n_missing + other.n_missing,
-            witnesses,
+            representatives,
             self.sums + other.sums,
             self.weights + other.weights,
         )
 
 
-def _check_levels(witnesses: Mapping[tuple[str, str, bool], Any]) -> None:
-    for label, count in Counter(label for label, _, kept in witnesses if kept).items():
+def _check_levels(representatives: Mapping[tuple[str, str, bool], Any]) -> None:
+    for label, count in Counter(label for label, _, kept in representatives if kept).items():
         if count > MAX_COLUMNS + 1:
             raise InputError(
                 f"{label} has at least {count:,} levels; the limit is {MAX_COLUMNS:,} columns"
             )
 
 
-def survey(plan: Plan, only_pass: bool, frame: Frame, place: Place) -> Survey:
+def summarise(plan: Plan, only_pass: bool, frame: Frame, place: BatchPosition) -> BatchSums:
     if not frame.n_rows:
-        return Survey()
-    model, table = plan.read(frame)
-    typing = Typing(tuple(map(ColumnType.of, table.values())))
-    found = Survey(model, Tally.of(table, frame.n_rows))
+        return BatchSums()
+    parsed, table = plan.read(frame)
+    read = BatchTypes(tuple(map(ColumnType.of, table.values())))
+    found = BatchSums(parsed, Checksum.of(table, frame.n_rows))
     try:
-        excerpt = model.excerpt(table)
+        batch = parsed.evaluate(table)
     except InputError:
-        if plan.types is not None or not any(each.is_blank for each in typing.types):
+        if plan.types is not None or not any(each.all_missing for each in read.types):
             raise
         # A column of NA has no type of its own, and may have been given the wrong one.
-        return replace(found, typings=frozenset([replace(typing, failed=True)]))
-    columns = _columns(excerpt, model.formula, plan.layout)
+        return replace(found, batch_types=frozenset([replace(read, failed=True)]))
+    columns = _columns(batch, parsed.formula, plan.coding)
     if only_pass:
-        agreeing = _same_as_floats(model, table, typing, excerpt, columns)
-        typing = replace(typing, same_as_floats=frozenset(agreeing))
+        agreeing = _same_as_floats(parsed, table, read, batch, columns)
+        read = replace(read, same_as_floats=frozenset(agreeing))
     found = replace(
         found,
-        typings=frozenset([typing]),
-        n_selected=excerpt.n_selected,
-        n_kept=len(excerpt.rows),
-        n_dropped=excerpt.n_dropped,
-        n_missing=Counter(excerpt.n_missing),
-        witnesses=_witnesses(excerpt, table, frame.n_rows, place),
+        batch_types=frozenset([read]),
+        n_selected=batch.n_selected,
+        n_kept=len(batch.rows),
+        n_dropped=batch.n_dropped,
+        n_missing=Counter(batch.n_missing),
+        representatives=_representatives(batch, table, frame.n_rows, place),
     )
     if not columns:
         return found
-    weights = batch_weights(excerpt.weights, lambda k: row_name(excerpt.rows[k]))
+    weights = batch_weights(batch.weights, lambda k: row_name(batch.rows[k]))
     return replace(
-        found,
-        sums=CellSums.of(columns, weights),
-        weights=WeightTotals.of(weights, len(excerpt.rows)),
+        found, sums=CellSums.of(columns, weights), weights=WeightTotals.of(weights, len(batch.rows))
     )
 
 
-def _columns(excerpt: Excerpt, formula: Formula, settled: Layout | None) -> dict[Key, Array]:
-    if not len(excerpt.rows):
+def _columns(batch: BatchFrame, formula: Formula, settled: Coding | None) -> dict[Key, Array]:
+    if not len(batch.rows):
         return {}
-    layout = uncoded(lay_out(formula, excerpt.values))
+    coding = uncoded(code_terms(formula, batch.values))
     if settled is not None:
-        pairs = zip(layout, settled, strict=True)
-        layout = [cells if is_recodable(coded) else coded for cells, coded in pairs]
-    return keyed_columns(excerpt, layout)
+        pairs = zip(coding, settled, strict=True)
+        coding = [cells if is_recodable(coded) else coded for cells, coded in pairs]
+    return keyed_columns(batch, coding)
 
 
 def _same_as_floats(
-    model: Model, table: Table, typing: Typing, excerpt: Excerpt, columns: Mapping[Key, Array]
+    parsed: ParsedPlan,
+    table: Vectors,
+    read: BatchTypes,
+    batch: BatchFrame,
+    columns: Mapping[Key, Array],
 ) -> Iterator[frozenset[str]]:
-    """A later batch may show integers to be floats, when this one can no longer be read again."""
-    uses = model.uses
+    """The sets of columns that would give this batch the same numbers if they were floats.
+
+    A later batch may turn out to hold floats, and an iterator cannot give this one again.
+    """
+    uses = parsed.uses
     doubtful = [
         name
-        for name, own in zip(model.columns, typing.types, strict=True)
+        for name, own in zip(parsed.columns, read.types, strict=True)
         if (own.kind == "whole" and name in uses.computed)
-        or (own.is_blank and own.kind != "float" and name in uses.chosen)
+        or (own.all_missing and own.kind != "float" and name in uses.branches)
     ]
     for names in {frozenset([name]) for name in doubtful} | {frozenset(doubtful)} - {frozenset()}:
         try:
-            other = model.excerpt(table | {name: _floated(table[name]) for name in names})
-            others = _columns(other, model.formula, None)
+            other = parsed.evaluate(table | {name: _floated(table[name]) for name in names})
+            others = _columns(other, parsed.formula, None)
         except InputError:
             continue
         if (
-            np.array_equal(other.rows, excerpt.rows)
-            and other.n_dropped == excerpt.n_dropped
+            np.array_equal(other.rows, batch.rows)
+            and other.n_dropped == batch.n_dropped
             and others.keys() == columns.keys()
             and all(_equal(others[key], columns[key]) for key in columns)
-            and (not columns or _equal(other.weights, excerpt.weights))
+            and (not columns or _equal(other.weights, batch.weights))
         ):
             yield names
 
@@ -300,25 +310,25 @@ def _equal(one: Array | None, other: Array | None) -> bool:
     if one is None or other is None:
         return one is other
     # NumPy would round such integers before it compares them with doubles.
-    large = any(side.dtype == np.int64 and exceeds_doubles(side) for side in (one, other))
+    large = any(side.dtype == np.int64 and magnitude(side) > 2**53 for side in (one, other))
     return np.array_equal(one.astype(object) if large else one, other)
 
 
-def _witnesses(
-    excerpt: Excerpt, table: Table, n_rows: int, place: Place
-) -> dict[tuple[str, str, bool], tuple[Sample, int]]:
-    chosen = {("", "", True): int(excerpt.rows[0])} if len(excerpt.rows) else {}
-    for variable, value in excerpt.variables.items():
+def _representatives(
+    batch: BatchFrame, table: Vectors, n_rows: int, place: BatchPosition
+) -> dict[tuple[str, str, bool], tuple[Representatives, int]]:
+    chosen = {("", "", True): int(batch.rows[0])} if len(batch.rows) else {}
+    for variable, value in batch.variables.items():
         label = variable.text
-        if len(excerpt.rows) and isinstance(kept := excerpt.values.get(label), Factor):
-            chosen |= {(label, k, True): int(excerpt.rows[at]) for k, at in _firsts(kept).items()}
+        if len(batch.rows) and isinstance(kept := batch.values.get(label), Factor):
+            chosen |= {(label, k, True): int(batch.rows[at]) for k, at in _firsts(kept).items()}
         if isinstance(value, Factor) and sets_reference(variable):
             chosen |= {
                 (label, k, False): at for k, at in _firsts(value.take(slice(n_rows))).items()
             }
     rows = np.array(sorted(set(chosen.values())), np.intp)
     taken = {name: _compact(column.take(rows)) for name, column in table.items()}
-    sample = Sample(taken, rows, place)
+    sample = Representatives(taken, rows, place)
     return {key: (sample, int(rows.searchsorted(row))) for key, row in chosen.items()}
 
 

@@ -126,13 +126,17 @@ DOT = name(".")
 ONE = Constant("1", 1)
 
 
+def subexpressions(expression: Expression) -> Iterator[Expression]:
+    """The innermost first, and itself last."""
+    if isinstance(expression, Call | Chain):
+        for operand in expression.operands:
+            yield from subexpressions(operand)
+    yield expression
+
+
 def names_in(expression: Expression) -> Iterator[str]:
     """R's `all.vars`."""
-    if isinstance(expression, Name):
-        yield expression.name
-    elif isinstance(expression, Call | Chain):
-        for operand in expression.operands:
-            yield from names_in(operand)
+    return (each.name for each in subexpressions(expression) if isinstance(each, Name))
 
 
 def with_dot_as(meaning: Expression, expression: Expression) -> Expression:

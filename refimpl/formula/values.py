@@ -59,7 +59,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Factor:
-    """A factor, or strings (`is_text`), which differ in having no codes that a user may see."""
+    """A factor, or strings (`is_text`), whose codes a user never sees."""
 
     codes: Array  # -1 for NA
     levels: tuple[str, ...]
@@ -83,7 +83,7 @@ class Factor:
         return replace(self, codes=self.codes[rows])
 
     def spread(self, per_level: Sequence[Any] | Array, for_missing: Any, dtype: Any) -> Array:
-        """Each row's entry of a table that has one for each level."""
+        """Looks up each row's level in a table with an entry for each level."""
         return np.asarray(np.array([*per_level, for_missing], dtype)[self.codes])
 
     def labels(self) -> Array:
@@ -113,7 +113,7 @@ class Matrix:
 
     @property
     def missing(self) -> Mask:
-        return any_missing(self.columns)
+        return reduce(np.logical_or, (column.missing for column in self.columns))
 
     def take(self, rows: Rows) -> Self:
         return replace(self, columns=tuple(column.take(rows) for column in self.columns))
@@ -121,10 +121,6 @@ class Matrix:
 
 Vector = Numbers | Factor
 Value = Vector | Matrix
-
-
-def any_missing(values: Sequence[Value]) -> Mask:
-    return reduce(np.logical_or, (value.missing for value in values))
 
 
 def check_lengths(values: Sequence[Value]) -> None:
