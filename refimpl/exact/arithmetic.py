@@ -119,10 +119,12 @@ def square(x: Number) -> Number:
     return x * x
 
 
-def elementary(method: str, in_floats: Callable[[Any], Any]) -> "_SingleDispatchCallable[Number]":
+def elementary(
+    method: str, in_floats: Callable[[Any], Any], in_balls: Callable[[arb], arb] | None = None
+) -> "_SingleDispatchCallable[Number]":
     """A function that every arithmetic has. Arrays of plain floats stay plain floats."""
 
-    of_ball, of_surd = getattr(arb, method), getattr(Surd, method)
+    of_ball, of_surd = in_balls or getattr(arb, method), getattr(Surd, method)
     not_of_negatives = method in ("sqrt", "log")
 
     def of_scalar(value: Any) -> Number:
@@ -139,10 +141,15 @@ def elementary(method: str, in_floats: Callable[[Any], Any]) -> "_SingleDispatch
     return function
 
 
+def _expm1(x: arb) -> arb:
+    """flint keeps only 28 bits of it where x has a huge negative exponent."""
+    return x + x * x * arb(0, 1) if abs(x) < arb((1, -ctx.prec)) else x.expm1()
+
+
 sqrt = elementary("sqrt", np.sqrt)
 log = elementary("log", np.log)
 exp = elementary("exp", np.exp)
-expm1 = elementary("expm1", np.expm1)
+expm1 = elementary("expm1", np.expm1, _expm1)
 log_gamma = elementary("lgamma", np.vectorize(math.lgamma))
 
 

@@ -64,7 +64,12 @@ def normal_cdf(x: Number) -> Number:
 
         return ndtr(x)
     root_two = arb(2).sqrt()
-    return each(lambda value: (-ball(value) / root_two).erfc() / 2, x)
+    return each(lambda value: _erfc(-ball(value) / root_two) / 2, x)
+
+
+def _erfc(x: arb) -> arb:
+    """Far in the tail flint overstates what a radius does, until no digit is left; the ends do not."""
+    return x.lower().erfc().union(x.upper().erfc()) if x > 1000 else x.erfc()
 
 
 def normal_density(x: Number) -> Number:

@@ -17,6 +17,11 @@ def invert(matrix: Number, scale: Number) -> Number:
     return entries(arb_mat(size, size, (matrix * outer).ravel().tolist()).inv(nonstop=True)) * outer
 
 
+def invert_symmetric(matrix: Number) -> Number:
+    """The same, where the diagonal shows those sizes."""
+    return invert(matrix, each(lambda entry: abs(entry.mid()).rsqrt().mid(), matrix.diagonal()))
+
+
 def enclose_zero(
     function: Callable[[Number], Number],
     jacobian: Callable[[Number], Number],

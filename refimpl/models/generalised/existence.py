@@ -16,6 +16,7 @@ from flint import arb, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, NotCertified
+from refimpl.estimation.maximum import Maximum, is_proved
 from refimpl.exact.arithmetic import Number, each, entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
@@ -23,9 +24,9 @@ from refimpl.exact.gram import Rationals, cross_product
 from refimpl.exact.orthonormal import orthonormaliser
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
-from refimpl.models.generalised.certify import Enclosure, Likelihood, Maximum
-from refimpl.models.generalised.newton import Point
+from refimpl.models.generalised.likelihood import Likelihood
 from refimpl.models.generalised.rational import nearest_in_hull
+from refimpl.models.generalised.surface import GlmPoint
 from refimpl.models.rowwise import Indices, RowWise
 
 _FINE = TO_DOUBLE.ladder[1]
@@ -38,6 +39,7 @@ Search = Callable[[Rationals, Indices], NDArray[np.bool_]]
 class Optimum:
     """The coefficients are `origin + basis @ (those of the maximum)`, except those that diverge."""
 
+    likelihood: Likelihood  # of the rows that are not pinned
     maximum: Maximum
     pinned: Indices  # the rows that are fitted exactly in the limit
     origin: Rationals
@@ -54,6 +56,7 @@ class Optimum:
     ) -> "Optimum":
         """The optimum of a smaller model, in terms of the larger one."""
         return Optimum(
+            self.likelihood,
             self.maximum,
             np.union1d(rows, self.pinned),
             origin + basis @ self.origin,
@@ -66,9 +69,10 @@ class Optimum:
 def optimum(likelihood: Likelihood) -> Optimum:
     p = len(likelihood.design)
 
-    def attained(top: Point | None, sharp: bool = False) -> Optimum:
+    def attained(top: GlmPoint | None, sharp: bool = False) -> Optimum:
         unit = np.eye(p, dtype=int).astype(object)
         return Optimum(
+            likelihood,
             Maximum(likelihood, top, sharp),
             np.arange(0),
             np.zeros(p, object),
@@ -84,7 +88,7 @@ def optimum(likelihood: Likelihood) -> Optimum:
             raise InputError(
                 f"no coefficients give a valid mean in every row under the {likelihood.data.link.name} link"
             )
-        top, converged = max(climbs, key=lambda climb: climb[0].height)
+        top, converged = max(climbs, key=lambda climb: climb[0].log_lik)
         near = likelihood.rows[_at_edge(likelihood, top, finite=False, within=1e-3)]
         limit = _at_infinity(likelihood, near, partial(_search_in_doubles, likelihood, top))
         if limit is None and (not converged or _flat(top)):
@@ -99,23 +103,19 @@ def optimum(likelihood: Likelihood) -> Optimum:
             limit = _on_boundary(likelihood, top)
             top, converged = (top, False) if limit else top.climbed(50)
     result = limit or attained(top, converged and not _flat(top))
-    if limit is None and not converged and not _proved_top(result.maximum):
+    if limit is None and not converged and not is_proved(result.maximum.at(_FINE)):
         raise NotCertified(
             "no maximum of the likelihood was found, and its absence could not be proved"
         )
     return result
 
 
-def _flat(point: Point) -> bool:
+def _flat(point: GlmPoint) -> bool:
     """Whether some direction has so little curvature that convergence in doubles shows nothing."""
     return bool(point.curvature.values[0] < 1e-8)
 
 
-def _proved_top(maximum: Maximum) -> bool:
-    return maximum.likelihood.unconstrained_concave and maximum.at(_FINE).proved
-
-
-def _at_edge(likelihood: Likelihood, point: Point, finite: bool, within: float) -> Indices:
+def _at_edge(likelihood: Likelihood, point: GlmPoint, finite: bool, within: float) -> Indices:
     """Positions of the rows whose mean has all but reached a response at an end of the range."""
     edges, y = likelihood.data.edges[likelihood.rows], point.surface.y
     unit = 1.0 if point.surface.family.range[1] == 1 else np.abs(y).mean() or 1.0
@@ -186,7 +186,7 @@ def _at_infinity(likelihood: Likelihood, suspects: Indices, search: Search) -> O
 
 
 def _search_in_doubles(
-    likelihood: Likelihood, point: Point, directions: Rationals, suspects: Indices
+    likelihood: Likelihood, point: GlmPoint, directions: Rationals, suspects: Indices
 ) -> NDArray[np.bool_]:
     moving = likelihood.design.combined(directions)
     signs = np.sign(likelihood.data.edges[suspects])
@@ -247,7 +247,7 @@ def _separable(
     return moved, result.x[:p] if result.success else guess
 
 
-def _inside_barrier(likelihood: Likelihood, point: Point) -> Point:
+def _inside_barrier(likelihood: Likelihood, point: GlmPoint) -> GlmPoint:
     """Follow the maxima as responses at the boundary, moved inside to act as a barrier, return."""
     surface, data = point.surface, likelihood.data
     inward = np.where(data.at_one, -1.0, 1.0)[likelihood.rows] * np.isfinite(
@@ -260,7 +260,7 @@ def _inside_barrier(likelihood: Likelihood, point: Point) -> Point:
     return surface.at(coef)
 
 
-def _on_boundary(likelihood: Likelihood, point: Point) -> Optimum | None:
+def _on_boundary(likelihood: Likelihood, point: GlmPoint) -> Optimum | None:
     """Hold the rows that reach the boundary there, and check that the others press them against it."""
     held = likelihood.rows[_at_edge(likelihood, point, finite=True, within=1e-5)]
     if not len(held):
@@ -275,7 +275,10 @@ def _on_boundary(likelihood: Likelihood, point: Point) -> Optimum | None:
         return None
     origin, basis = solutions[:-1, -1], solutions[:-1, :-1]
     rest = np.setdiff1d(likelihood.rows, held, assume_unique=True)
-    smaller = _restricted(likelihood, rest, origin, basis)
+    try:
+        smaller = _restricted(likelihood, rest, origin, basis)
+    except (InputError, NotCertified):  # the guess held the wrong rows
+        return None
     result = smaller.within(held, origin, basis, np.zeros(len(origin), bool), True)
     return result if not result.diverging.any() and _pressed(likelihood, result) else None
 
@@ -294,7 +297,7 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
         outward = (np.where(data.at_one[result.pinned], 1, -1) * rising).astype(int)
         edge = likelihood.formulas(None, _FINE.columns, result.pinned)
         edge.linear_predictor = _FINE.array(data.edges[result.pinned]) - outward * arb((1, -150))
-        gradient = Enclosure(others, _FINE, coef, None).score + edge.design.T @ edge.scores
+        gradient = others.at(coef, _FINE).score + edge.design.T @ edge.scores
         transform = likelihood.orthonormaliser
         cone, target = (
             each(float, part @ transform).astype(np.float64)
@@ -303,4 +306,4 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
     scale = np.linalg.norm(cone, axis=1) @ np.abs(data.weights[result.pinned]) + np.linalg.norm(
         target
     )
-    return bool(nnls(cone.T, target)[1] <= 1e-12 * scale)
+    return bool(np.isfinite(scale) and nnls(cone.T, target)[1] <= 1e-12 * scale)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from refimpl.exact.arithmetic import Number, log, log_gamma, square
+from refimpl.exact.columns import Doubles
 from refimpl.models.generalised.links import Mean
 
 
@@ -45,6 +46,10 @@ class Family:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.name,)
+
+    def starting_means(self, y: Doubles, weights: Doubles) -> Doubles:
+        """R's `mustart`: the responses, moved inside the range where they may lie at its ends."""
+        return (weights * y + 0.5) / (weights + 1) if self.range[1] == 1 else y + 0.1 * self.closed
 
     def error(self, y: Number, mean: Mean) -> Number:
         """y - mu."""

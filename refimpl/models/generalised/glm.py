@@ -22,11 +22,11 @@ from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
 from refimpl.models.fit import filled
-from refimpl.models.generalised.certify import Likelihood
 from refimpl.models.generalised.data import GlmData, Totals, family_and_link, from_counts
 from refimpl.models.generalised.existence import optimum
 from refimpl.models.generalised.families import GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows, ResponsePrediction
+from refimpl.models.generalised.likelihood import Likelihood
 from refimpl.models.generalised.perfect import perfect_coefficients
 from refimpl.models.lm import LinearFit, from_arrays
 from refimpl.models.lm_data import ONES
@@ -177,7 +177,7 @@ class GlmFit(RegressionFit):
                 for j, gone in zip(self.kept, self.optimum.diverging, strict=True)
                 if gone
             ]
-            self._likelihood = self.optimum.maximum.likelihood
+            self._likelihood = self.optimum.likelihood
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A proof is made of balls, which cannot be pickled; the copy proves it again."""
@@ -213,11 +213,11 @@ class GlmFit(RegressionFit):
         if len(likelihood.design) or not len(likelihood.rows):
             return True
         with np.errstate(all="ignore"):
-            return math.isfinite(likelihood.surface.at(np.zeros(0)).height)
+            return math.isfinite(likelihood.surface.at(np.zeros(0)).log_lik)
 
     @cached_property
     def perfect_coefficients(self) -> Rationals | None:
-        return perfect_coefficients(self.optimum.maximum)
+        return perfect_coefficients(self._likelihood, self.optimum.maximum)
 
     @property
     def perfect(self) -> bool:

@@ -10,12 +10,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from flint import fmpq
 
+from refimpl.estimation.maximum import Maximum
 from refimpl.exact.arithmetic import entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import Rationals
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import ball
-from refimpl.models.generalised.certify import Maximum
+from refimpl.models.generalised.likelihood import Likelihood
 from refimpl.models.generalised.rational import matrix
 
 _FINE = TO_DOUBLE.ladder[1]
@@ -24,11 +25,10 @@ _ONE = "one"
 Combination = dict[object, fmpq | int]
 
 
-def perfect_coefficients(maximum: Maximum) -> Rationals | None:
+def perfect_coefficients(likelihood: Likelihood, maximum: Maximum) -> Rationals | None:
     """Each coefficient as a row of multipliers of the constants; None unless the fit is perfect."""
-    if not _nearly_perfect(maximum):
+    if not _nearly_perfect(likelihood, maximum):
         return None
-    likelihood = maximum.likelihood
     rows = likelihood.formulas(None, Columns.rationals, likelihood.rows)
     responses = list(set(rows.y))
     expand = _EXPANSIONS.get(rows.link.name, _unrelated)
@@ -41,15 +41,14 @@ def perfect_coefficients(maximum: Maximum) -> Rationals | None:
     return entries(coef) if design * coef == wanted else None
 
 
-def _nearly_perfect(maximum: Maximum) -> bool:
-    likelihood = maximum.likelihood
+def _nearly_perfect(likelihood: Likelihood, maximum: Maximum) -> bool:
     if not len(likelihood.rows) or not np.isnan(likelihood.data.edges[likelihood.rows]).all():
         return False
     with precision(_FINE.bits), np.errstate(all="ignore"):
-        point = maximum.top or likelihood.surface.at(np.zeros(0))
+        point = likelihood.surface.at(maximum.top.coef if maximum.top else np.zeros(0))
         if not np.abs(point.rows.residuals).max() <= 1e-6 * np.abs(point.surface.y).max():
             return False
-        pearson = ball(maximum.at(_FINE).pearson)
+        pearson = ball(likelihood.at(maximum.at(_FINE).coef, _FINE).pearson)
         return pearson.is_finite() and not pearson > 0
 
 

@@ -11,7 +11,7 @@ from refimpl.exact.columns import Doubles
 from refimpl.models import inputs
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.generalised.newton import Surface
+from refimpl.models.generalised.surface import Surface
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ def fisher_scoring(fit: GlmFit, epsilon: float = 1e-8, maxit: int = 25) -> Scori
         raise InputError("epsilon must be positive, and maxit a whole number of at least 1")
     surface = _surface(fit)
     with np.errstate(all="ignore"):
-        rows = _valid_rows(surface, surface.link.forward(_starting_means(surface)), "start")
+        start = surface.family.starting_means(surface.y, surface.weights)
+        rows = _valid_rows(surface, surface.link.forward(start), "start")
         iterations, converged = 0, False
         while iterations < maxit and not converged:
             iterations, previous = iterations + 1, rows
@@ -69,13 +70,6 @@ def _surface(fit: GlmFit) -> Surface:
     return Surface(glm.family, glm.link, design[rows], glm.y[rows], offset[rows], glm.weights[rows])
 
 
-def _starting_means(surface: Surface) -> Doubles:
-    """The responses, moved inside the range of means where they may lie at its ends."""
-    if surface.family.range[1] == 1:
-        return (surface.weights * surface.y + 0.5) / (surface.weights + 1)
-    return surface.y + 0.1 * surface.family.closed
-
-
 def _valid_rows(surface: Surface, eta: Doubles, where: str) -> GlmRows:
     low, high = surface.valid_range
     if not ((low < eta) & (eta < high)).all():
@@ -83,7 +77,6 @@ def _valid_rows(surface: Surface, eta: Doubles, where: str) -> GlmRows:
             f"Fisher scoring leaves the valid means at its {where}, "
             "where R halves the step or asks for starting values"
         )
-    y, ends = surface.y, ((surface.y == 0).astype(int), (surface.y == 1).astype(int))
-    rows = GlmRows(None, surface.family, surface.link, None, y, None, surface.weights, ends)
-    rows.linear_predictor = np.clip(eta, *surface.link.float_range)
+    rows = surface.rows(eta)
+    rows.ends = (surface.y == 0).astype(int), (surface.y == 1).astype(int)
     return rows

@@ -1,0 +1,1 @@
+"""Ways to estimate and to test that know no particular model."""
