@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -34,6 +35,8 @@ SAVED = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": SEMICOLONS,
+    "tabs, all quoted": re.sub(r"[^\t\n]+", r'"\g<0>"', CLEAN.replace(",", "\t")),
+    "bars, all quoted": re.sub(r"[^|\n]+", r'"\g<0>"', CLEAN.replace(",", "|")),
     "title and decimal commas": "Trial 3, spring\n\n" + SEMICOLONS,
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),

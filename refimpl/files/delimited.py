@@ -35,6 +35,8 @@ def sniff(database: DuckDBPyConnection, file: Path, copy: Path) -> tuple[str, in
     """The delimiter and width. The sniffer's other guesses can drop rows, so they go unused."""
     with file.open("rb") as stream:
         head = b"".join(islice(stream, 10 * SAMPLED_ROWS))
+    # Quoted cells lead the sniffer to a delimiter that the file does not have.
+    head = re.sub(rb'(?<![^,;\t|\r\n\xbf])"[^"]*(""[^"]*)*"(?![^,;\t|\r\n])', b"0", head)
     # The sniffer prefers more columns, so it would split 1,5;2,5 at the commas.
     copy.write_bytes(re.sub(rb"([;\t] *-?\d+),(?=\d)|,(?=\d+ *[;\t])", rb"\1.", head))
     [(delimiter, width)] = database.execute(
