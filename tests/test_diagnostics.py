@@ -19,10 +19,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import refimpl
 from refimpl import InputError
 from refimpl.contract.glossary import GLOSSARY
+from refimpl.estimation import rowwise
 from refimpl.exact.arithmetic import precision
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.sequences import lagged_products, sums_before
-from refimpl.models import rowwise
 from refimpl.models.assumptions import recursive
 from refimpl.models.assumptions.battery import Battery
 

@@ -70,7 +70,9 @@ def test_long_data_gives_what_finer_balls_do(kind, psi):
     y = {"tied": np.rint(y), "tiny": y * 1e-300}.get(kind, y)
     fit = refimpl.rlm_fit(x, y, psi, rng.integers(0, 9, len(x)) if kind == "weighted" else None)
     # The quick proof is the one under test, except where double-doubles underflow.
-    assert list(fit._solutions) == [128] + [320] * (kind == "tiny")
+    assert [arithmetic.bits for (arithmetic,) in fit._results_of_solution] == [128] + [320] * (
+        kind == "tiny"
+    )
     for name in ("coef", "se", "scale", "residuals", "robust_weights"):
         finer = np.asarray(fit.digits(name, 40), dtype=float)
         assert np.ravel(getattr(fit, name)).tolist() == finer.ravel().tolist(), name

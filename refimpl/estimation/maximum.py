@@ -12,10 +12,8 @@ from refimpl.estimation.precise_newton import deviance_if_valid
 from refimpl.exact.arithmetic import Arithmetic, Number, congruent, each, precision
 from refimpl.exact.columns import Doubles
 from refimpl.exact.roots import enclose_zero, invert, invert_symmetric
-from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.rounding import COARSE
 from refimpl.exact.surd import Surd, ball
-
-_FIRST = TO_DOUBLE.ladder[0]
 
 
 class Maximum:
@@ -35,12 +33,12 @@ class Maximum:
 
     def estimated_profile_end(self, j: int, sign: int, rise: float) -> float:
         """`profile_end`, with no proof."""
-        with precision(_FIRST.bits):
+        with precision(COARSE.bits):
             found = self._search_profile(j, sign, arb(rise))
         return math.nan if found is None else float(self._in_doubles(found)[j])
 
     def _in_doubles(self, found: Doubles) -> Doubles:
-        with precision(_FIRST.bits), np.errstate(all="ignore"):
+        with precision(COARSE.bits), np.errstate(all="ignore"):
             return np.array([float(value) for value in self.objective.from_search @ found])
 
     def _search_profile(self, j: int, sign: int, rise: arb) -> Doubles | None:
@@ -68,7 +66,7 @@ class Maximum:
         enclosure = self._near(start, inverse / objective.log_lik_unit(), arithmetic)
         if is_proved(enclosure) and (self.sharp or _is_maximum(enclosure)):
             return enclosure
-        if arithmetic != _FIRST:
+        if arithmetic != COARSE:
             evaluate = partial(objective.at, arithmetic=arithmetic)
             starts = map(evaluate, [start, *objective.starts(arithmetic)])
             best = min(starts, key=lambda point: deviance_if_valid(point).mid())
@@ -121,7 +119,7 @@ class Maximum:
                     return end
             elif self.sharp and not objective.concave_everywhere:
                 return Surd(math.nan)
-        if arithmetic == _FIRST:
+        if arithmetic == COARSE:
             return arb.nan()
         start = precise_newton.profile_end(
             evaluate, top, j, sign, ball(rise), objective.concave_everywhere

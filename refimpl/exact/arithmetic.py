@@ -82,13 +82,6 @@ class Arithmetic:
         return entries(scale * (scale * balls * scale).inv(nonstop=True) * scale)
 
 
-class Scratch(dict[Any, Any]):
-    """A cache of balls. They cannot be pickled, so a copy starts empty."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Scratch, ()
-
-
 def entries(matrix: fmpz_mat | fmpq_mat | arb_mat) -> Number:
     """A flint matrix as an object array."""
     shape = matrix.nrows(), matrix.ncols()

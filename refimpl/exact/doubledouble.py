@@ -27,6 +27,7 @@ ROUNDOFF = 2.0**-100  # bounds the relative error of each operation below, with 
 UNDERFLOW = 2.0**-960
 _SPLITTER = 2.0**27 + 1
 _BLOCK = 4096
+_CACHED_CELLS = 3 << 15  # of both factors of a product, so that their slices stay in cache
 _ZERO = bytes(8)  # read-only; a view of it takes a fifth of the time of `np.broadcast_to`
 
 
@@ -150,9 +151,10 @@ class DoubleDouble:
         # In blocks, because a product copies its operands a dozen times, and a long sum loses bits.
         if rows > _BLOCK:
             return joined([self[block] @ other for block in row_ranges(0, rows, _BLOCK)])
-        if inner > _BLOCK:
+        length = min(_BLOCK, max(512, _CACHED_CELLS // (rows + other.shape[1] or 1)))
+        if inner > length:
             products: Iterator[DoubleDouble] = (
-                self[:, k] @ other[k] for k in row_ranges(0, inner, _BLOCK)
+                self[:, k] @ other[k] for k in row_ranges(0, inner, length)
             )
             return reduce(DoubleDouble.__add__, products)
         bits = (52 - (3 * inner).bit_length()) // 2

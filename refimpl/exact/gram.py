@@ -8,33 +8,33 @@ cutting, and flint multiplies them whole.
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, reduce
-from operator import add, iadd, mul
+from operator import iadd, mul
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
 from refimpl.exact.arithmetic import entries
 from refimpl.exact.columns import ONE, Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble, sum_of_doubles
-from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, Layout, multiply
+from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, LimbLayout, multiply
 from refimpl.exact.threads import in_parallel, row_ranges
 
 BLOCK_ROWS = 2048
 MAX_EXTRA_PARTS = 6000  # of 42 bits; time and memory grow with the square of their number
 _ROWS_PER_PASS = BLOCK_ROWS << 9  # so many blocks cannot overflow an int64
-_SHARES = 12  # pieces into which a pass is cut for the threads
-_SLAB_PARTS = 36  # few parts are cut several blocks at a time, while that stays in cache
+_TASKS = 12  # into which a pass is cut for the threads
+_SLAB_PARTS = 36  # blocks of this many parts in all are cut at once, and still fit the cache
 _TINY = BLOCK_ROWS  # cells; BLAS starts no threads for so few
-FEW_CELLS = 400
+FEW_CELLS = 400  # are multiplied whole
 _MANY_PARTS = 500
 
 Rationals = NDArray[Any]
 
 
-class Digits(NamedTuple):
+class LimbSums(NamedTuple):
     """A matrix: entry i, j is the sum of values[k, i, j] 2^(exponents[i, j] - 21 k)."""
 
     values: Integers  # below 2^53, and together at most three times the products that they sum
@@ -51,29 +51,24 @@ class Gram:
                 "the exact columns need over 250,000 bits in all, which is the limit; "
                 "pass floats instead"
             )
+        self._shares: list[tuple[LimbSums, fmpq]] = []
+        self._whole: Rationals | None = None
+        # Every pair of parts costs a long product, so a few rows of huge numbers are not cut either.
+        if columns.parts.size <= FEW_CELLS or extra_parts > max(_MANY_PARTS, 8 * columns.n_rows):
+            self._whole = _multiplied_whole(columns, weights)
+            return
         self._recipes = columns.recipes
         self._plain = columns.plain_parts() == list(range(len(columns.parts)))
-        factors = (
-            [(None, ONE)]
-            if weights is None
-            else [(weights.parts[part], by) for part, by in weights.recipes[0]]
-        )
-        self._shares: list[tuple[Digits, fmpq]] = []
-        self._whole: list[Rationals] = []
-        # Every pair of parts costs a long product, so a few rows of huge numbers are not cut.
-        if extra_parts > max(_MANY_PARTS, 8 * columns.n_rows):
-            values = columns.rationals()
-            weighted = values if weights is None else values * weights.rationals()
-            self._whole, self._plain = [weighted.T @ values], True
-            return
-        for part, by in factors:
-            if columns.parts.size <= FEW_CELLS:
-                self._whole.append(_multiplied_whole(columns.parts, part, by))
-            else:
-                self._shares += [(digits, by) for digits in _passes(columns.parts, part)]
+        if weights is None:
+            self._shares = [(sums, ONE) for sums in _passes(columns.parts, None)]
+        else:
+            for part, by in weights.recipes[0]:
+                self._shares += [(sums, by) for sums in _passes(columns.parts, weights.parts[part])]
 
     def rationals(self) -> Rationals:
-        product = reduce(add, self._whole) if self._whole else _assembled(self._shares)
+        if self._whole is not None:
+            return self._whole
+        product = _assembled(self._shares)
         for _ in () if self._plain else ("rows", "columns"):
             mixed = [sum(product[part] * by for part, by in recipe) for recipe in self._recipes]
             product = np.stack(mixed, axis=1)
@@ -84,13 +79,13 @@ class Gram:
 
         It spares making a rational of every entry. Only for many rows of doubles.
         """
-        if self._whole or not self._plain or any(by != 1 for _, by in self._shares):
+        if not self._shares or not self._plain or any(by != 1 for _, by in self._shares):
             return None
-        terms = np.concatenate([digits.values for digits, _ in self._shares], dtype=np.float64)
+        terms = np.concatenate([share.values for share, _ in self._shares], dtype=np.float64)
         places = np.concatenate(
             [
-                digits.exponents - LIMB_BITS * np.arange(len(digits.values))[:, None, None]
-                for digits, _ in self._shares
+                share.exponents - LIMB_BITS * np.arange(len(share.values))[:, None, None]
+                for share, _ in self._shares
             ],
             dtype=np.intc,
         )
@@ -106,19 +101,35 @@ def cross_product(columns: Columns, weights: Columns | None = None) -> Rationals
     return Gram(columns, weights).rationals()
 
 
-def _multiplied_whole(parts: Doubles, weights: Doubles | None, by: fmpq) -> Rationals:
-    mantissas, exponents = np.frexp(parts if weights is None else np.vstack([parts, weights]))
-    lowest = exponents.min(axis=1, keepdims=True)
-    integers = (mantissas * 2.0**53).astype(np.int64).astype(object) << (exponents - lowest)
-    units = np.array([power_of_two(place - 53) for place in lowest.ravel().tolist()])
-    right = left = fmpz_mat(integers[: len(parts)].tolist())
+def _multiplied_whole(columns: Columns, weights: Columns | None) -> Rationals:
+    integers, units = _as_integers(columns)
+    right = left = fmpz_mat(integers.tolist())
+    left_units = units
     if weights is not None:
-        left = fmpz_mat((integers[:-1] * integers[-1]).tolist())
-        units, by = units[:-1], by * units[-1]
-    return np.asarray((units * by)[:, None] * units * entries(left * right.transpose()))
+        factors, (unit,) = _as_integers(weights)
+        left, left_units = fmpz_mat((integers * factors).tolist()), units * unit
+    return np.asarray(left_units[:, None] * units * entries(left * right.transpose()))
 
 
-def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[Digits]:
+def _as_integers(columns: Columns) -> tuple[NDArray[Any], Rationals]:
+    """Each column as a row of integers, and the unit that they count."""
+    mantissas, exponents = np.frexp(columns.parts)
+    lowest = exponents.min(axis=1, keepdims=True)
+    parts = (mantissas * 2.0**53).astype(np.int64).astype(object) << (exponents - lowest)
+    units = np.array([power_of_two(place - 53) for place in lowest.ravel().tolist()])
+    if columns.plain_parts() == list(range(len(parts))):
+        return parts, units
+    integers, common = np.zeros((len(columns), columns.n_rows), object), []
+    for total, recipe in zip(integers, columns.recipes, strict=True):
+        scales = [units[part] * by for part, by in recipe]
+        denominator = reduce(fmpz.lcm, (scale.q for scale in scales), fmpz(1))
+        common.append(fmpq(1, denominator))
+        for (part, _), scale in zip(recipe, scales, strict=True):
+            total += parts[part] * int(scale * denominator)
+    return integers, np.array(common)
+
+
+def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[LimbSums]:
     for rows in row_ranges(0, parts.shape[1], _ROWS_PER_PASS):
         rest, weights_of_rest = parts[:, rows], None if weights is None else weights[rows]
         while True:
@@ -132,18 +143,18 @@ def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[Digits]:
 
 def _one_pass(
     parts: Doubles, weights: Doubles | None
-) -> tuple[Integers, Layout, Layout, NDArray[np.intp]]:
+) -> tuple[Integers, LimbLayout, LimbLayout, NDArray[np.intp]]:
     """Sums of products of limbs over the rows that fit one grid; and the rows that do not."""
     grid = Grid(parts, BLOCK_ROWS)
     weight_grid = None if weights is None else Grid(weights[None], BLOCK_ROWS)
-    misfits = np.zeros(parts.shape[1], dtype=bool)
+    off_grid = np.zeros(parts.shape[1], dtype=bool)
 
     def of_slab(rows: slice) -> Integers:
-        limbs = weighted = grid.cut(parts[:, rows], misfits[rows])
+        limbs = weighted = grid.cut(parts[:, rows], off_grid[rows])
         if weights is not None and weight_grid:
-            weight_limbs = weight_grid.cut(weights[None, rows], misfits[rows])
+            weight_limbs = weight_grid.cut(weights[None, rows], off_grid[rows])
         if grid.sampled:
-            skipped = np.flatnonzero(misfits[rows])
+            skipped = np.flatnonzero(off_grid[rows])
             for each in (limbs, weight_limbs) if weight_grid else (limbs,):
                 each[:, skipped] = 0
         if weight_grid:
@@ -158,13 +169,13 @@ def _one_pass(
     if parts.size <= _TINY:
         sums = of_slab(slice(None))
     else:
-        share = BLOCK_ROWS * max(2, -(-len(misfits) // (_SHARES * BLOCK_ROWS)))
-        sums = reduce(iadd, in_parallel(of_slabs, row_ranges(0, len(misfits), share)))
+        task_rows = BLOCK_ROWS * max(2, -(-len(off_grid) // (_TASKS * BLOCK_ROWS)))
+        sums = reduce(iadd, in_parallel(of_slabs, row_ranges(0, len(off_grid), task_rows)))
     left = grid.layout.times(weight_grid.layout) if weight_grid else grid.layout
-    return sums, left, grid.layout, misfits.nonzero()[0]
+    return sums, left, grid.layout, off_grid.nonzero()[0]
 
 
-def _by_level(sums: Integers, left: Layout, right: Layout) -> Digits:
+def _by_level(sums: Integers, left: LimbLayout, right: LimbLayout) -> LimbSums:
     """Gather the sums of products of limbs that belong to one pair of parts and one place."""
     size, levels = len(right.order), len(left.counts) + len(right.counts)
     across = right.positions(size * size, 1)
@@ -172,7 +183,7 @@ def _by_level(sums: Integers, left: Layout, right: Layout) -> Digits:
     high, low = _split(sums.ravel())  # so that doubles can add them
     values = np.bincount(positions, high, levels * size * size).reshape(levels, size, size)
     values[1:] += np.bincount(positions, low, (levels - 1) * size * size).reshape(-1, size, size)
-    return Digits(values.astype(np.int64), left.highest[:, None] + (right.highest + LIMB_BITS))
+    return LimbSums(values.astype(np.int64), left.highest[:, None] + (right.highest + LIMB_BITS))
 
 
 def _split(integers: Integers) -> tuple[Integers, Integers]:
@@ -181,20 +192,20 @@ def _split(integers: Integers) -> tuple[Integers, Integers]:
     return high, integers - (high << LIMB_BITS)
 
 
-def _assembled(shares: list[tuple[Digits, fmpq]]) -> Rationals:
+def _assembled(shares: list[tuple[LimbSums, fmpq]]) -> Rationals:
     size = len(shares[0][0].exponents)
     upper = _upper_triangle(size)
     product = np.empty((size, size), dtype=object)
     product[upper] = product.T[upper] = reduce(
-        iadd, (_of_pairs(digits, by, upper) for digits, by in shares)
+        iadd, (_of_pairs(share, by, upper) for share, by in shares)
     )
     return product
 
 
-def _of_pairs(digits: Digits, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
-    values = digits.values[:, pairs[0], pairs[1]]
+def _of_pairs(share: LimbSums, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
+    values = share.values[:, pairs[0], pairs[1]]
     integers = (_bases(len(values)) @ values.astype(object)).tolist()
-    exponents = (digits.exponents[pairs] - LIMB_BITS * (len(values) - 1)).tolist()
+    exponents = (share.exponents[pairs] - LIMB_BITS * (len(values) - 1)).tolist()
     sums = np.fromiter(map(mul, map(power_of_two, exponents), integers), object, len(integers))
     return sums if by == 1 else sums * by
 

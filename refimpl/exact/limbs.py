@@ -15,7 +15,7 @@ Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Layout:
+class LimbLayout:
     """Limbs are stored level by level, from the most significant.
 
     The parts with the most limbs come first, so those that reach a level are a prefix of `order`.
@@ -32,10 +32,10 @@ class Layout:
             [parts[:n] + level * per_level for level, n in enumerate(self.counts)]
         )
 
-    def times(self, factor: "Layout") -> "Layout":
+    def times(self, factor: "LimbLayout") -> "LimbLayout":
         """The layout of the product with a single part."""
         counts = self.counts[:1] * len(factor.counts) + self.counts
-        return Layout(self.order, counts, self.highest + factor.highest[0] + LIMB_BITS)
+        return LimbLayout(self.order, counts, self.highest + factor.highest[0] + LIMB_BITS)
 
 
 class Grid:
@@ -60,7 +60,7 @@ class Grid:
             ends = [np.where(bulk[0] >= bulk[1], *pair) for pair in zip(bulk, ends, strict=True)]
         depths, highest = self._windows(*ends)
         counts = (depths[:, None] > np.arange(depths.max())).sum(axis=0).tolist()
-        self.layout = Layout(np.argsort(-depths, kind="stable"), counts, highest)
+        self.layout = LimbLayout(np.argsort(-depths, kind="stable"), counts, highest)
         places = (
             highest[self.layout.order] - np.arange(0, LIMB_BITS * len(counts), LIMB_BITS)[:, None]
         )
@@ -76,8 +76,8 @@ class Grid:
             bottom = np.maximum(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
         return depth, bottom + LIMB_BITS * (depth - 1)
 
-    def cut(self, block: Doubles, misfits: NDArray[np.bool_]) -> Doubles:
-        """The limbs of a block. The rows that they do not hold are marked in `misfits`."""
+    def cut(self, block: Doubles, off_grid: NDArray[np.bool_]) -> Doubles:
+        """The limbs of a block. The rows that they do not hold are marked in `off_grid`."""
         rest = block[self.layout.order]
         limbs = np.empty((sum(self.layout.counts), block.shape[1]))
         scratch = np.empty_like(rest)
@@ -89,12 +89,12 @@ class Grid:
             start += count
         if self.sampled:
             too_large = np.abs(limbs[: len(rest)], out=scratch) >= _BASE
-            misfits |= (too_large | (rest != 0)).any(axis=0)
+            off_grid |= (too_large | (rest != 0)).any(axis=0)
         return limbs
 
 
-def multiply(layout: Layout, limbs: Doubles, factor: Doubles) -> Doubles:
-    """Long multiplication of every part by one more, laid out as `Layout.times` says."""
+def multiply(layout: LimbLayout, limbs: Doubles, factor: Doubles) -> Doubles:
+    """Long multiplication of every part by one more, laid out as `LimbLayout.times` says."""
     starts = np.cumsum([0] + layout.counts[:1] * len(factor) + layout.counts)
     product = np.zeros((starts[-1], limbs.shape[1]))
     first = 0

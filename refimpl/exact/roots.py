@@ -42,7 +42,7 @@ def enclose_zero(
             return None
         size, noise = (max(each(part, step / scale)) for part in (lambda v: abs(v.mid()), arb.rad))
         floor = resolution * max(each(arb.abs_upper, point / scale)) + resolution**2
-        # The test below gains as many bits again as this step has.
+        # Another step could gain little: this one is nearly all rounding error.
         if size < 2**16 * (noise + floor):
             break
         point = each(arb.mid, point - step)

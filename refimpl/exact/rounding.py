@@ -182,4 +182,6 @@ def _rational(point: arb) -> fmpq:
 
 
 TO_DOUBLE = ToDouble()
+# The first two attempts at a double: nearly every value is decided by one of them.
+COARSE, FINE = TO_DOUBLE.ladder[:2]
 UNROUNDED = Unrounded()

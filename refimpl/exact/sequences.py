@@ -1,27 +1,25 @@
 """Sums along a sequence, in any arithmetic."""
 
 from collections.abc import Sequence
-from functools import reduce, singledispatch
-from operator import add
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
 
 from refimpl.exact.arithmetic import Number
 from refimpl.exact.doubledouble import DoubleDouble, fields, two_sum
-from refimpl.exact.threads import row_ranges, serial_blas
+from refimpl.exact.threads import serial_blas
 
 _TILE = 64  # lags that one matrix product serves
-_TILE_ROWS = 512
 
 
-def settled(x: Number) -> Number:
-    """Double-doubles go on as balls once they are few."""
+def as_balls(x: Number) -> Number:
+    """Once double-doubles are few, balls are faster."""
     return x.balls() if isinstance(x, DoubleDouble) else x
 
 
 def total(x: Number) -> Number:
-    return settled(x.sum(axis=0))
+    return as_balls(x.sum(axis=0))
 
 
 @singledispatch
@@ -68,6 +66,5 @@ def _(later: DoubleDouble, earlier: DoubleDouble, lags: Sequence[int]) -> list[N
     with serial_blas():
         for tile in {k // _TILE for k in lags}:
             right = folded(later[tile * _TILE :], 2 * _TILE)
-            blocks = (left[rows].T @ right[rows] for rows in row_ranges(0, height, _TILE_ROWS))
-            tiles[tile] = total(reduce(add, blocks)[within, within + within.T])
+            tiles[tile] = total((left.T @ right)[within, within + within.T])
     return [tiles[k // _TILE][k % _TILE] for k in lags]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,7 @@ def lm(
     *,
     contrasts: Mapping[str, str] | None = None,
     tol: float | None = None,
-) -> Any:
+) -> LinearFit:
     """R's `lm`, on a pandas, polars or pyarrow table, or a dict of columns.
 
     `weights`, `offset` and `subset` are expressions over the data, or arrays. A `cbind` response
@@ -47,10 +47,13 @@ def lm(
     estimator = Estimator(None, tol, described(weights=weights, offset=offset, subset=subset))
     if batches := batches_of(data):
         require_formula(formula)
-        return estimator.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
-    return estimator.fit(
-        build(formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts)
-    )
+        fit = estimator.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
+    else:
+        fit = estimator.fit(
+            build(formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts)
+        )
+    # A union with `MultipleFits` would make every caller rule out what its formula plainly excludes.
+    return cast(LinearFit, fit)
 
 
 def glm(
@@ -76,7 +79,7 @@ def glm(
     )
     options = described(weights=weights, offset=offset, subset=subset)
     fit: GlmFit = Estimator((family, link), tol, options).fit(design)
-    return fit.announced()
+    return fit.warn_if_no_maximum()
 
 
 def described(**options: Any) -> str:
@@ -176,7 +179,7 @@ class FormulaSource(DesignSource):
 
     def refit(self, change: str) -> Any:
         fit = self._refitted(self.design.formula.update(_text("change", change)), same_rows=False)
-        return fit.announced() if isinstance(fit, GlmFit) else fit
+        return fit.warn_if_no_maximum() if isinstance(fit, GlmFit) else fit
 
     def additions(self, scope: str) -> tuple[Any, list[str]]:
         formula, scope = self.design.formula, _text("scope", scope)

@@ -71,5 +71,5 @@ def bic_glm(
     # Only a model that enters the average is worth a warning.
     unbounded = [fit for fit in average.fits if isinstance(fit, GlmFit) and not fit.exists]
     if unbounded:
-        unbounded[0].announced()
+        unbounded[0].warn_if_no_maximum()
     return average

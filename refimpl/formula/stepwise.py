@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import TypeVar, cast
 
 from refimpl.contract.errors import InputError
 from refimpl.formula.design import Design
@@ -20,15 +20,17 @@ from refimpl.models.regression import RegressionFit
 from refimpl.models.stepwise import Move, Space, require_searchable, search
 from refimpl.models.stepwise_columns import ColumnSpace
 
+AnyFit = TypeVar("AnyFit", bound=RegressionFit)
+
 
 def step(
-    fit: RegressionFit,
+    fit: AnyFit,
     scope: str | Mapping[str, str] | None = None,
     direction: str = "both",
     k: float = 2,
     *,
     trace: bool = False,
-) -> Any:
+) -> AnyFit:
     """Add or drop one term at a time, while that lowers `extractAIC(k)`.
 
     `scope` is the upper model, such as "~ .^2", or a dict with "lower" and "upper". The fit that
@@ -54,8 +56,8 @@ def step(
     if trace:
         print(path)
     chosen = space.fit()
-    chosen.__dict__["path"] = path
-    return chosen.announced() if isinstance(chosen, GlmFit) else chosen
+    chosen.path = path
+    return cast(AnyFit, chosen.warn_if_no_maximum() if isinstance(chosen, GlmFit) else chosen)
 
 
 def _bounds(start: Formula, scope: object) -> tuple[tuple[Term, ...], tuple[Term, ...]]:

@@ -14,6 +14,7 @@ from flint import fmpq
 from scipy import linalg
 
 from refimpl.contract.problem import Array
+from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.arithmetic import sqrt
 from refimpl.judge.band import Band
 from refimpl.judge.glm_centre import Centre
@@ -23,7 +24,6 @@ from refimpl.judge.truth import Standard, unknown_like
 from refimpl.models.generalised.families import GAMMA, GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows
 from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.wald import CONFIDENCE
 
 # Beyond these, an answer is wrong rather than imprecise: standard errors, and a relative error.
 STOPPING_LIMIT = 0.05

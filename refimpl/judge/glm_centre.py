@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from refimpl.contract.problem import Array
+from refimpl.estimation.wald import CONFIDENCE
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm_data import ONES
-from refimpl.models.wald import CONFIDENCE
 
 # Doubles serve while the residuals keep half their digits.
 _MOST_CANCELLATION = 1e7

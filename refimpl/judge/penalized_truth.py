@@ -126,9 +126,9 @@ class PenalizedTruth(Truth):
         """How far from the minimum an answer may lie, in the norm of the Hessian."""
         objective = self.model(standard)
         norms, coef = objective.norms, objective.fit.coef
-        size, condition = norms @ np.abs(coef), objective.inflation.sum()
+        size, condition = float(norms @ np.abs(coef)), objective.inflation.sum()
         if standard.normwise:
-            size = np.linalg.norm(norms) * np.linalg.norm(coef)
+            size = float(np.linalg.norm(norms) * np.linalg.norm(coef))
             condition = objective.normwise_condition
         size += np.sqrt(self._shares @ self._y**2)
         rounding = self.backward_error * self._cancellation * size * max(condition, 1)

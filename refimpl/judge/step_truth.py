@@ -80,7 +80,7 @@ class StepTruth(SubmodelTruth):
         if name == "rss":
             return self._rss(exact.rss, standard.normwise)
         model, k = self._chosen.model(standard), self.problem.k
-        value = Band.of(model.criterion(k) if name == "criterion" else model.penalised(k)).value
+        value = Band.of(model.criterion(k) if name == "criterion" else model.aic_with(k)).value
         # The terms of the sum are rounded too, and may cancel.
         terms = self.backward_error * (self.problem.n_rows + k * model.parameters)
         fit_term = self._fit_term(exact.rss, standard.normwise)

@@ -10,7 +10,6 @@ from refimpl.contract.conventions import CONFINED_TO, TOPICS, Conventions
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem
 from refimpl.judge.band import Band
-from refimpl.models.fit import Fit
 
 
 class Standard(NamedTuple):
@@ -23,7 +22,7 @@ class Standard(NamedTuple):
 
 
 class Truth(ABC):
-    exact: Fit
+    exact: Any
     # The condition number once the columns are scaled.
     condition: float
     singular: bool = False

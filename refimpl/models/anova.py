@@ -14,7 +14,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.distributions import chi_squared_tail, f_tail
 from refimpl.exact.rounding import Rounding
 from refimpl.models import inputs
-from refimpl.models.fit import Fit
+from refimpl.models.fit import Fit, Scalar, Values
 from refimpl.models.lm import LinearFit, lm_fit
 from refimpl.models.lm_data import INTERCEPT_NAME, ONES
 from refimpl.models.regression import RegressionFit
@@ -57,6 +57,13 @@ class Anova(Fit):
     """The tests of a linear model's terms. They use its cross-products, and no pass over the rows."""
 
     model = "anova"
+    df: Values
+    df_residual: Scalar
+    sum_sq: Values
+    rss: Scalar
+    mean_sq: Values
+    f_statistic: Values
+    p_value: Values
 
     def __init__(self, fit: LinearFit, type: int = 1, with_intercept: bool = False) -> None:
         self._fit, self._type = fit, type

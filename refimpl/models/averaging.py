@@ -15,11 +15,12 @@ from refimpl.display import numbers
 from refimpl.display.summary import Text
 from refimpl.display.table import Table, grid
 from refimpl.exact.arithmetic import Arithmetic, Number, exp, log, precision, sqrt
-from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.caching import cached_method
+from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd, ball
 from refimpl.models import inputs
 from refimpl.models.candidates import require_at_most, require_independent
-from refimpl.models.fit import Fit
+from refimpl.models.fit import Fit, Scalar, Values
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm_data import ONES
 from refimpl.models.occam import Model, near_the_best, without_dominated
@@ -27,7 +28,6 @@ from refimpl.models.regression import RegressionFit
 
 MAX_TERMS = 20
 _SHOWN = 5
-_COARSE, _FINE = TO_DOUBLE.ladder[:2]
 
 
 class Posterior:
@@ -70,6 +70,15 @@ class ModelAverage(Fit):
     """Quantities by column follow `names`. `which` marks each model's terms among `terms`."""
 
     model = "bma"
+    dispersion: Scalar
+    best_bic: Scalar
+    n_models: Scalar
+    best_probability: Scalar
+    inclusion: Values
+    post_mean: Values
+    post_sd: Values
+    cond_mean: Values
+    cond_sd: Values
 
     def __init__(
         self,
@@ -92,8 +101,6 @@ class ModelAverage(Fit):
         require_at_most(len(self._free), MAX_TERMS, "bic_glm", "; give some a prior of 0 or 1")
         require_independent(full, "bic_glm")
         self.full = full
-        self._fits: dict[Model, RegressionFit] = {}
-        self._fits[frozenset(range(len(self.terms)))] = full.linear if full.is_linear else full
         self._dispersion = self._common_dispersion(dispersion)
 
         models = self.within(0)
@@ -107,31 +114,31 @@ class ModelAverage(Fit):
         """The models in a window wider by `extra` on the scale of BIC, most probable first."""
         forced = frozenset(k for k, chance in enumerate(self._priors) if chance == 1)
 
-        def misfit(model: Model) -> arb:
-            return ball(self._fit(model).solution(_COARSE).deviance / self._dispersion)
+        def scaled_deviance(model: Model) -> arb:
+            return ball(self._fit(model).solution(COARSE).deviance / self._dispersion)
 
         def compare(first: Model, second: Model) -> int:
             simpler = (len(first), sorted(first)) < (len(second), sorted(second))
             return self._compare(first, second) or (-1 if simpler else 1)
 
-        with precision(_COARSE.bits):
+        with precision(COARSE.bits):
             log_n = arb(self.full.data.n).log()
             penalties = {
-                k: len(self._terms[k].columns) * log_n + self._reluctance(k) for k in self._free
+                k: len(self._terms[k].columns) * log_n + self._prior_penalty(k) for k in self._free
             }
-            near = near_the_best(misfit, penalties, forced, self._width(extra))
+            near = near_the_best(scaled_deviance, penalties, forced, self._width(extra))
         near.sort(key=cmp_to_key(compare))
         return [model for model in near if self._compare(model, near[0], extra) <= 0]
 
     def _width(self, extra: float) -> arb:
         return 2 * arb(self._odds_ratio).log() + extra
 
-    def _reluctance(self, term: int) -> arb:
+    def _prior_penalty(self, term: int) -> arb:
         return 2 * arb(1 / self._priors[term] - 1).log()
 
     def _compare(self, first: Model, second: Model, extra: float | None = None) -> int:
         """The sign of a difference of scores, less any window. What 320 bits cannot part is a tie."""
-        for arithmetic in (_COARSE, _FINE) if first != second else ():
+        for arithmetic in (COARSE, FINE) if first != second else ():
             with precision(arithmetic.bits):
                 gap = ball(self._score(first, arithmetic) - self._score(second, arithmetic))
                 gap -= 0 if extra is None else self._width(extra)
@@ -155,11 +162,10 @@ class ModelAverage(Fit):
             raise InputError("the full model fits exactly, so it gives no dispersion; pass one")
         return Surd(rss / (data.n - len(self.terms) - 1))
 
+    @cached_method()
     def _fit(self, model: Model) -> RegressionFit:
-        if model not in self._fits:
-            full = self.full.linear if self.full.is_linear else self.full
-            self._fits[model] = full.submodel(self.columns_of(model))
-        return self._fits[model]
+        full = self.full.linear if self.full.is_linear else self.full
+        return full if len(model) == len(self.terms) else full.submodel(self.columns_of(model))
 
     def columns_of(self, model: Model) -> list[int]:
         return [ONES, *sorted(j for k in model for j in self._terms[k].columns)]
@@ -169,8 +175,8 @@ class ModelAverage(Fit):
         return solution.deviance / self._dispersion - solution.df_residual * log(solution.n)
 
     def _score(self, model: Model, arithmetic: Arithmetic) -> Number:
-        reluctance = sum(self._reluctance(k) for k in model if k in self._free)
-        return self._bic(model, arithmetic) + reluctance
+        prior_penalty = sum(self._prior_penalty(k) for k in model if k in self._free)
+        return self._bic(model, arithmetic) + prior_penalty
 
     def _posterior(self, arithmetic: Arithmetic) -> Posterior:
         estimates = []

@@ -9,7 +9,7 @@ from refimpl.contract.errors import InputError
 from refimpl.contract.problem import CalibrationProblem
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.models.calibration import calibration
-from refimpl.models.fit import Fit
+from refimpl.models.fit import Fit, Values
 
 _BY_BIN = {"bin_weight": "n", "bin_observed": "observed", "bin_predicted": "predicted"}
 _BY_ROW = {"cumulative_observed": "events", "cumulative_predicted": "expected"}
@@ -19,6 +19,11 @@ class CalibrationOutputs(Fit):
     """Zeros make up for the empty bins, and a row's sums take in all that is tied with it."""
 
     model = "calibration"
+    bin_weight: Values
+    bin_observed: Values
+    bin_predicted: Values
+    cumulative_observed: Values
+    cumulative_predicted: Values
 
     def __init__(self, problem: CalibrationProblem) -> None:
         self._problem = problem

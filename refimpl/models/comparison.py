@@ -20,9 +20,9 @@ from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm import LinearFit
 from refimpl.models.regression import RegressionFit
 
-# A row holds every statistic that it can. A layout picks R's columns, and names them.
+# A row holds every statistic that it can. Headings pick R's columns, and name them.
 Row = dict[str, Number]
-Layout = Mapping[str, str]
+Headings = Mapping[str, str]
 
 _F = {"F": "f", "Pr(>F)": "f_p"}
 _F_VALUE = {"F value": "f", "Pr(>F)": "f_p"}
@@ -118,7 +118,7 @@ def _uses_f(fit: RegressionFit, test: str | None) -> bool:
     return inputs.choose("test", test or default, ("Chisq", "F")) == "F"
 
 
-def _fit(solution: Any) -> Row:
+def _residual(solution: Any) -> Row:
     return {"df_residual": solution.df_residual, "deviance": solution.deviance}
 
 
@@ -139,15 +139,17 @@ def _steps(
     pairs: Mapping[str, Any], arithmetic: Arithmetic, variance: Number, variance_df: float
 ) -> list[Row]:
     solved = ([model.solution(arithmetic) for model in pair] for pair in pairs.values())
-    return [_step(before, after, variance, variance_df) | _fit(after) for before, after in solved]
+    return [
+        _step(before, after, variance, variance_df) | _residual(after) for before, after in solved
+    ]
 
 
-def _of_deviance(fit: GlmFit, tests: Layout) -> TestTable:
+def _of_deviance(fit: GlmFit, tests: Headings) -> TestTable:
     pairs = nested_pairs(fit, 1)
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
         full, null = fit.solution(arithmetic), fit.null.solution(arithmetic)
-        return [_fit(null), *_steps(pairs, arithmetic, full.variance, full.test_df)]
+        return [_residual(null), *_steps(pairs, arithmetic, full.variance, full.test_df)]
 
     heading = (
         f"Analysis of Deviance Table\n\nModel: {fit.glm.family.r_name}, link: {fit.link}\n\n"
@@ -171,33 +173,35 @@ def _marginal(fit: GlmFit, type: int, uses_f: bool) -> TestTable:
         f"Analysis of Deviance Table (Type {TYPES[type]} tests)\n\nResponse: {fit.source.response}"
     )
     if not uses_f:
-        layout = {"LR Chisq": "scaled", "Df": "df", "Pr(>Chisq)": "chi_p"}
-        return _tabulate(layout, rows, list(pairs), heading)
+        headings = {"LR Chisq": "scaled", "Df": "df", "Pr(>Chisq)": "chi_p"}
+        return _tabulate(headings, rows, list(pairs), heading)
     heading += "\nError estimate based on Pearson residuals \n"
     statistic = "F values" if type == 3 else "F value"  # as car spells them
-    layout = {"Sum Sq": "gain", "Df": "df", statistic: "f", "Pr(>F)": "f_p"}
-    return _tabulate(layout, rows, [*pairs, "Residuals"], heading)
+    headings = {"Sum Sq": "gain", "Df": "df", statistic: "f", "Pr(>F)": "f_p"}
+    return _tabulate(headings, rows, [*pairs, "Residuals"], heading)
 
 
-def _in_turn(fits: Sequence[RegressionFit], tests: Layout) -> TestTable:
+def _in_turn(fits: Sequence[RegressionFit], tests: Headings) -> TestTable:
     _require_same_response(fits)
     fullest = max(fits, key=lambda fit: len(fit.kept))
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
         solutions, full = [fit.solution(arithmetic) for fit in fits], fullest.solution(arithmetic)
-        steps = (_step(a, b, full.variance, full.test_df) | _fit(b) for a, b in pairwise(solutions))
-        return [_fit(solutions[0]), *steps]
+        steps = (
+            _step(a, b, full.variance, full.test_df) | _residual(b) for a, b in pairwise(solutions)
+        )
+        return [_residual(solutions[0]), *steps]
 
-    title, layout = "Deviance", {**_RESIDUAL, **_CHANGE}
+    title, headings = "Deviance", {**_RESIDUAL, **_CHANGE}
     if isinstance(fullest, LinearFit):
         title = "Variance"
-        layout = {"Res.Df": "df_residual", "RSS": "deviance", "Df": "df", "Sum of Sq": "gain"}
+        headings = {"Res.Df": "df_residual", "RSS": "deviance", "Df": "df", "Sum of Sq": "gain"}
     names = [str(k + 1) for k in range(len(fits))]
     models = "\n".join(
         f"Model {name:>{len(names[-1])}}: {wrapped_formula(fit.source.formula)}"
         for name, fit in zip(names, fits, strict=True)
     )
-    return _tabulate({**layout, **tests}, rows, names, f"Analysis of {title} Table\n\n{models}")
+    return _tabulate({**headings, **tests}, rows, names, f"Analysis of {title} Table\n\n{models}")
 
 
 def _has_normal_errors(fit: RegressionFit) -> bool:
@@ -226,27 +230,29 @@ def _single_terms(
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
         own = fit.solution(arithmetic)
-        table = [_fit(own) | {"aic": own.criterion(penalty)}]
+        table = [_residual(own) | {"aic": own.criterion(penalty)}]
         for other in (model.solution(arithmetic) for model in changed.values()):
             smaller, larger = (other, own) if what == "deletions" else (own, other)
             worse, aic = _worsening(fit, own, other), criterion_beside(fit, own, other, penalty)
             df = larger.df_residual
-            row = _step(smaller, larger, larger.deviance / df, df) | _fit(other) | {"aic": aic}
+            row = _step(smaller, larger, larger.deviance / df, df) | _residual(other) | {"aic": aic}
             row["scaled"] = worse if what == "deletions" else -worse
             if row["df"]:
                 row["chi_p"] = chi_squared_tail(row["scaled"], row["df"])
             table.append(row)
         return table
 
-    layout = {"Df": "df", "Sum of Sq": "gain", "RSS": "deviance", "AIC": "aic"}
+    headings = {"Df": "df", "Sum of Sq": "gain", "RSS": "deviance", "AIC": "aic"}
     if glm:
-        layout = {"Df": "df", "Deviance": "deviance"}
+        headings = {"Df": "df", "Deviance": "deviance"}
         if glm.family.saturated:
-            layout["AIC"] = "aic"
+            headings["AIC"] = "aic"
         if not uses_f:
-            layout["scaled dev." if glm.family.estimates_dispersion else "LRT"] = "scaled"
+            headings["scaled dev." if glm.family.estimates_dispersion else "LRT"] = "scaled"
     heading = f"Single term {what}\n\nModel:\n{wrapped_formula(fit.source.formula)}"
-    return _tabulate(layout | (_F_VALUE if uses_f else _CHISQ), rows, ["<none>", *changed], heading)
+    return _tabulate(
+        headings | (_F_VALUE if uses_f else _CHISQ), rows, ["<none>", *changed], heading
+    )
 
 
 def _require_same_response(fits: Sequence[RegressionFit]) -> None:
@@ -265,12 +271,12 @@ def _require_same_response(fits: Sequence[RegressionFit]) -> None:
 
 
 def _tabulate(
-    layout: Layout, rows: Callable[[Arithmetic], list[Row]], names: list[str], heading: str
+    headings: Headings, rows: Callable[[Arithmetic], list[Row]], names: list[str], heading: str
 ) -> TestTable:
     values = TO_DOUBLE.settle(
         lambda arithmetic: [
-            [row.get(key, math.nan) for key in layout.values()] for row in rows(arithmetic)
+            [row.get(key, math.nan) for key in headings.values()] for row in rows(arithmetic)
         ]
     )
-    columns = np.reshape(values, (len(names), len(layout))).T
-    return TestTable(dict(zip(layout, columns, strict=True)), names, heading)
+    columns = np.reshape(values, (len(names), len(headings))).T
+    return TestTable(dict(zip(headings, columns, strict=True)), names, heading)

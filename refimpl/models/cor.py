@@ -1,9 +1,10 @@
 """Correlation, its t test, and matrices of them. R: `cor`, `cor.test` and `cov`."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.contract.problem import METHODS
 from refimpl.display.table import Table
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.distributions import t_tail, t_two_tails
@@ -18,13 +20,20 @@ from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit
-from refimpl.models.sums import CrossProducts
+from refimpl.models.fit import Fit, Scalar
 
 _USES = ("all.obs", "complete.obs", "pairwise.complete.obs")
 Named = list[tuple[str, NDArray[Any]]]
 
 
+@overload
+def cor(
+    x: Any, y: None = None, method: str = ..., alternative: str = ..., *, use: str = ...
+) -> Table: ...
+@overload
+def cor(
+    x: Any, y: Iterable[Any], method: str = ..., alternative: str = ..., *, use: str = ...
+) -> "Correlation": ...
 def cor(
     x: Any,
     y: Any = None,
@@ -32,7 +41,7 @@ def cor(
     alternative: str = "two.sided",
     *,
     use: str = "all.obs",
-) -> Any:
+) -> "Correlation | Table":
     """Pearson's or Spearman's correlation `r`, and the `p_value` of its t test on n - 2 df.
 
     `alternative` is "two.sided" (or "two-sided"), "less" or "greater". Ties share their mean rank.
@@ -54,10 +63,14 @@ def cor(
     )
 
 
-def cov(x: Any, y: Any = None, method: str = "pearson", *, use: str = "all.obs") -> Any:
+@overload
+def cov(x: Any, y: None = None, method: str = ..., *, use: str = ...) -> Table: ...
+@overload
+def cov(x: Any, y: Iterable[Any], method: str = ..., *, use: str = ...) -> float: ...
+def cov(x: Any, y: Any = None, method: str = "pearson", *, use: str = "all.obs") -> float | Table:
     """The covariance of two vectors, or a table of those of the columns of x."""
     if y is not None:
-        return cor(x, y, method, use=use).cov
+        return float(cor(x, y, method, use=use).cov)
     return _matrix("cov", x, method, use)
 
 
@@ -123,6 +136,9 @@ def ranks(values: NDArray[Any]) -> Doubles:
 
 class Correlation(Fit):
     model = "cor"
+    r: Scalar
+    p_value: Scalar
+    cov: Scalar
 
     def __init__(self, sums: CrossProducts, x: int, y: int, alternative: str = "two.sided") -> None:
         self.n, self.alternative = int(sums.entries[0, 0].p), alternative

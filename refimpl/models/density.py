@@ -9,12 +9,13 @@ from flint import arb, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, exp, log
+from refimpl.estimation.rowwise import Indices, Lift, RowWise
+from refimpl.exact.arithmetic import Arithmetic, Number, exp, log
+from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import Rounding
 from refimpl.models import inputs
-from refimpl.models.fit import Fit
-from refimpl.models.rowwise import Indices, Lift, RowWise
+from refimpl.models.fit import Fit, Values
 
 
 def dmvnorm(y: Any, mean: Any, sigma: Any, log: bool = False) -> NDArray[np.float64]:
@@ -29,6 +30,8 @@ def dmvnorm(y: Any, mean: Any, sigma: Any, log: bool = False) -> NDArray[np.floa
 
 class Density(Fit):
     model = "mvn"
+    log_density: Values
+    density: Values
 
     def __init__(self, y: Any, mean: Any, sigma: Any) -> None:
         self._mean = _rationals("mean", mean)[:, 0]
@@ -50,13 +53,11 @@ class Density(Fit):
         self._points = Columns.copy_of(
             [("y", inputs.vector("y", point.values)) for point in points]
         )
-        self._inverses: dict[Arithmetic, Number] = Scratch()
         self._rows = RowWise(self._formulas, size)
 
+    @cached_method()
     def inverse(self, arithmetic: Arithmetic) -> Number:
-        if arithmetic not in self._inverses:
-            self._inverses[arithmetic] = arithmetic.inverse(self._sigma)
-        return self._inverses[arithmetic]
+        return arithmetic.inverse(self._sigma)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         return self._rows.each(attrgetter(name), np.arange(self._points.n_rows), rounding)

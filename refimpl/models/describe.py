@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
 from refimpl.display.table import Table
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.exact.columns import Columns, exact_ratio
 from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.sums import CrossProducts
 
 _STATISTICS = ("mean", "sd", "var", "min", "q1", "median", "q3", "max")
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,25 +13,32 @@ from refimpl.exact.arithmetic import each
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding, ToDigits
 from refimpl.exact.surd import Surd
 
+# The types by which a fit declares its quantities.
+Scalar = Annotated[float, "quantity"]
+Values = Annotated[NDArray[np.float64], "quantity"]
+
 
 class Fit(ABC):
     """Each quantity is an attribute, computed on first use and correctly rounded."""
 
     model: ClassVar[str]
-    # Whether the estimates are known only by a proved enclosure, and never as rationals.
-    enclosed = False
 
     @abstractmethod
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         """A quantity of the glossary, rounded as asked."""
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in GLOSSARY[self.model] or name not in self.quantities():
-            raise AttributeError(self._lacking(name))
-        values = self.evaluate(name, TO_DOUBLE)
-        values.flags.writeable = False
-        self.__dict__[name] = values if values.ndim else float(values)
-        return self.__dict__[name]
+    if (
+        not TYPE_CHECKING
+    ):  # a type checker goes by each fit's declarations, and so sees a misspelling
+
+        def __getattr__(self, name):
+            if hasattr(type(self), name):  # a property raised AttributeError; let it do so again
+                return object.__getattribute__(self, name)
+            if name not in GLOSSARY[self.model] or name not in self.quantities():
+                raise AttributeError(self._lacking(name))
+            values = self.evaluate(name, TO_DOUBLE)
+            values.flags.writeable = False
+            return vars(self).setdefault(name, values if values.ndim else float(values))
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.quantities()]

@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.display.summary import Text, linear_summary
 from refimpl.display.table import Table
+from refimpl.estimation.rowwise import Indices, Lift
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
-from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
+from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
+from refimpl.models.coeftest import Coeftest
+from refimpl.models.fit import Scalar, Values
 from refimpl.models.lm_data import ONES, LinearData
 from refimpl.models.lm_formulas import LinearFormulas, PredictionFormulas, RowFormulas
 from refimpl.models.prediction import Prediction
 from refimpl.models.regression import RegressionFit
-from refimpl.models.robust import Robust
-from refimpl.models.rowwise import Indices, Lift
 from refimpl.models.source import Source
 
 _INTERVALS = {"confidence": "predicted_conf_int", "prediction": "prediction_int"}
@@ -83,7 +84,7 @@ class Solution(LinearFormulas):
         self._data, self._kept, self._arithmetic = data, kept, arithmetic
         self.n, self.rank, self.intercept = data.n, len(kept), ONES in kept
         sums, response = data.sums, data.response
-        if arithmetic == TO_DOUBLE.ladder[0] and (enclosed := sums.enclosed(kept)):
+        if arithmetic == COARSE and (enclosed := sums.enclosed(kept)):
             self.unscaled_variances, self.coef, self.rss = enclosed.balls()
             self.tss = enclosed.variation(kept.index(ONES) if self.intercept else None)
             return
@@ -93,7 +94,7 @@ class Solution(LinearFormulas):
             products = arithmetic.array(sums.entries[kept, response])
             self.coef = self.cov_unscaled @ products
             self.rss = arb(squares) - self.coef @ products
-        # A perfect fit is settled at once, which spares an exact inverse for each infinite t.
+        # An RSS that may be zero is found exactly at once, or each infinite t would need an exact inverse.
         if arithmetic.rational or not self.rss > 0:
             coef, rss = sums.regress(response, kept)
             self.rss = Surd(rss)
@@ -133,7 +134,28 @@ class Solution(LinearFormulas):
 
 class LinearFit(RegressionFit):
     model = "lm"
-    clustered: Robust | None = None
+    rss: Scalar
+    sigma: Scalar
+    r_squared: Scalar
+    adj_r_squared: Scalar
+    f_statistic: Scalar
+    f_p_value: Scalar
+    rstudent: Values
+    loo_sigma: Values
+    dffits: Values
+    dfbeta: Values
+    dfbetas: Values
+    press: Scalar
+    cov_unscaled: Values
+    vif: Values
+    extract_aic: Scalar
+    se_cluster: Values
+    vcov_cluster: Values
+    predicted: Values
+    se_predicted: Values
+    predicted_conf_int: Values
+    prediction_int: Values
+    clustered: Coeftest | None = None
     prediction: Prediction | None = None
 
     def _solve(self, arithmetic: Arithmetic) -> Solution:
@@ -146,13 +168,13 @@ class LinearFit(RegressionFit):
         return type(self)(self.data, columns, self.source)
 
     @property
-    def robust_df(self) -> float:
+    def sandwich_df(self) -> float:
         return self.data.n - len(self.kept)
 
     @cached_property
     def perfect(self) -> bool:
-        with precision(TO_DOUBLE.ladder[0].bits):
-            rss = self.solution(TO_DOUBLE.ladder[0]).rss
+        with precision(COARSE.bits):
+            rss = self.solution(COARSE).rss
         return isinstance(rss, Surd) and rss == 0
 
     @cached_property

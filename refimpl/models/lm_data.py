@@ -11,12 +11,12 @@ from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
+from refimpl.estimation.aliasing import Aliasing, RowsInMemory
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import Gram
-from refimpl.models.aliasing import Aliasing, RowsInMemory
 from refimpl.models.inputs import Predictor
-from refimpl.models.sums import CrossProducts
 
 ONES = 0
 INTERCEPT_NAME = "(Intercept)"

@@ -5,16 +5,16 @@ with error bounds, which gives the error that it allows a floating-point library
 """
 
 from functools import cached_property
-from typing import Any
 
 from flint import fmpq
 
-from refimpl.exact.arithmetic import Number, log, sqrt, square, sum_runs
+from refimpl.estimation.sandwich import SandwichRows
+from refimpl.estimation.wald import CONFIDENCE, Wald
+from refimpl.exact.arithmetic import Number, log, sqrt, square
 from refimpl.exact.distributions import f_tail
-from refimpl.models.wald import CONFIDENCE, Wald
 
 
-class Likelihood(Wald):
+class RegressionFormulas(Wald):
     """What linear and generalised linear models define alike."""
 
     n: int  # rows of positive weight
@@ -44,23 +44,23 @@ class Likelihood(Wald):
         """The same as `se`, until a convention makes that a sandwich."""
         return sqrt(self.cov_unscaled.diagonal() * self.variance)
 
-    def penalised(self, k: Number) -> Number:
+    def aic_with(self, k: Number) -> Number:
         """R: `AIC(fit, k = k)`."""
         return k * self.parameters - 2 * self.log_lik
 
     @property
     def aic(self) -> Number:
-        return self.penalised(2)
+        return self.aic_with(2)
 
     @property
     def bic(self) -> Number:
-        return self.penalised(log(self.n))
+        return self.aic_with(log(self.n))
 
     def corrected(self, kind: int, sandwich: Number) -> Number:
         return sandwich * self.n / self.df_residual if kind == 1 else sandwich
 
 
-class LinearFormulas(Likelihood):
+class LinearFormulas(RegressionFormulas):
     """Statistics of the whole fit. Vectors and matrices cover the columns that are not aliased."""
 
     intercept: bool
@@ -136,42 +136,7 @@ class LinearFormulas(Likelihood):
         return sandwich * (count * (self.n - 1)) / ((count - 1) * self.df_residual)
 
 
-class Influence:
-    """Leverages and sandwiches, which need only each row's weight and score."""
-
-    model: Any
-    design: Number
-    weights: Number
-    scores: Number
-
-    @cached_property
-    def sensitivity(self) -> Number:
-        """How the coefficients move with each weighted response."""
-        return self.design @ self.model.cov_unscaled
-
-    @cached_property
-    def hat(self) -> Number:
-        return (self.sensitivity * self.design).sum(axis=1) * self.weights
-
-    def meat(self, kind: int) -> Number:
-        """Each row's share of the middle of the sandwich HC0, HC1, HC2 or HC3."""
-        return (
-            square(self.scores) if kind < 2 else square(self.scores) / (1 - self.hat) ** (kind - 1)
-        )
-
-    def sandwich(self, kind: int) -> Number:
-        return self.sensitivity.T @ (self.sensitivity * self.meat(kind)[:, None])
-
-    def sandwich_diagonal(self, kind: int) -> Number:
-        return (square(self.sensitivity) * self.meat(kind)[:, None]).sum(axis=0)
-
-    def cluster_sandwich(self, starts: Any) -> Number:
-        """For rows in the order of their clusters, which begin at `starts`."""
-        totals = sum_runs(self.sensitivity * self.scores[:, None], starts)
-        return totals.T @ totals
-
-
-class RowFormulas(Influence):
+class RowFormulas(SandwichRows):
     """Statistics with a value per row, for any subset of the rows."""
 
     def __init__(
@@ -248,7 +213,7 @@ class PredictionFormulas:
 
     def __init__(
         self,
-        model: Likelihood,
+        model: RegressionFormulas,
         design: Number,
         offset: Number,
         weights: Number = 1,

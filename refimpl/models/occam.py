@@ -11,32 +11,32 @@ Model = frozenset[int]  # its terms
 
 
 def near_the_best(
-    misfit: Callable[[Model], arb], penalties: dict[int, arb], forced: Model, width: arb
+    scaled_deviance: Callable[[Model], arb], penalties: dict[int, arb], forced: Model, width: arb
 ) -> list[Model]:
     """The models whose score cannot be proved more than `width` above the least.
 
-    A score is the misfit, which cannot fall when a term is dropped, plus each free term's penalty.
+    A score is the deviance, which cannot fall when a term is dropped, plus each free term's penalty.
     """
     full = forced.union(penalties)
-    misfits: dict[Model, arb] = {}
+    deviances: dict[Model, arb] = {}
 
     def penalty(model: Model) -> arb:
         return sum((penalties[term] for term in model - forced), arb(0))
 
     def score(model: Model) -> arb:
-        if model not in misfits:
-            misfits[model] = misfit(model)
-        return misfits[model] + penalty(model)
+        if model not in deviances:
+            deviances[model] = scaled_deviance(model)
+        return deviances[model] + penalty(model)
 
-    # The cheapest drop goes first and has no descendants; the dearest has most, and is cut.
+    # Terms that matter least come first, so the largest branches lack a vital term and are pruned.
     order = sorted(penalties, key=lambda term: float(score(full - {term})))
     nested = (full.difference(order[:k]) for k in range(len(order) + 1))
     best = min(arb("inf"), *(score(model).upper() for model in nested))
 
     def explore(model: Model, n_free: int, floor: arb) -> Iterator[Model]:
-        """The model, and it less any of the first terms. No misfit among them is below `floor`."""
+        """The model and its sub-models by the first `n_free` terms, whose deviances exceed `floor`."""
         nonlocal best
-        larger = (misfits.get(each) for t in full - model for each in (model | {t}, full - {t}))
+        larger = (deviances.get(each) for t in full - model for each in (model | {t}, full - {t}))
         floor = max([floor, *(known.lower() for known in larger if known is not None)])
         savings = sum(max(penalties[term].upper(), arb(0)) for term in order[:n_free])
         if floor + penalty(model) - savings > best + width:
@@ -44,7 +44,7 @@ def near_the_best(
         best = min(best, score(model).upper())
         yield model
         for position, term in enumerate(order[:n_free]):
-            yield from explore(model - {term}, position, misfits[model].lower())
+            yield from explore(model - {term}, position, deviances[model].lower())
 
     visited = list(tracked(explore(full, len(order), arb("-inf")), "Models"))
     return [model for model in visited if not score(model) > best + width]

@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
+from refimpl.estimation.rowwise import Indices, Lift, RowWise
 from refimpl.exact.arithmetic import Arithmetic
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.models.design_fit import DesignFit
 from refimpl.models.fit import filled
 from refimpl.models.lm_data import INTERCEPT_NAME
-from refimpl.models.regression import RegressionFit
-from refimpl.models.rowwise import Indices, Lift, RowWise
 
 
 class Prediction:
     def __init__(
         self,
-        fit: RegressionFit,
+        fit: DesignFit,
         data: Any,
         offset: Any,
         formulas: Callable[..., Any],
@@ -45,7 +45,7 @@ class Prediction:
                 None if new.offset is None else len(named) - 1,
             )
             self._complete, self._n_rows = new.rows, new.n_rows
-        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept), fit.enclosed)
+        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept), fit.iterative)
 
     def evaluate(self, name: str, rounding: Rounding = TO_DOUBLE) -> NDArray[Any]:
         """NaN for rows with a missing value."""

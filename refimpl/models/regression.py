@@ -5,32 +5,61 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.contract.glossary import GLOSSARY, Shape
+from refimpl.contract.glossary import Shape
+from refimpl.display.steps import Path
 from refimpl.display.summary import brief_fit
 from refimpl.display.table import Table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, each
-from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.estimation.rowwise import Indices
+from refimpl.exact.arithmetic import Arithmetic, Number, each
+from refimpl.exact.rounding import COARSE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit, filled
+from refimpl.models.coeftest import Coeftest
+from refimpl.models.design_fit import DesignFit
+from refimpl.models.fit import Scalar, Values, filled
 from refimpl.models.lm_data import ONES, LinearData
-from refimpl.models.robust import Robust
-from refimpl.models.rowwise import Indices, Lift, RowWise
 from refimpl.models.source import Source
 
 # R leaves rows of weight zero out of its influence measures. Leaving one out changes nothing.
 _AT_WEIGHT_ZERO = dict.fromkeys(("hat", "cooks_distance", "dffits", "dfbeta", "dfbetas"), 0.0)
 _AT_WEIGHT_ZERO |= dict.fromkeys(("rstandard", "rstudent", "loo_sigma"), math.nan)
+# The residual degrees of freedom that a measure needs, if not 1. Leaving a row out costs one.
+_LEAST_DF = {"hat": 0} | dict.fromkeys(("rstudent", "loo_sigma", "dffits", "dfbetas"), 2)
 
 
-class RegressionFit(Fit):
+class RegressionFit(DesignFit):
     """`names` labels the coefficients; those of aliased columns are NaN."""
+
+    rank: Scalar
+    df_residual: Scalar
+    df_model: Scalar
+    vcov: Values
+    se: Values
+    statistic: Values
+    p_value: Values
+    conf_int: Values
+    se_classical: Values
+    log_lik: Scalar
+    aic: Scalar
+    bic: Scalar
+    hat: Values
+    rstandard: Values
+    cooks_distance: Values
+    se_hc0: Values
+    vcov_hc0: Values
+    se_hc1: Values
+    vcov_hc1: Values
+    se_hc2: Values
+    vcov_hc2: Values
+    se_hc3: Values
+    vcov_hc3: Values
+    path: Path  # only on the fit that `step` returns
 
     def __init__(
         self,
@@ -39,19 +68,10 @@ class RegressionFit(Fit):
         source: Source,
         kept: list[int] | None = None,
     ) -> None:
-        self.data, self.columns, self.source = data, list(columns), source
-        self.names = [data.names[j] for j in columns]
-        self.kept = data.aliasing.kept(columns) if kept is None else kept
-        self.intercept, self.n_dropped = ONES in self.kept, source.n_dropped
+        super().__init__(data, data.aliasing.kept(columns) if kept is None else kept, source)
+        self.columns, self.names = list(columns), [data.names[j] for j in columns]
+        self.intercept = ONES in self.kept
         self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
-        self._solutions: dict[Arithmetic, Any] = Scratch()
-        self.rows: RowWise[Any] = RowWise(self._row_formulas, len(self.kept), self.enclosed)
-
-    @abstractmethod
-    def _solve(self, arithmetic: Arithmetic) -> Any: ...
-
-    @abstractmethod
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any: ...
 
     @abstractmethod
     def submodel(self, columns: Sequence[int]) -> Self:
@@ -70,29 +90,13 @@ class RegressionFit(Fit):
     def __repr__(self) -> str:
         return brief_fit(self)
 
-    def solution(self, arithmetic: Arithmetic) -> Any:
-        if arithmetic not in self._solutions:
-            self._solutions[arithmetic] = self._solve(arithmetic)
-        return self._solutions[arithmetic]
-
-    def settle(
-        self, formula: Callable[[Any], Number], shape: Shape, rounding: Rounding = TO_DOUBLE
-    ) -> NDArray[Any]:
-        """Round a formula of the solution."""
-        values = rounding.settle(lambda arithmetic: formula(self.solution(arithmetic)))
-        return self.with_aliased(values, shape, rounding)
-
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        shape = GLOSSARY[self.model][name].shape
         if "_hc" in name:
             quantity, _, kind = name.partition("_")
             return self.robust(kind).evaluate(quantity, rounding)
-        if "n" in shape.axes:
-            return self.with_aliased(self._per_row(name, shape, rounding), shape, rounding)
-        return self.settle(attrgetter(name), shape, rounding)
+        return super().evaluate(name, rounding)
 
     def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
-        """Spread values for the kept columns over all of them."""
         if len(self.kept) == len(self.columns) or "p" not in shape.axes:
             return values
         places = [
@@ -105,7 +109,7 @@ class RegressionFit(Fit):
 
     def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
         if name not in _AT_WEIGHT_ZERO:
-            return self.rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
+            return super()._per_row(name, shape, rounding)
         rows, df = self.data.weighted_rows, self.data.n - len(self.kept)
         values = filled(
             shape.dimensions({"n": self.data.n_rows, "p": len(self.kept)}),
@@ -113,10 +117,8 @@ class RegressionFit(Fit):
             _AT_WEIGHT_ZERO[name],
         )
         # Where 0 / 0 is known beforehand, it is not left for the slowest arithmetic to confirm.
-        refits = name in ("rstudent", "loo_sigma", "dffits", "dfbetas")
-        if df <= refits - (name == "hat") or (
-            self.perfect and name not in ("hat", "dfbeta", "loo_sigma")
-        ):
+        needs_sigma = name not in ("hat", "dfbeta", "loo_sigma")
+        if df < _LEAST_DF.get(name, 1) or (needs_sigma and self.perfect):
             values[rows] = filled((), rounding)[()]
             return values
         if name != "hat":
@@ -130,8 +132,8 @@ class RegressionFit(Fit):
     ) -> Number:
         """Sum a formula of the residuals over the rows. `by_leverage`: it divides by 1 - hat."""
         rows = self.data.weighted_rows
-        # Checked only once the quick attempt has failed, because it takes a pass of its own.
-        suspect = by_leverage and (self.perfect or arithmetic != TO_DOUBLE.ladder[0])
+        # Finding leverages of 1 takes a pass over the rows, so it waits until a first attempt fails.
+        suspect = by_leverage and (self.perfect or arithmetic != COARSE)
         undefined = suspect and len(self.unit_leverages) > 0
         if undefined or self.perfect:
             return self.rows.total(formula, rows[:0], arithmetic) + Surd.of(
@@ -141,13 +143,13 @@ class RegressionFit(Fit):
 
     def robust(
         self, type: str | None = None, *, cluster: Any = None, df: float | None = None
-    ) -> Robust:
+    ) -> Coeftest:
         """Inference from a sandwich covariance: "HC0" to "HC3" (the default), or by clusters."""
         if cluster is None:
-            return Robust.heteroskedastic(self, type or "HC3", df)
+            return Coeftest.heteroskedastic(self, type or "HC3", df)
         if type is not None:
             raise InputError("give either a type or clusters, not both")
-        return Robust.clustered(
+        return Coeftest.clustered(
             self, inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows), df
         )
 
@@ -161,18 +163,16 @@ class RegressionFit(Fit):
         return int(self.settle(attrgetter("parameters"), Shape.SCALAR))
 
     def AIC(self, k: float = 2) -> float:
-        return float(
-            self.settle(lambda fit: fit.penalised(Surd(inputs.real("k", k))), Shape.SCALAR)
-        )
+        return float(self.settle(lambda fit: fit.aic_with(Surd(inputs.real("k", k))), Shape.SCALAR))
 
     def extractAIC(self, k: float = 2) -> tuple[float, float]:
         """The rank, and the criterion by which `add1` and `drop1` compare models."""
         criterion = self.settle(lambda fit: fit.criterion(Surd(inputs.real("k", k))), Shape.SCALAR)
         return float(len(self.kept)), float(criterion)
 
-    def update(self, change: str) -> Any:
+    def update(self, change: str) -> Self:
         """Fit again with a changed formula, such as ". ~ . - age"."""
-        return self.source.refit(change)
+        return cast(Self, self.source.refit(change))
 
     def tidy(self, conf_int: bool = False, level: float = 0.95) -> Table:
         """A row for each coefficient. R: `broom::tidy`."""

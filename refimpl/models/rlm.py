@@ -1,7 +1,6 @@
 """Robust regression by M-estimation, with the MAD as its scale. R: `MASS::rlm`."""
 
 from copy import copy
-from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -10,14 +9,15 @@ from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, NotCertified
-from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.display.rlm import brief_robust_fit, robust_summary
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision, sqrt
+from refimpl.estimation.rowwise import Indices, Lift, uses_double_doubles
+from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.threads import serial_blas
-from refimpl.models.fit import Fit
+from refimpl.models.design_fit import DesignFit
+from refimpl.models.fit import Scalar, Values
 from refimpl.models.lm import LinearFit, lm_fit
 from refimpl.models.lm_formulas import RowFormulas
 from refimpl.models.prediction import Prediction
@@ -25,7 +25,6 @@ from refimpl.models.psi import Psi
 from refimpl.models.rlm_formulas import RobustFormulas
 from refimpl.models.rlm_proof import Equations
 from refimpl.models.rlm_search import MAD_CONSTANT, Search, Whitened
-from refimpl.models.rowwise import Indices, Lift, RowWise, starts_in_doubles
 
 
 def rlm_fit(
@@ -53,7 +52,7 @@ class Solution(RobustFormulas):
 
     def __init__(self, fit: "RobustFit", arithmetic: Arithmetic) -> None:
         whitened, search, self.psi, self.n = fit.whitened, fit.search, fit.psi, fit.data.n_rows
-        of_rows = None if starts_in_doubles(arithmetic, self.n) else arithmetic
+        of_rows = None if uses_double_doubles(arithmetic, self.n) else arithmetic
         with serial_blas():
             response = whitened.residuals(search.coef, of_rows)
             equations = Equations(whitened.basis(of_rows), response, fit.psi)
@@ -74,29 +73,32 @@ class _Rows(RowFormulas):
         return self.model.psi.weight(self.residuals * sqrt(self.weights) / self.model.scale)
 
 
-class RobustFit(Fit):
+class RobustFit(DesignFit):
     """The solution that reweighting reaches from the least-squares fit `linear`."""
 
     model = "rlm"
-    enclosed = True
+    iterative = True
+    df_residual: Scalar
+    scale: Scalar
+    robust_weights: Values
+    vcov: Values
+    se: Values
+    statistic: Values
 
     def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
         self._arguments, self.psi = (linear, psi, tuning), Psi(psi, tuning)
-        self.data, self.kept, self.names = linear.data, linear.kept, linear.names
-        self.source, self.n_dropped = copy(linear.source), linear.n_dropped
+        super().__init__(linear.data, linear.kept, copy(linear.source))
         options = f", psi = {psi}" * (psi != "huber") + f", tuning = {tuning}" * (
             tuning is not None
         )
         self.source.call = f"r{linear.source.call.removesuffix(')')}{options})"
         if linear.aliased.any():
-            aliased = ", ".join(np.array(self.names)[linear.aliased])
+            aliased = ", ".join(np.array(linear.names)[linear.aliased])
             raise InputError(f"rlm needs independent columns, but these are aliased: {aliased}")
         if not self.kept:
             raise InputError("the model has no coefficients; there is nothing to fit")
         self.whitened = Whitened(linear)
         self.search = Search(self.whitened, self.psi, float(MAD_CONSTANT))
-        self._solutions: dict[int, Solution] = Scratch()
-        self._rows = RowWise(self._row_formulas, len(self.kept), self.enclosed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Balls cannot be pickled, so a copy repeats the search."""
@@ -112,21 +114,16 @@ class RobustFit(Fit):
             "may be too few to determine every coefficient"
         )
 
-    def solution(self, arithmetic: Arithmetic) -> Solution:
-        if arithmetic.bits not in self._solutions:
-            self._solutions[arithmetic.bits] = Solution(self, Arithmetic(arithmetic.bits))
-        return self._solutions[arithmetic.bits]
+    def _solve(self, arithmetic: Arithmetic) -> Solution:
+        return Solution(self, Arithmetic(arithmetic.bits))
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> _Rows:
-        solution: Any = self.solution(arithmetic)
-        return _Rows(solution, *self.data.lifted(self.kept, lift, rows))
+        return _Rows(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         if rounding is UNROUNDED and name != "df_residual":
             raise InputError(f"{name} is enclosed, not held as a fraction; use digits({name!r}, n)")
-        if GLOSSARY[self.model][name].shape is Shape.ROWS:
-            return self._rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
-        return rounding.settle(lambda arithmetic: getattr(self.solution(arithmetic), name))
+        return super().evaluate(name, rounding)
 
     def __repr__(self) -> str:
         return brief_robust_fit(self)
@@ -144,7 +141,7 @@ class RobustFit(Fit):
         def formulas(solution: Solution, design: Number, offset: Number, _: Number) -> Any:
             return SimpleNamespace(predicted=design @ solution.coef + offset)
 
-        return Prediction(self, data, None, formulas).evaluate("predicted")  # type: ignore[arg-type]
+        return Prediction(self, data, None, formulas).evaluate("predicted")
 
     def tidy(self) -> Table:
         """A row for each coefficient. R: `broom::tidy`."""

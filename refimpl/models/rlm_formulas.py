@@ -2,19 +2,19 @@
 
 from functools import cached_property
 
-from refimpl.exact.arithmetic import Number, sqrt, square
+from refimpl.estimation.wald import Wald
+from refimpl.exact.arithmetic import Number, square
 from refimpl.exact.sequences import total
 
 
-class RobustFormulas:
+class RobustFormulas(Wald):
     n: int
-    coef: Number
     scale: Number
     cov_unscaled: Number  # (X'WX)^-1, with the prior weights alone
     # psi and its derivative, at each weighted residual over the scale.
     psi_values: Number
     psi_slopes: Number
-    # The variance of the slopes is divided by n less this.
+    # The variance of `psi_slopes` has the divisor n - lost_in_variance.
     lost_in_variance = 1
 
     @property
@@ -30,11 +30,3 @@ class RobustFormulas:
         correction = 1 + p * variance / (n * square(mean))
         spread = total(square(self.psi_values)) / self.df_residual
         return self.cov_unscaled * (spread * square(self.scale * correction / mean))
-
-    @cached_property
-    def se(self) -> Number:
-        return sqrt(self.vcov.diagonal())
-
-    @property
-    def statistic(self) -> Number:
-        return self.coef / self.se

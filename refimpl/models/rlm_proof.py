@@ -13,7 +13,7 @@ from flint import arb, ctx
 from refimpl.exact.arithmetic import Number, each, matrix_product
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.roots import invert
-from refimpl.exact.sequences import settled
+from refimpl.exact.sequences import as_balls
 from refimpl.models.psi import Psi
 from refimpl.models.rlm_search import MAD_CONSTANT
 
@@ -39,28 +39,28 @@ class Equations:
         reach = width.sqrt().mid()
         box = scale * arb(0, reach)
         residuals = self.residuals(point + box)
-        falls, drift = self._falls(self._basis, residuals / (scale + box))
-        inverse = invert(falls, self._ones)
+        by_coef, by_scale = self._derivatives(self._basis, residuals / (scale + box))
+        inverse = invert(by_coef, self._ones)
 
         def move_at(change: arb) -> Number:
-            return inverse @ (score - drift * change)
+            return inverse @ (score - by_scale * change)
 
         moves = move_at(arb(0, width))
         if not (width < reach and all(abs(move) < reach for move in moves)):
             return None
         rows, middle = _near_the_middle(residuals)
-        basis, response = settled(self._basis[rows]), settled(self._response[rows])
+        basis, response = as_balls(self._basis[rows]), as_balls(self._response[rows])
         below, above = (
             _mad(response - basis @ (point + move_at(change) * scale), middle) / scale - 1 - change
             for change in (-width, width)
         )
         return (point + moves * scale, scale * arb(1, width)) if below * above < 0 else None
 
-    def _falls(self, basis: Number, u: Number) -> tuple[Number, Number]:
+    def _derivatives(self, basis: Number, u: Number) -> tuple[Number, Number]:
         """Minus the derivatives of scale * score, by the coefficients and by the scale."""
         slopes = self._psi.slope(u)
         by_coef = matrix_product(basis.T * slopes, basis)
-        return settled(by_coef), settled((slopes * u - self._psi.value(u)) @ basis)
+        return as_balls(by_coef), as_balls((slopes * u - self._psi.value(u)) @ basis)
 
     def _polished(self, scale: arb) -> tuple[Number, arb, Number, arb] | None:
         """Newton's method on both equations, with whichever rows are now in the middle.
@@ -70,20 +70,22 @@ class Equations:
         point, least = self._ones * 0, arb((1, 18 + ctx.prec // 16 - ctx.prec))
         for _ in range(_MAX_NEWTON_STEPS):
             u = self.residuals(point) / scale
-            score = settled(self._psi.value(u) @ self._basis)
+            score = as_balls(self._psi.value(u) @ self._basis)
             if not all(each(arb.is_finite, score)):
                 return None
             near, middle = _near_the_middle(u)
-            rows = near[np.argsort(np.abs(each(arb.mid, settled(u[near]))))[middle]]
-            shares = np.array([value.mid().sgn() for value in settled(u[rows])]) / (
+            rows = near[np.argsort(np.abs(each(arb.mid, as_balls(u[near]))))[middle]]
+            shares = np.array([value.mid().sgn() for value in as_balls(u[rows])]) / (
                 2 * MAD_CONSTANT
             )
-            falls = np.vstack([
-                np.column_stack(self._falls(_rough(self._basis), _rough(u))),
-                [*(shares @ settled(self._basis[rows])), 1],
+            jacobian = np.vstack([
+                np.column_stack(self._derivatives(_midpoints(self._basis), _midpoints(u))),
+                [*(shares @ as_balls(self._basis[rows])), 1],
             ])  # fmt: skip
-            inverse = invert(each(lambda value: arb(value).mid(), falls), np.append(self._ones, 1))
-            step = inverse @ np.append(score, shares @ settled(u[rows]) - 1)
+            inverse = invert(
+                each(lambda value: arb(value).mid(), jacobian), np.append(self._ones, 1)
+            )
+            step = inverse @ np.append(score, shares @ as_balls(u[rows]) - 1)
             if not all(each(arb.is_finite, step)):
                 return None
             noise = 4 * each(arb.rad, step) + least
@@ -95,7 +97,7 @@ class Equations:
         return None
 
 
-def _rough(values: Number) -> Any:
+def _midpoints(values: Number) -> Any:
     return values.high if isinstance(values, DoubleDouble) else each(arb.mid, values)
 
 

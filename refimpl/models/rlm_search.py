@@ -8,6 +8,7 @@ from flint import arb, fmpq
 
 from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.problem import Array
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import (
     Arithmetic,
     Number,
@@ -16,20 +17,20 @@ from refimpl.exact.arithmetic import (
     precision,
     sqrt,
 )
+from refimpl.exact.caching import cached_method
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Gram
 from refimpl.exact.orthonormal import orthonormaliser
 from refimpl.exact.threads import serial_blas
 from refimpl.models.lm import LinearFit
 from refimpl.models.psi import Psi
-from refimpl.models.sums import CrossProducts
 
 # R divides the median absolute residual by this.
 MAD_CONSTANT = fmpq(6745, 10000)
 MAX_STEPS = 2000
 
 # Enough for a residual that is exactly zero to become the double 0.
-_FINE = Arithmetic(1344)
+_FINEST = Arithmetic(1344)
 _ACCURATE = 2.0**-53
 _UNDAMPED_STEPS = 200
 _CONVERGED = 1e-11
@@ -43,7 +44,6 @@ class Whitened:
     def __init__(self, linear: LinearFit) -> None:
         self.linear = linear
         self.to_coef = orthonormaliser(linear.data.sums.entries[linear.kept][:, linear.kept])
-        self._rows: dict[Arithmetic | None, tuple[Number, ...]] = {}
 
     def basis(self, arithmetic: Arithmetic | None) -> Number:
         """None stands for double-doubles."""
@@ -54,27 +54,25 @@ class Whitened:
         residuals = response - design @ coef
         return residuals if roots is None else residuals * roots
 
+    @cached_method()
     def _lifted(self, arithmetic: Arithmetic | None) -> tuple[Number, ...]:
-        if arithmetic not in self._rows:
-            data = self.linear.data
-            lift = arithmetic.columns if arithmetic else DoubleDouble.of_columns
-            design, y, offset, weights = data.lifted(self.linear.kept, lift, np.arange(data.n_rows))
-            basis = matrix_product(design, self.to_coef)
-            roots = None if data.weights is None else sqrt(weights)
-            basis = basis if roots is None else basis * roots[:, None]
-            self._rows[arithmetic] = basis, design, y - offset, roots
-        return self._rows[arithmetic]
+        data = self.linear.data
+        lift = arithmetic.columns if arithmetic else DoubleDouble.of_columns
+        design, y, offset, weights = data.lifted(self.linear.kept, lift, np.arange(data.n_rows))
+        basis = matrix_product(design, self.to_coef)
+        roots = None if data.weights is None else sqrt(weights)
+        return basis if roots is None else basis * roots[:, None], design, y - offset, roots
 
     def basis_in_doubles(self) -> Array:
         quick = self.basis(None)
         accurate = (quick.radius < _ACCURATE / len(quick.high) ** 0.5).all()
-        return np.asarray(quick.high if accurate else self.basis(_FINE), np.float64)
+        return np.asarray(quick.high if accurate else self.basis(_FINEST), np.float64)
 
     def residuals_in_doubles(self, coef: Number) -> Array:
         quick = self.residuals(coef, None)
         sizes = np.abs(quick.high)
         accurate = (quick.radius < _ACCURATE * np.maximum(sizes, np.median(sizes))).all()
-        return np.asarray(quick.high if accurate else self.residuals(coef, _FINE), np.float64)
+        return np.asarray(quick.high if accurate else self.residuals(coef, _FINEST), np.float64)
 
 
 class Reweighting:
@@ -110,9 +108,9 @@ class Search:
 
     def __init__(self, whitened: Whitened, psi: Psi, mad_constant: float) -> None:
         self._whitened, self._linear, self.n_steps = whitened, whitened.linear, 0
-        with precision(_FINE.bits), np.errstate(all="ignore"), serial_blas():
+        with precision(_FINEST.bits), np.errstate(all="ignore"), serial_blas():
             self.reweighting = Reweighting(whitened.basis_in_doubles(), psi, mad_constant)
-            self.coef = each(arb.mid, self._linear.solution(_FINE).coef)
+            self.coef = each(arb.mid, self._linear.solution(_FINEST).coef)
             self.start = self.residuals = whitened.residuals_in_doubles(self.coef)
             while self._advance():
                 self.residuals = whitened.residuals_in_doubles(self.coef)
@@ -127,7 +125,7 @@ class Search:
             self.n_steps += 1
             if self.scale <= _SHRUNK * initial:
                 break
-        self.coef = each(arb.mid, self.coef + self._whitened.to_coef @ _FINE.array(moved))
+        self.coef = each(arb.mid, self.coef + self._whitened.to_coef @ _FINEST.array(moved))
         shrunk = self.scale <= _SHRUNK * initial
         if shrunk and self._majority_fits_exactly():
             raise InputError(

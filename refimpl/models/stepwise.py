@@ -13,14 +13,14 @@ from refimpl.contract.errors import InputError
 from refimpl.display.progress import tracked
 from refimpl.display.steps import Path, Step
 from refimpl.display.table import TestTable
+from refimpl.estimation.sweep import Sweep
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
-from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.rounding import FINE, TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
 from refimpl.models import inputs
 from refimpl.models.comparison import criterion_beside
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.regression import RegressionFit
-from refimpl.models.sweep import Sweep
 
 DIRECTIONS = ("both", "backward", "forward")
 MAX_COLUMNS = 500
@@ -102,7 +102,7 @@ class _Search:
         self.pool = pool = space.pool
         self.generalised = isinstance(pool, GlmFit)
         linear = not isinstance(pool, GlmFit) or pool.is_linear
-        self.sweep = Sweep(pool.data) if linear else None
+        self.sweep = Sweep(pool.data.aliasing, pool.data.response) if linear else None
         self.current = _Candidate(Move(_NONE, None, space.columns), pool)
         self._measure_by_fitting(self.current)
 
@@ -188,7 +188,7 @@ class _Search:
         """A Gaussian GLM's criterion is the whole AIC, of which a linear model's leaves this out."""
         if not isinstance(self.pool, GlmFit):
             return 0
-        arithmetic, k = TO_DOUBLE.ladder[1], Surd(self.k)
+        arithmetic, k = FINE, Surd(self.k)
         with precision(arithmetic.bits):
             fits = self.pool, self.pool.linear
             whole, part = (fit.solution(arithmetic).criterion(k) for fit in fits)

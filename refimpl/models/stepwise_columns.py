@@ -10,7 +10,7 @@ from refimpl.contract.glossary import Shape
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit, filled
+from refimpl.models.fit import Fit, Scalar, Values, filled
 from refimpl.models.lm import lm_fit
 from refimpl.models.lm_data import ONES
 from refimpl.models.regression import RegressionFit
@@ -69,6 +69,12 @@ class Stepwise(Fit):
     """The contract's `step`: forward from the intercept alone, otherwise from every column."""
 
     model = "step"
+    selected: Values
+    coef: Values
+    fitted: Values
+    rss: Scalar
+    criterion: Scalar
+    aic: Scalar
 
     def __init__(self, X: Any, y: Any, direction: str = "both", k: float = 2) -> None:
         self.full = lm_fit(X, y)
@@ -90,5 +96,5 @@ class Stepwise(Fit):
         if name == "criterion":
             return chosen.settle(lambda fit: fit.criterion(self._k), Shape.SCALAR, rounding)
         if name == "aic":
-            return chosen.settle(lambda fit: fit.penalised(self._k), Shape.SCALAR, rounding)
+            return chosen.settle(lambda fit: fit.aic_with(self._k), Shape.SCALAR, rounding)
         return chosen.evaluate(name, rounding)

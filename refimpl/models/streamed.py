@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.display.summary import Text, linear_summary, quartile_lines
+from refimpl.estimation.aliasing import Aliasing
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.quartiles import quartiles
 from refimpl.exact.rounding import Rounding
-from refimpl.models.aliasing import Aliasing
 from refimpl.models.lm import LinearFit
 from refimpl.models.lm_data import LinearData, ModelRows, require_weight, sum_of_logs
 from refimpl.models.source import Source
-from refimpl.models.sums import CrossProducts
 
 T = TypeVar("T")
 # Given its purpose and some work, the result of that work on each block of rows, in order.
@@ -107,7 +107,7 @@ class SummedData(LinearData):
         raise AttributeError(name)
 
     def log_weights(self, arithmetic: Arithmetic) -> Number:
-        # By this rung of any ladder, the stored ball has been tried and is too wide.
+        # An arithmetic this fine is reached only if the stored ball was too wide.
         if self.totals.given and arithmetic.rational and arithmetic.bits > _LOG_ARITHMETIC.bits:
             blocks = self.passes("a log-likelihood to so many digits", _itself)
             balls = Arithmetic(arithmetic.bits)
@@ -133,7 +133,7 @@ class _Block(LinearData):
 
 
 @dataclass(frozen=True)
-class _Whole:
+class _SummedFit:
     """What a block of rows needs of the fit. It is small enough to send to a worker."""
 
     sums: CrossProducts
@@ -171,13 +171,13 @@ class StreamedFit(LinearFit):
         return [name for name in self.quantities() if _needs_rows(name)]
 
     @property
-    def _whole(self) -> _Whole:
-        return _Whole(self.data.sums, self.data.n, self.columns, self.kept)
+    def _summed(self) -> _SummedFit:
+        return _SummedFit(self.data.sums, self.data.n, self.columns, self.kept)
 
     def _blocks(self, purpose: str) -> Iterator[LinearFit]:
         """The rows come to this process, because flint's balls cannot be sent from another."""
         for rows in self.data.passes(purpose, _itself):
-            with self._whole.at(rows) as fit:
+            with self._summed.at(rows) as fit:
                 yield fit
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
@@ -220,7 +220,7 @@ class StreamedFit(LinearFit):
         extremes = set()
 
         def residuals() -> Iterator[Doubles]:
-            for values, *ends in self.data.passes("residuals", self._whole.weighted_residuals):
+            for values, *ends in self.data.passes("residuals", self._summed.weighted_residuals):
                 extremes.update(ends)
                 yield values
 

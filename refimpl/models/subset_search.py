@@ -10,9 +10,10 @@ from flint import arb, fmpq
 
 from refimpl.contract.errors import NotCertified
 from refimpl.display.progress import tracked
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import Arithmetic, Number, each, precision, sqrt
+from refimpl.exact.caching import cached_method
 from refimpl.models.subset_bounds import UNDERFLOW, BranchAndBound, eliminated
-from refimpl.models.sums import CrossProducts
 
 Subset = tuple[int, ...]  # of the free columns, in ascending order
 
@@ -35,7 +36,6 @@ class SubsetSearch:
         self._sums, self._response = sums, response
         self._forced, self._free = list(forced), list(free)
         self._nbest, self._largest = nbest, largest
-        self._exact: dict[Subset, fmpq] = {}
 
     def exhaustive(self) -> list[Subset]:
         bits, inverse, coef, margin = self._prepared()
@@ -134,7 +134,6 @@ class SubsetSearch:
 
         return heapq.nsmallest(self._nbest, enclosures, key=cmp_to_key(compare))
 
+    @cached_method()
     def _rss(self, subset: Subset) -> fmpq:
-        if subset not in self._exact:
-            self._exact[subset] = self._sums.regress(self._response, [*self._forced, *subset])[1]
-        return self._exact[subset]
+        return self._sums.regress(self._response, [*self._forced, *subset])[1]

@@ -12,12 +12,13 @@ from refimpl.contract.problem import SEARCHES
 from refimpl.display import numbers
 from refimpl.display.summary import Text
 from refimpl.display.table import Table, grid
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, log
+from refimpl.exact.arithmetic import Arithmetic, Number, log
+from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
 from refimpl.models.candidates import require_at_most, require_independent
-from refimpl.models.fit import Fit
+from refimpl.models.fit import Fit, Values
 from refimpl.models.lm import LinearFit
 from refimpl.models.lm_data import ONES
 from refimpl.models.lm_formulas import LinearFormulas
@@ -50,6 +51,11 @@ class Subsets(Fit):
     """A row for each subset, by size and then by RSS. `which` marks its columns among `names`."""
 
     model = "subsets"
+    rss: Values
+    r_squared: Values
+    adj_r_squared: Values
+    cp: Values
+    bic: Values
 
     def __init__(
         self,
@@ -86,8 +92,6 @@ class Subsets(Fit):
         search = SubsetSearch(data.sums, data.response, fixed, free, nbest, largest)
         chosen = [sorted([*fixed, *subset]) for subset in getattr(search, method)()]
         self._chosen = chosen
-        self._lifted: dict[Arithmetic, Number] = Scratch()
-        self._solved: dict[tuple[int, Arithmetic], SubsetFormulas] = Scratch()
         self.names = [data.names[j] for j in candidates]
         self.which = np.array([[j in columns for j in candidates] for columns in chosen])
         self.size = self.which.sum(axis=1)
@@ -100,20 +104,20 @@ class Subsets(Fit):
 
         return rounding.settle_rows(statistics, np.arange(len(self._chosen)))
 
+    @cached_method()
     def _solve(self, row: int, arithmetic: Arithmetic) -> SubsetFormulas:
-        if (row, arithmetic) not in self._solved:
-            columns, full = self._chosen[row], self.full.solution(arithmetic)
-            rss = self._rss(columns, arithmetic)
-            self._solved[row, arithmetic] = SubsetFormulas(full, len(columns), rss, log(full.n))
-        return self._solved[row, arithmetic]
+        columns, full = self._chosen[row], self.full.solution(arithmetic)
+        return SubsetFormulas(full, len(columns), self._rss(columns, arithmetic), log(full.n))
+
+    @cached_method()
+    def _sums(self, arithmetic: Arithmetic) -> Number:
+        return arithmetic.array(self.full.data.sums.entries)
 
     def _rss(self, columns: list[int], arithmetic: Arithmetic) -> Number:
         """By one solve, which is cheaper than a fit's inverse; exactly if it may be zero."""
         sums, response = self.full.data.sums, self.full.data.response
         if not arithmetic.rational:
-            if arithmetic not in self._lifted:
-                self._lifted[arithmetic] = arithmetic.array(sums.entries)
-            rows = self._lifted[arithmetic][columns]
+            rows = self._sums(arithmetic)[columns]
             gram, products = (arb_mat(rows[:, part].tolist()) for part in (columns, [response]))
             coef = gram.solve(products, nonstop=True, algorithm="lu")
             rss = sums.entries[response, response] - (products.transpose() * coef)[0, 0]

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from refimpl.contract.errors import InputError
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
 from refimpl.formula.syntax import Call, Name
 from refimpl.models import inputs
-from refimpl.models.rowwise import Indices
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import LOGARITHMS, Shown, Variable
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
-from refimpl.models.rowwise import Indices
 
 SPAN = 2 / 3
 # Up to this many rows, each has its own kernel weight. Beyond it, close neighbours share one.

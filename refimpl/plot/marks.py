@@ -11,8 +11,8 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
-from refimpl.models.rowwise import Indices
 from refimpl.plot.canvas import ACCENT, INK, LITERAL, PALETTE, POINTS, shortened
 from refimpl.plot.lowess import lowess
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from refimpl.contract.errors import InputError
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
 from refimpl.models import inputs
-from refimpl.models.rowwise import Indices
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import Shown, rows_are
 

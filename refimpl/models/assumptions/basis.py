@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision, sqrt, square
-from refimpl.exact.sequences import settled
+from refimpl.estimation.rowwise import Indices, Lift, RowWise
+from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt, square
+from refimpl.exact.caching import cached_method
+from refimpl.exact.sequences import as_balls
 from refimpl.exact.threads import serial_blas
 from refimpl.models.lm_data import LinearData
-from refimpl.models.rowwise import Indices, Lift, RowWise
 
 
-def eliminated(matrix: Number) -> Number:
+def triangularised(matrix: Number) -> Number:
     """Gaussian elimination without exchanges. What is left below the diagonal means nothing."""
     for j in range(len(matrix) - 1):
         matrix[j + 1 :, j + 1 :] -= np.outer(matrix[j + 1 :, j] / matrix[j, j], matrix[j, j + 1 :])
@@ -23,17 +24,15 @@ class Basis:
 
     def __init__(self, data: LinearData, kept: Sequence[int]) -> None:
         self._data, self._kept, self.rank = data, list(kept), len(kept)
-        self._factors: dict[Arithmetic, Number] = Scratch()
         self.rows: RowWise[Number] = RowWise(self._build, self.rank)
 
+    @cached_method()
     def _factored(self, arithmetic: Arithmetic) -> Number:
-        if arithmetic not in self._factors:
-            gram = self._data.sums.entries[self._kept][:, self._kept]
-            # Balls widen at every step, by more than the conditioning explains.
-            with precision(arithmetic.bits + 128 + 4 * self.rank):
-                both = [arithmetic.array(gram), arithmetic.array(np.eye(self.rank))]
-                self._factors[arithmetic] = eliminated(np.hstack(both))
-        return self._factors[arithmetic]
+        gram = self._data.sums.entries[self._kept][:, self._kept]
+        # Balls widen at every step, by more than the conditioning explains.
+        with precision(arithmetic.bits + 128 + 4 * self.rank):
+            both = [arithmetic.array(gram), arithmetic.array(np.eye(self.rank))]
+            return triangularised(np.hstack(both))
 
     def _build(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Number:
         design, _, _, weights = self._data.lifted(self._kept, lift, rows)
@@ -58,7 +57,7 @@ class Basis:
         rows = np.arange(self._data.n_rows)
         with serial_blas():
             products = sum(
-                settled(self.at(rows[block], arithmetic).T @ values[block])
+                as_balls(self.at(rows[block], arithmetic).T @ values[block])
                 for block in self.blocks(len(rows))
             )
         return (square(products) / self.squares(arithmetic)).sum()

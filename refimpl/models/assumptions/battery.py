@@ -15,7 +15,7 @@ from refimpl.models.assumptions.outliers import Outliers
 from refimpl.models.assumptions.recursive import RecursiveResiduals
 from refimpl.models.assumptions.series import Residuals, Vector
 from refimpl.models.assumptions.variance import VarianceRegression
-from refimpl.models.fit import Fit, filled
+from refimpl.models.fit import Fit, Scalar, Values, filled
 from refimpl.models.lm import LinearFit
 
 
@@ -31,6 +31,25 @@ def of_series(name: str, residuals: SeriesFormulas, x: SeriesFormulas, lag: int)
 
 class Battery(Fit):
     model = "diagnostics"
+    residuals: Values
+    durbin_watson: Scalar
+    autocorrelation: Scalar
+    ljung_box: Scalar
+    ljung_box_p_value: Scalar
+    cross_correlation: Scalar
+    skewness: Scalar
+    kurtosis: Scalar
+    jarque_bera: Scalar
+    jarque_bera_p_value: Scalar
+    breusch_pagan: Scalar
+    breusch_pagan_p_value: Scalar
+    breusch_pagan_original: Scalar
+    breusch_pagan_original_p_value: Scalar
+    recursive_residuals: Values
+    harvey_collier: Scalar
+    harvey_collier_p_value: Scalar
+    outlier: Scalar
+    outlier_p_value: Scalar
 
     def __init__(self, fit: LinearFit, lag: int) -> None:
         self.fit, self.lag, self._series = fit, lag, Residuals(fit)
@@ -72,7 +91,7 @@ class Battery(Fit):
         if test.startswith("breusch_pagan"):
             formula = partial(self._variance.breusch_pagan, test == "breusch_pagan")
             return formula if self._variance.testable else None
-        if self._series.void or (test == "cross_correlation" and self._x.constant):
+        if self._series.degenerate or (test == "cross_correlation" and self._x.constant):
             return None
         return lambda arithmetic: of_series(
             test, self._series.formulas(arithmetic), self._x.formulas(arithmetic), self.lag

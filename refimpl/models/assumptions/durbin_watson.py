@@ -8,15 +8,15 @@ import math
 
 import numpy as np
 
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt, square
 from refimpl.exact.columns import Doubles
 from refimpl.exact.distributions import normal_cdf, t_two_tails
-from refimpl.exact.rounding import TO_DOUBLE
-from refimpl.exact.sequences import settled, total
+from refimpl.exact.rounding import FINE
+from refimpl.exact.sequences import as_balls, total
 from refimpl.exact.surd import Surd
 from refimpl.exact.threads import serial_blas
 from refimpl.models.assumptions.basis import Basis
-from refimpl.models.rowwise import Indices
 
 _STEP, _REACH = 1 / 16, 90  # of the trapezoid rule; the integrand falls at least as exp(-v / 2)
 _SAME_EIGENVALUE = 1e-12
@@ -37,7 +37,7 @@ def normal_p_value(
                 columns = basis.at(padded[block.start : block.stop + 2], arithmetic)
                 steps = columns[1:] - columns[:-1]
                 bends = steps[:-1] - steps[1:]
-                cross += settled(columns[1:-1].T @ bends)
+                cross += as_balls(columns[1:-1].T @ bends)
                 lengths += total(square(bends))
         squares = basis.squares(arithmetic)
         shares = cross / squares
@@ -56,9 +56,8 @@ def exact_p_value(d: float, basis: Basis | None, rows: Indices, alternative: str
     complement = np.eye(len(rows))
     if basis:
         # Made orthonormal before they are rounded, so the design's conditioning costs no digits.
-        fine = TO_DOUBLE.ladder[1]
-        with precision(fine.bits):
-            columns = (basis.at(rows, fine) / sqrt(basis.squares(fine))).astype(np.float64)
+        with precision(FINE.bits):
+            columns = (basis.at(rows, FINE) / sqrt(basis.squares(FINE))).astype(np.float64)
         complement = np.linalg.qr(columns, mode="complete")[0][:, basis.rank :]
     steps = np.diff(complement, axis=0)
     excess = np.linalg.eigvalsh(steps.T @ steps) - d

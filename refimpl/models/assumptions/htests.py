@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.display.htest import HTest, NormalityTest
 from refimpl.display.table import Table
+from refimpl.estimation.cross_products import CrossProducts
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.columns import ONE, Columns
 from refimpl.exact.distributions import chi_squared_tail, t_two_tails
@@ -27,8 +29,6 @@ from refimpl.models.assumptions.series import Residuals, Series, Vector, residua
 from refimpl.models.assumptions.variance import VarianceRegression
 from refimpl.models.cor import Correlation
 from refimpl.models.lm import lm_fit
-from refimpl.models.rowwise import Indices
-from refimpl.models.sums import CrossProducts
 
 _EXACT_BELOW, _MAX_EXACT = 100, 3000
 _DIRECTIONS = {"greater": "greater than", "less": "less than", "two.sided": "not"}
@@ -90,7 +90,7 @@ def dwtest(
             d(arithmetic), basis, series.rows, alternative, arithmetic
         )
 
-    statistic = math.nan if series.void or series.n < 2 else float(TO_DOUBLE.settle(d))
+    statistic = math.nan if series.degenerate or series.n < 2 else float(TO_DOUBLE.settle(d))
     if math.isnan(statistic) or series.n - (basis.rank if basis else 0) < 2:
         p = math.nan
     elif exact:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import Arithmetic, Number, each, signed_root, sqrt
 from refimpl.exact.columns import Doubles
 from refimpl.exact.distributions import t_two_tails
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
-from refimpl.exact.sequences import settled
+from refimpl.exact.sequences import as_balls
 from refimpl.exact.surd import Surd
 from refimpl.models.assumptions.series import Residuals
 from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.rowwise import Indices
 
 
 class Outliers:
@@ -24,7 +24,7 @@ class Outliers:
         self._fit = fit = series.fit
         spare = series.n - len(fit.kept) - 1
         self.df = math.inf if isinstance(fit, GlmFit) else spare
-        untestable = series.void or spare < 1
+        untestable = series.degenerate or spare < 1
         self._tested = (
             series.rows[:0] if untestable else np.setdiff1d(series.rows, fit.unit_leverages)
         )
@@ -60,7 +60,7 @@ class Outliers:
         """Round a function of the studentized residuals of some rows."""
 
         def of_rows(arithmetic: Arithmetic, some: Indices) -> Number:
-            return formula(settled(self._fit.rows.values(self._studentized, some, arithmetic)))
+            return formula(as_balls(self._fit.rows.values(self._studentized, some, arithmetic)))
 
         return rounding.settle_rows(of_rows, rows) if len(rows) else np.zeros(0)
 

@@ -37,7 +37,7 @@ def diagnostics(x: Any) -> Diagnostics:
 def _influential(series: Residuals, outliers: Outliers) -> Table:
     """Rows of leverage 1, whose distance is 0 / 0; then those with Cook's distance above 4 / n."""
     fit = series.fit
-    distances = np.where((fit.hat == 1) & (not series.void), np.inf, fit.cooks_distance)
+    distances = np.where((fit.hat == 1) & (not series.degenerate), np.inf, fit.cooks_distance)
     rows = np.flatnonzero(distances > 4 / series.n)
     rows = rows[np.argsort(-distances[rows], kind="stable")]
     columns = {"row": fit.source.rows[rows] + 1, "rstudent": outliers.rstudent[rows]}

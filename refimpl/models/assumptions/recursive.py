@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from refimpl.estimation.cross_products import CrossProducts
+from refimpl.estimation.rowwise import Indices, Lift
 from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
 from refimpl.exact.doubledouble import DoubleDouble, joined
 from refimpl.exact.gram import Gram
-from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.sequences import sums_before, total
-from refimpl.models.assumptions.basis import eliminated
+from refimpl.models.assumptions.basis import triangularised
 from refimpl.models.assumptions.formulas import harvey_collier
 from refimpl.models.assumptions.series import Residuals
 from refimpl.models.fit import filled
-from refimpl.models.rowwise import Indices, Lift
-from refimpl.models.sums import CrossProducts
 
 _SHORTEST_RUN, _LONGEST_RUN = 64, 4096
 
@@ -80,7 +80,7 @@ class RecursiveResiduals:
         weights = 1 if self._weights is None else lift(self._weights.take(rows))[:, 0]
         if kept:
             gram = self._sums_before(rows.start).entries[kept][:, columns]
-            earlier = eliminated(arithmetic.array(gram))
+            earlier = triangularised(arithmetic.array(gram))
         for j in range(len(kept)):
             products = x * (x[:, 0] * weights)[:, None]
             sums = sums_before(products, earlier[j, j:])
@@ -94,12 +94,11 @@ class RecursiveResiduals:
 
     @cached_property
     def _quick(self) -> DoubleDouble:
-        fine = TO_DOUBLE.ladder[1]
-        with precision(fine.bits + 4 * self._rank), np.errstate(all="ignore"):
+        with precision(FINE.bits + 4 * self._rank), np.errstate(all="ignore"):
             return joined([
-                DoubleDouble.of(self._run(rows, fine, fine.columns))
+                DoubleDouble.of(self._run(rows, FINE, FINE.columns))
                 if rows.stop - rows.start <= _SHORTEST_RUN
-                else self._run(rows, fine, DoubleDouble.of_columns)
+                else self._run(rows, FINE, DoubleDouble.of_columns)
                 for rows in _runs(self._places)
             ])  # fmt: skip
 
@@ -107,7 +106,7 @@ class RecursiveResiduals:
         """A value for each row of the fit, in the data's order; NaN where there is none."""
         places, values = self._places, filled((self._fit.data.n_rows,), rounding)
         rows = self._series.rows[places]
-        if self._series.void:
+        if self._series.degenerate:
             values[rows] = filled((), rounding, 0.0)[()]
             return values
         doubtful = np.ones(self.count, dtype=bool)
@@ -121,10 +120,10 @@ class RecursiveResiduals:
 
     @property
     def testable(self) -> bool:
-        return self.count > 1 and not self._series.void
+        return self.count > 1 and not self._series.degenerate
 
     def harvey_collier(self, arithmetic: Arithmetic) -> Number:
-        quick = arithmetic == TO_DOUBLE.ladder[0] and self.count > _SHORTEST_RUN
+        quick = arithmetic == COARSE and self.count > _SHORTEST_RUN
         values = self._quick if quick else self._in_flint(arithmetic, self._places)
         return harvey_collier(total(values), self._fit.solution(arithmetic).rss, self.count)
 

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, unknown
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, sqrt
+from refimpl.estimation.rowwise import Indices, RowWise
+from refimpl.exact.arithmetic import Arithmetic, Number, sqrt
+from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
@@ -19,13 +21,11 @@ from refimpl.models.fit import Fit, filled
 from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.lm import LinearFit
 from refimpl.models.multiple import MultipleFits
-from refimpl.models.rowwise import Indices, RowWise
 
 
 class Series(ABC):
     def __init__(self, rows: Indices) -> None:
         self.rows, self.n = rows, len(rows)
-        self._formulas: dict[Arithmetic, SeriesFormulas] = Scratch()
 
     @abstractmethod
     def _values(self, arithmetic: Arithmetic) -> Number: ...
@@ -36,8 +36,8 @@ class Series(ABC):
 
     @property
     @abstractmethod
-    def void(self) -> bool:
-        """Every value is zero, or there are none to speak of."""
+    def degenerate(self) -> bool:
+        """Every value is zero, or the fit has no maximum."""
 
     @property
     @abstractmethod
@@ -53,10 +53,9 @@ class Series(ABC):
         categories = getattr(getattr(variable, "dtype", None), "categories", None)
         return np.asarray(categories).tolist() if hasattr(categories, "to_list") else None
 
+    @cached_method()
     def formulas(self, arithmetic: Arithmetic) -> SeriesFormulas:
-        if arithmetic not in self._formulas:
-            self._formulas[arithmetic] = SeriesFormulas(self._values(arithmetic), self.n)
-        return self._formulas[arithmetic]
+        return SeriesFormulas(self._values(arithmetic), self.n)
 
     def settle(
         self, formula: Callable[[SeriesFormulas], Number], rounding: Rounding = TO_DOUBLE
@@ -82,7 +81,7 @@ class Vector(Series):
         return inputs.vector(label, variable, self.n, like=self._label)[self.rows]
 
     @property
-    def void(self) -> bool:
+    def degenerate(self) -> bool:
         return not self._columns.parts.any()
 
     @cached_property
@@ -137,13 +136,13 @@ class Residuals(Series):
         return super().levels(variable)
 
     @cached_property
-    def void(self) -> bool:
+    def degenerate(self) -> bool:
         fit = self.fit
         return (isinstance(fit, GlmFit) and not (fit.exists and fit.valid)) or fit.perfect
 
     @cached_property
     def constant(self) -> bool:
-        if self.void:
+        if self.degenerate:
             return True
         for rows in (self.rows[[0, self.n // 2, -1]], self.rows):
             rounded = self.fit.rows.each(self._of, rows, TO_DOUBLE)

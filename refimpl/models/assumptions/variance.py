@@ -20,7 +20,7 @@ class VarianceRegression:
         data, columns = _regressors(series, X)
         self._basis = Basis(data, data.aliasing.kept([ONES, *columns]))
         self.df = self._basis.rank - 1
-        self.testable = self.df > 0 and not series.void
+        self.testable = self.df > 0 and not series.degenerate
 
     def breusch_pagan(self, studentize: bool, arithmetic: Arithmetic) -> Number:
         formulas = self._series.formulas(arithmetic)

@@ -12,6 +12,7 @@ from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
+from refimpl.estimation.rowwise import Indices, Lift
 from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.models import inputs
@@ -19,7 +20,6 @@ from refimpl.models.generalised.families import FAMILIES, Family
 from refimpl.models.generalised.formulas import CloglogRows, GlmRows
 from refimpl.models.generalised.links import LINKS, PROBABILITY_LINKS, Link
 from refimpl.models.lm_data import LinearData
-from refimpl.models.rowwise import Indices, Lift
 
 
 def family_and_link(family: Any, link: Any) -> tuple[Family, Link]:

@@ -17,22 +17,21 @@ from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError, NotCertified
 from refimpl.estimation.maximum import Maximum, is_proved
+from refimpl.estimation.rowwise import Indices, RowWise
 from refimpl.exact.arithmetic import Number, each, entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals, cross_product
 from refimpl.exact.orthonormal import orthonormaliser
-from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.rounding import FINE, TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.likelihood import Likelihood
 from refimpl.models.generalised.rational import nearest_in_hull
 from refimpl.models.generalised.surface import GlmPoint
-from refimpl.models.rowwise import Indices, RowWise
 
-_FINE = TO_DOUBLE.ladder[1]
 # Given a basis of directions and some rows: the rows that may yet be moved towards their responses.
 # A search keeps them all only if it has proved that one direction moves them all.
-Search = Callable[[Rationals, Indices], NDArray[np.bool_]]
+DirectionSearch = Callable[[Rationals, Indices], NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ def optimum(likelihood: Likelihood) -> Optimum:
             limit = _on_boundary(likelihood, top)
             top, converged = (top, False) if limit else top.climbed(50)
     result = limit or attained(top, converged and not _flat(top))
-    if limit is None and not converged and not is_proved(result.maximum.at(_FINE)):
+    if limit is None and not converged and not is_proved(result.maximum.at(FINE)):
         raise NotCertified(
             "no maximum of the likelihood was found, and its absence could not be proved"
         )
@@ -165,7 +164,9 @@ def _restricted(
     )
 
 
-def _at_infinity(likelihood: Likelihood, suspects: Indices, search: Search) -> Optimum | None:
+def _at_infinity(
+    likelihood: Likelihood, suspects: Indices, search: DirectionSearch
+) -> Optimum | None:
     """Look for a direction that moves some rows towards their responses for ever, and no other."""
     while len(suspects):
         rest = np.setdiff1d(likelihood.rows, suspects, assume_unique=True)
@@ -190,7 +191,7 @@ def _search_in_doubles(
 ) -> NDArray[np.bool_]:
     moving = likelihood.design.combined(directions)
     signs = np.sign(likelihood.data.edges[suspects])
-    with precision(_FINE.bits):
+    with precision(FINE.bits):
         transform = orthonormaliser(directions.T @ likelihood.gram @ directions)
         slopes = signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
         moved, direction = _separable(
@@ -248,7 +249,7 @@ def _separable(
 
 
 def _inside_barrier(likelihood: Likelihood, point: GlmPoint) -> GlmPoint:
-    """Follow the maxima as responses at the boundary, moved inside to act as a barrier, return."""
+    """Move each response at the boundary inside it, as a barrier; follow the maxima as they go back."""
     surface, data = point.surface, likelihood.data
     inward = np.where(data.at_one, -1.0, 1.0)[likelihood.rows] * np.isfinite(
         data.edges[likelihood.rows]
@@ -288,16 +289,16 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
     from scipy.optimize import nnls
 
     data = likelihood.data
-    with precision(_FINE.bits):
-        coef = each(ball, result.origin) + result.basis @ result.maximum.at(_FINE).coef
+    with precision(FINE.bits):
+        coef = each(ball, result.origin) + result.basis @ result.maximum.at(FINE).coef
         free = np.setdiff1d(likelihood.rows, result.pinned, assume_unique=True)
         others = Likelihood(data, likelihood.design, likelihood.offset, free, likelihood.gram)
         # A held row's own score is one-sided, so it is taken a hair inside the boundary.
         rising = np.sign(np.diff(data.link.forward(np.array([0.25, 0.75]))))
         outward = (np.where(data.at_one[result.pinned], 1, -1) * rising).astype(int)
-        edge = likelihood.formulas(None, _FINE.columns, result.pinned)
-        edge.linear_predictor = _FINE.array(data.edges[result.pinned]) - outward * arb((1, -150))
-        gradient = others.at(coef, _FINE).score + edge.design.T @ edge.scores
+        edge = likelihood.formulas(None, FINE.columns, result.pinned)
+        edge.linear_predictor = FINE.array(data.edges[result.pinned]) - outward * arb((1, -150))
+        gradient = others.at(coef, FINE).score + edge.design.T @ edge.scores
         transform = likelihood.orthonormaliser
         cone, target = (
             each(float, part @ transform).astype(np.float64)

@@ -4,14 +4,15 @@ import math
 from functools import cached_property
 from typing import Any
 
+from refimpl.estimation.sandwich import SandwichRows
 from refimpl.exact.arithmetic import Number, exp, log, signed_root, sqrt, square
 from refimpl.exact.surd import Surd
 from refimpl.models.generalised.families import GAUSSIAN, Family
 from refimpl.models.generalised.links import Link, Mean
-from refimpl.models.lm_formulas import Influence, Likelihood, PredictionFormulas
+from refimpl.models.lm_formulas import PredictionFormulas, RegressionFormulas
 
 
-class GlmFormulas(Likelihood):
+class GlmFormulas(RegressionFormulas):
     family: Family
     deviance: Number
     pearson: Number  # the sum of the squared Pearson residuals
@@ -59,7 +60,7 @@ class GlmFormulas(Likelihood):
         return sandwich * count / (count - 1)
 
 
-class GlmRows(Influence):
+class GlmRows(SandwichRows):
     """Statistics with a value per row. `weights` are the working weights."""
 
     def __init__(

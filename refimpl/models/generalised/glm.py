@@ -15,13 +15,15 @@ from refimpl.contract.errors import NoMaximumWarning
 from refimpl.contract.glossary import Shape
 from refimpl.display.summary import Text, glm_summary
 from refimpl.display.table import Table
+from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.arithmetic import Arithmetic, Number, exp
 from refimpl.exact.distributions import t_critical
 from refimpl.exact.gram import Rationals
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import filled
+from refimpl.models.fit import Scalar, Values, filled
 from refimpl.models.generalised.data import GlmData, Totals, family_and_link, from_counts
 from refimpl.models.generalised.existence import optimum
 from refimpl.models.generalised.families import GAUSSIAN
@@ -33,9 +35,7 @@ from refimpl.models.lm_data import ONES
 from refimpl.models.lm_formulas import PredictionFormulas
 from refimpl.models.prediction import Prediction
 from refimpl.models.regression import RegressionFit
-from refimpl.models.rowwise import Indices, Lift
 from refimpl.models.source import Source
-from refimpl.models.wald import CONFIDENCE
 
 _NAN: Number = Surd(math.nan)
 _ZERO: Number = Surd.of(0)
@@ -72,7 +72,7 @@ def glm_fit(
     linear, columns, source = from_arrays(call, X, responses[0], weights, offset, intercept, tol)
     return GlmFit(
         GlmData(linear, responses[0], trials, chosen, linked), columns, source
-    ).announced()
+    ).warn_if_no_maximum()
 
 
 class GlmSolution(GlmFormulas):
@@ -154,13 +154,22 @@ class GlmFit(RegressionFit):
     """`exists` says whether the likelihood has a maximum, and `diverging` which terms have none."""
 
     model = "glm"
-    robust_df = math.inf
+    linear_predictor: Values
+    working_residuals: Values
+    pearson_residuals: Values
+    deviance_residuals: Values
+    deviance: Scalar
+    null_deviance: Scalar
+    df_null: Scalar
+    dispersion: Scalar
+    null_log_lik: Scalar
+    sandwich_df = math.inf
 
     def __init__(self, glm: GlmData, columns: Sequence[int], source: Source) -> None:
         self.glm, self.linear = glm, LinearFit(glm.linear, columns, source)
         self.family, self.link = glm.family.name, glm.link.name
         self.is_linear = glm.family is GAUSSIAN and self.link == "identity"
-        self.enclosed = not self.is_linear
+        self.iterative = not self.is_linear
         super().__init__(glm.linear, columns, source, self.linear.kept)
         data = self.data
         offset = None if data.offset is None else data.columns.select([data.offset])
@@ -183,7 +192,7 @@ class GlmFit(RegressionFit):
         """A proof is made of balls, which cannot be pickled; the copy proves it again."""
         return type(self), (self.glm, self.columns, self.source)
 
-    def announced(self) -> Self:
+    def warn_if_no_maximum(self) -> Self:
         if not self.exists:
             warnings.warn(self.why_no_maximum(), NoMaximumWarning, stacklevel=3)
         return self

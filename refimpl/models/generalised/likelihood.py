@@ -11,19 +11,19 @@ import numpy as np
 from flint import arb
 
 from refimpl.estimation.objective import Evaluation, Objective
+from refimpl.estimation.rowwise import Indices, Lift, RowWise
 from refimpl.exact.arithmetic import Arithmetic, Number, each, log, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals
 from refimpl.exact.orthonormal import BITS, orthonormaliser
 from refimpl.exact.roots import invert_symmetric
-from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.rounding import FINE
 from refimpl.exact.surd import Surd, ball
 from refimpl.models.generalised.data import GlmData
 from refimpl.models.generalised.formulas import GlmRows
 from refimpl.models.generalised.links import Mean
 from refimpl.models.generalised.surface import Surface
-from refimpl.models.rowwise import Indices, Lift, RowWise
 
 
 class Likelihood(Objective):
@@ -90,7 +90,7 @@ class Likelihood(Objective):
     @cached_property
     def surface(self) -> Surface:
         data, rows = self.data, self.rows
-        with precision(TO_DOUBLE.ladder[1].bits), np.errstate(all="ignore"):
+        with precision(FINE.bits), np.errstate(all="ignore"):
             lifted = DoubleDouble.of_columns(self.design.take(rows))
             design = np.asfortranarray((lifted @ self.orthonormaliser).high)
         offset = (

@@ -14,12 +14,11 @@ from refimpl.estimation.maximum import Maximum
 from refimpl.exact.arithmetic import entries, precision
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import Rationals
-from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.rounding import FINE
 from refimpl.exact.surd import ball
 from refimpl.models.generalised.likelihood import Likelihood
 from refimpl.models.generalised.rational import matrix
 
-_FINE = TO_DOUBLE.ladder[1]
 _ONE = "one"
 # The multiplier of each constant, by any label for it.
 Combination = dict[object, fmpq | int]
@@ -44,11 +43,11 @@ def perfect_coefficients(likelihood: Likelihood, maximum: Maximum) -> Rationals 
 def _nearly_perfect(likelihood: Likelihood, maximum: Maximum) -> bool:
     if not len(likelihood.rows) or not np.isnan(likelihood.data.edges[likelihood.rows]).all():
         return False
-    with precision(_FINE.bits), np.errstate(all="ignore"):
+    with precision(FINE.bits), np.errstate(all="ignore"):
         point = likelihood.surface.at(maximum.top.coef if maximum.top else np.zeros(0))
         if not np.abs(point.rows.residuals).max() <= 1e-6 * np.abs(point.surface.y).max():
             return False
-        pearson = ball(likelihood.at(maximum.at(_FINE).coef, _FINE).pearson)
+        pearson = ball(likelihood.at(maximum.at(FINE).coef, FINE).pearson)
         return pearson.is_finite() and not pearson > 0
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import entries
 from refimpl.exact.gram import Rationals
-from refimpl.models.rowwise import Indices
 
 
 def matrix(values: Rationals) -> fmpq_mat:

@@ -53,18 +53,20 @@ def steps(H: Array, c: Array, t: Array, b: Array) -> Iterator[None]:
         direction[active] = solve(block, (c - t * np.sign(b))[active]) - b[active]
         if not _advance(b, direction, 1):
             continue
-        active, pull = np.flatnonzero(b), c - H @ b
-        excess = np.abs(pull) - t
-        eager = np.flatnonzero((b == 0) & (excess > 0))
-        if not len(eager):
+        active, gradient = np.flatnonzero(b), c - H @ b
+        excess = np.abs(gradient) - t
+        entering = np.flatnonzero((b == 0) & (excess > 0))
+        if not len(entering):
             return
-        j = eager[np.argmax(excess[eager] ** 2 / H.diagonal()[eager])]
+        j = entering[np.argmax(excess[entering] ** 2 / H.diagonal()[entering])]
         direction = b * 0
         direction[active] = -solve(H[np.ix_(active, active)], H[active, j])
         direction[j] += 1
         # With no curvature, column j depends on the active ones and takes the place of one.
         curvature = H[j] @ direction
-        _advance(b, direction * np.sign(pull[j]), excess[j] / curvature if curvature > 0 else None)
+        _advance(
+            b, direction * np.sign(gradient[j]), excess[j] / curvature if curvature > 0 else None
+        )
 
 
 def _advance(b: Array, direction: Array, length: Any) -> bool:

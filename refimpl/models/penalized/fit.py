@@ -2,28 +2,25 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from operator import attrgetter
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.contract.errors import InputError
-from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.display.penalized import penalized_summary
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch
-from refimpl.exact.rounding import Rounding
+from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit
+from refimpl.models.design_fit import DesignFit
+from refimpl.models.fit import Scalar
 from refimpl.models.lm import from_arrays
 from refimpl.models.lm_data import ONES, LinearData
 from refimpl.models.penalized.optimum import Optimum, Penalty
 from refimpl.models.prediction import Prediction
-from refimpl.models.regression import RegressionFit
-from refimpl.models.rowwise import Indices, Lift, RowWise
 from refimpl.models.source import Source
 
 
@@ -59,43 +56,35 @@ def checked_penalty(penalty: Any, l1_ratio: Any, standardize: Any) -> Penalty:
     return Penalty(size * share, size * (1 - share), inputs.flag("standardize", standardize))
 
 
-class PenalizedFit(Fit):
+class PenalizedFit(DesignFit):
     """`unique` is False if other coefficients may reach the same minimum."""
 
     model = "elastic_net"
+    rss: Scalar
+    r_squared: Scalar
 
     def __init__(self, data: LinearData, intercept: bool, penalty: Penalty, source: Source) -> None:
-        self.data, self.intercept, self.penalty, self.source = data, intercept, penalty, source
+        self.intercept, self.penalty = intercept, penalty
         # No column is aliased: one that adds nothing has a coefficient of 0.
-        self.kept = list(range(0 if intercept else 1, len(data.names)))
+        super().__init__(data, list(range(0 if intercept else 1, len(data.names))), source)
         if not self.kept:
             raise InputError(
                 "the model has no intercept and no predictors; there is nothing to fit"
             )
-        self.names, self.n_dropped = [data.names[j] for j in self.kept], source.n_dropped
         self.optimum = Optimum(data, intercept, penalty)
         self.unique = self.optimum.unique
         self.active = [data.names[j] for j in self.optimum.active]
-        self._solutions: dict[Arithmetic, _Solution] = Scratch()
-        self._rows = RowWise(self._row_formulas, len(self.kept))
 
-    def solution(self, arithmetic: Arithmetic) -> "_Solution":
-        if arithmetic not in self._solutions:
-            self._solutions[arithmetic] = _Solution(self, arithmetic)
-        return self._solutions[arithmetic]
+    def _solve(self, arithmetic: Arithmetic) -> "_Solution":
+        return _Solution(self, arithmetic)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> "_Rows":
         design, y, offset, weights = self.data.lifted(self.kept, lift, rows)
         return _Rows(self.solution(arithmetic), design, offset, weights, y)
 
-    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        if GLOSSARY[self.model][name].shape is Shape.ROWS:
-            return self._rows.each(attrgetter(name), np.arange(self.data.n_rows), rounding)
-        return rounding.settle(lambda arithmetic: getattr(self.solution(arithmetic), name))
-
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""
-        return Prediction(cast(RegressionFit, self), data, None, _Rows).evaluate("fitted")
+        return Prediction(self, data, None, _Rows).evaluate("fitted")
 
     def tidy(self) -> Table:
         """A row for each coefficient."""

@@ -88,13 +88,16 @@ class Optimum:
         return b
 
     def _prove(self, signs: Rationals) -> bool:
-        """Each slope has the sign assumed, and no column at zero pulls harder than its threshold."""
+        """Each slope has the sign assumed, and at each zero the gradient is within its threshold."""
         sign, self._b = self._radicals.sign, self._solved(signs)
         if any(sign(b) * assumed < 0 for b, assumed in zip(self._b, signs, strict=True)):
             return False
-        pulls = self._c - entries(fmpq_mat(self._H.tolist()) * fmpq_mat(self._b.tolist()))
-        room = [sign(t - pull * sign(pull)) for t, pull in zip(self._t, pulls, strict=True)]
-        # Every minimum has the same pulls, so only these columns can be in any of them.
+        gradients = self._c - entries(fmpq_mat(self._H.tolist()) * fmpq_mat(self._b.tolist()))
+        room = [
+            sign(t - gradient * sign(gradient))
+            for t, gradient in zip(self._t, gradients, strict=True)
+        ]
+        # Every minimum has the same gradients, so only these columns can be in any of them.
         self._tied = [k for k, left in enumerate(room) if left == 0]
         return min(room) >= 0
 

@@ -14,8 +14,12 @@ class Wald:
     coef: Number
 
     @property
-    def variances(self) -> Number:
+    def vcov(self) -> Number:
         raise NotImplementedError
+
+    @property
+    def variances(self) -> Number:
+        return self.vcov.diagonal()
 
     @property
     def test_df(self) -> float:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import refimpl.exact.doubledouble_functions  # noqa: F401  (registers them)
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble, joined
-from refimpl.exact.rounding import TO_DOUBLE, Rounding
+from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.threads import serial_blas
 
 Block = TypeVar("Block")
@@ -24,9 +25,9 @@ _LONG = 64
 _BLOCK_CELLS = 1 << 15
 
 
-def starts_in_doubles(arithmetic: Arithmetic, n_rows: int) -> bool:
+def uses_double_doubles(arithmetic: Arithmetic, n_rows: int) -> bool:
     """Whether double-doubles stand in for this arithmetic."""
-    return arithmetic == TO_DOUBLE.ladder[0] and n_rows > _LONG
+    return arithmetic == COARSE and n_rows > _LONG
 
 
 class RowWise(Generic[Block]):
@@ -34,15 +35,14 @@ class RowWise(Generic[Block]):
         self,
         build: Callable[[Arithmetic, Lift, Indices], Block],
         width: int,
-        enclosed: bool = False,
+        iterative: bool = False,
     ) -> None:
         """`build` sets up the formulas for some rows, lifting their data with the given function.
 
-        `enclosed` is that of the fit.
+        An `iterative` fit has no rational solution, so its rows are never lifted to rationals.
         """
-        self._build, self._enclosed = build, enclosed
+        self._build, self._iterative = build, iterative
         self.block_rows = max(512, _BLOCK_CELLS // (width + 1))
-        self._latest: dict[Arithmetic | None, tuple[bytes, Block]] = Scratch()
 
     def each(
         self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding
@@ -56,8 +56,8 @@ class RowWise(Generic[Block]):
         self, formula: Callable[[Block], Number], rows: Indices, arithmetic: Arithmetic
     ) -> Number:
         """The same unrounded, for formulas that go on to mix the rows."""
-        if starts_in_doubles(arithmetic, len(rows)):
-            return joined([self._quickly(formula, block) for block in self._blocks(rows)])
+        if uses_double_doubles(arithmetic, len(rows)):
+            return joined([self._in_double_doubles(formula, block) for block in self._blocks(rows)])
         return np.concatenate([formula(self._block(arithmetic, b)) for b in self._blocks(rows)])
 
     def total(
@@ -69,8 +69,10 @@ class RowWise(Generic[Block]):
     def total_of(
         self, blocks: Sequence[tuple[Indices, Callable[[Block], Number]]], arithmetic: Arithmetic
     ) -> Number:
-        if starts_in_doubles(arithmetic, sum(len(rows) for rows, _ in blocks)):
-            return reduce(add, (self._quickly(formula, rows) for rows, formula in blocks)).balls()
+        if uses_double_doubles(arithmetic, sum(len(rows) for rows, _ in blocks)):
+            return reduce(
+                add, (self._in_double_doubles(formula, rows) for rows, formula in blocks)
+            ).balls()
         return sum(formula(self._block(arithmetic, rows)) for rows, formula in blocks)
 
     def _blocks(self, rows: Indices) -> list[Indices]:
@@ -88,26 +90,25 @@ class RowWise(Generic[Block]):
         if rounding is not TO_DOUBLE or len(rows) <= _LONG:
             return rounding.settle_rows(in_flint, rows)
         with np.errstate(all="ignore"):
-            values, certain = self._quickly(formula, rows).nearest()
+            values, certain = self._in_double_doubles(formula, rows).nearest()
         doubtful = ~certain.reshape(len(rows), -1).all(axis=1)
         if doubtful.any():
             values[doubtful] = rounding.settle_rows(in_flint, rows[doubtful])
         return values
 
-    def _quickly(self, formula: Callable[[Block], Number], rows: Indices) -> DoubleDouble:
-        with precision(TO_DOUBLE.ladder[1].bits), serial_blas():
+    def _in_double_doubles(self, formula: Callable[[Block], Number], rows: Indices) -> DoubleDouble:
+        with precision(FINE.bits), serial_blas():
             return DoubleDouble.of(formula(self._block(None, rows)))
 
     def _block(self, arithmetic: Arithmetic | None, rows: Indices) -> Block:
-        """None stands for double-doubles. The latest block is kept: on short data it is the only one."""
-        latest = self._latest.get(arithmetic)
-        if latest is None or latest[0] != rows.tobytes():
-            latest = rows.tobytes(), self._build(*self._solution_and_lift(arithmetic), rows)
-            self._latest[arithmetic] = latest
-        return latest[1]
+        """None stands for double-doubles."""
+        return self._built(arithmetic, np.asarray(rows, np.intp).tobytes())
 
-    def _solution_and_lift(self, arithmetic: Arithmetic | None) -> tuple[Arithmetic, Lift]:
+    @cached_method(latest=4)  # short data are one block, which then serves every formula
+    def _built(self, arithmetic: Arithmetic | None, packed_rows: bytes) -> Block:
+        rows = np.frombuffer(packed_rows, np.intp)
         if arithmetic is None:
-            # Any finer enclosure would take a slow pass over the rows.
-            return TO_DOUBLE.ladder[0 if self._enclosed else 1], DoubleDouble.of_columns
-        return arithmetic, (Arithmetic(arithmetic.bits) if self._enclosed else arithmetic).columns
+            # For an iterative fit, the finer solution would take a slow pass over the rows.
+            return self._build(COARSE if self._iterative else FINE, DoubleDouble.of_columns, rows)
+        lifting = Arithmetic(arithmetic.bits) if self._iterative else arithmetic
+        return self._build(arithmetic, lifting.columns, rows)

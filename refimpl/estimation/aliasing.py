@@ -16,11 +16,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from flint import arb, fmpq
 
+from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import precision
 from refimpl.exact.columns import Columns, Doubles, log2_size
 from refimpl.exact.gram import cross_product
-from refimpl.exact.rounding import TO_DOUBLE
-from refimpl.models.sums import CrossProducts
+from refimpl.exact.rounding import COARSE
 
 # Half a unit in the 15th digit, at its largest relative to the number.
 INPUT_ROUNDING = 5e-15
@@ -70,14 +70,14 @@ class Aliasing:
         candidates = [j for j in candidates if self.sums.entries[j, j]]
         if len(candidates) <= self.rows.n_rows and self._clearly_independent(candidates):
             return candidates
-        settled = 0
+        n_decided = 0
         while True:
             kept = self.sums.independent(candidates)
-            settled = self._first_aliased(kept, settled)
-            if settled == len(kept):
+            n_decided = self._first_aliased(kept, n_decided)
+            if n_decided == len(kept):
                 return kept
             # Without it, a later column that was an exact combination may no longer be one.
-            candidates.remove(kept[settled])
+            candidates.remove(kept[n_decided])
 
     def _first_aliased(self, columns: list[int], start: int) -> int:
         if self._clearly_independent(columns):
@@ -95,7 +95,7 @@ class Aliasing:
 
     def _clearly_independent(self, columns: list[int]) -> bool:
         """Either rule needs the scaled condition number K to reach 1 / tolerance."""
-        arithmetic = TO_DOUBLE.ladder[0]
+        arithmetic = COARSE
         inverse = self.sums.inverse(columns, arithmetic)
         with precision(arithmetic.bits):
             inflations = (inverse[k, k] * self.sums.entries[j, j] for k, j in enumerate(columns))
@@ -121,12 +121,12 @@ class Aliasing:
         """Repeat the test with each row in its own units: one huge row must not hide the others."""
         work = partial(_in_own_units, [*earlier, column], rounded)
         scaled: Any = 0
-        unsized: Any = 0
+        unrounded: Any = 0
         smallest, n = math.inf, 0
         for block in self.rows.by_block(work, column):
-            scaled, unsized = scaled + block.scaled, unsized + block.unsized
+            scaled, unrounded = scaled + block.scaled, unrounded + block.unrounded
             smallest, n = min(smallest, block.smallest), n + block.n
-        sums = CrossProducts(scaled + unsized * fmpq(4) ** -int(smallest))
+        sums = CrossProducts(scaled + unrounded * fmpq(4) ** -int(smallest))
         _, rss = sums.regress(len(earlier), range(len(earlier)))
         return bool(rss <= fmpq(*INPUT_ROUNDING.as_integer_ratio()) ** 2 * n)
 
@@ -134,7 +134,7 @@ class Aliasing:
 @dataclass(frozen=True)
 class _ScaledSums:
     scaled: Any
-    unsized: Any  # of the rows with no rounded input, which take the smallest unit of all blocks
+    unrounded: Any  # of the rows with no rounded input, which take the smallest unit of all blocks
     smallest: float  # the exponent of this block's smallest unit
     n: int
 

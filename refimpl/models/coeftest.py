@@ -14,29 +14,33 @@ from numpy.typing import NDArray
 from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.display.summary import coefficient_table
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, signed_root
+from refimpl.estimation.wald import Wald
+from refimpl.exact.arithmetic import Arithmetic, Number, signed_root
+from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models import inputs
-from refimpl.models.fit import Fit
-from refimpl.models.wald import Wald
+from refimpl.models.fit import Fit, Values
 
 _TYPES = ("HC0", "HC1", "HC2", "HC3")
 # The covariance in an arithmetic; or only its diagonal.
 Sandwich = Callable[[Arithmetic, bool], Number]
 
 
-class Robust(Fit):
-    """Has `coef`, `vcov`, `se`, `statistic`, `p_value` and `conf_int`."""
-
+class Coeftest(Fit):
     model = "lm"
+    coef: Values
+    vcov: Values
+    se: Values
+    statistic: Values
+    p_value: Values
+    conf_int: Values
 
     def __init__(self, fit: Any, title: str, sandwich: Sandwich, df: float | None) -> None:
         if df is not None and not _is_df(df):
             raise InputError(f"df must be a positive whole number or infinity, not {df!r}")
         self._fit, self._title, self._sandwich, self.names = fit, title, sandwich, fit.names
-        self.df = fit.robust_df if df is None else df
-        self._formulas: dict[Arithmetic, _Formulas] = Scratch()
+        self.df = fit.sandwich_df if df is None else df
 
     @classmethod
     def heteroskedastic(cls, fit: Any, type: str, df: float | None) -> Self:
@@ -91,13 +95,12 @@ class Robust(Fit):
     def _settle(
         self, formula: Callable[["_Formulas"], Number], shape: Shape, rounding: Rounding
     ) -> NDArray[Any]:
-        def evaluated(arithmetic: Arithmetic) -> Number:
-            if arithmetic not in self._formulas:
-                coef = self._fit.solution(arithmetic).coef
-                self._formulas[arithmetic] = _Formulas(coef, self._sandwich, arithmetic, self.df)
-            return formula(self._formulas[arithmetic])
+        values = rounding.settle(lambda arithmetic: formula(self._formulas(arithmetic)))
+        return np.asarray(self._fit.with_aliased(values, shape, rounding))
 
-        return np.asarray(self._fit.with_aliased(rounding.settle(evaluated), shape, rounding))
+    @cached_method()
+    def _formulas(self, arithmetic: Arithmetic) -> "_Formulas":
+        return _Formulas(self._fit.solution(arithmetic).coef, self._sandwich, arithmetic, self.df)
 
 
 def _is_df(df: Any) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from flint import arb, arb_mat
 
+from refimpl.estimation.aliasing import Aliasing
 from refimpl.exact.arithmetic import precision
-from refimpl.models.lm_data import LinearData
 
 _FIRST_BITS, _LAST_BITS = 256, 4096
 _SPARE_BITS = 110  # with fewer correct bits, too many neighbours could not be rounded
@@ -18,9 +18,8 @@ class Sweep:
     no answer, and the caller must fit that model itself.
     """
 
-    def __init__(self, data: LinearData) -> None:
-        self._sums, self._y = data.sums.entries, data.response
-        self._tolerance = data.aliasing.tolerance
+    def __init__(self, aliasing: Aliasing, response: int) -> None:
+        self._sums, self._y, self._tolerance = aliasing.sums.entries, response, aliasing.tolerance
         self._restart(_FIRST_BITS)
 
     def _restart(self, bits: int) -> None:

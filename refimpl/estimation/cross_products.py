@@ -5,9 +5,10 @@ from functools import cached_property
 
 from flint import fmpq, fmpq_mat
 
-from refimpl.exact.arithmetic import Arithmetic, Number, Scratch, precision
+from refimpl.estimation.normal_equations import Enclosed, enclose
+from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.caching import cached_method
 from refimpl.exact.gram import Gram, Rationals
-from refimpl.exact.normal_equations import Enclosed, enclose
 
 # With fewer columns, flint takes less time than the calls to NumPy.
 _MANY = 9
@@ -19,8 +20,6 @@ class CrossProducts:
     def __init__(self, source: Gram | Rationals) -> None:
         """`source` is rationals if the sums were added up elsewhere."""
         self._source = source
-        self._enclosed: tuple[tuple[int, ...], Enclosed | None] = (), None
-        self._inverses: dict[Arithmetic, tuple[tuple[int, ...], Number]] = Scratch()
 
     @cached_property
     def entries(self) -> Rationals:
@@ -30,27 +29,25 @@ class CrossProducts:
         """The last column's regression on many others, if that can be had without rationals."""
         if len(columns) < _MANY or not isinstance(self._source, Gram):
             return None
-        latest = self._enclosed
-        if latest[0] != tuple(columns):
-            scaled = self._source.scaled()
-            latest = self._enclosed = tuple(columns), scaled and enclose(*scaled, columns)
-        return latest[1]
+        return self._enclosed(self._source, *columns)
+
+    @cached_method(latest=1)
+    def _enclosed(self, gram: Gram, *columns: int) -> Enclosed | None:
+        scaled = gram.scaled()
+        return scaled and enclose(*scaled, columns)
 
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
         chosen = self.entries[list(rows)][:, list(columns)]
         return fmpq_mat(len(rows), len(columns), chosen.ravel().tolist())
 
     def inverse(self, columns: Sequence[int], arithmetic: Arithmetic) -> Number:
-        """(X'WX)^-1 for some of the columns. The latest is kept: the rank test and the fit share it."""
-        latest = self._inverses.get(arithmetic)
-        if latest is None or latest[0] != tuple(columns):
-            with precision(arithmetic.bits):
-                latest = (
-                    tuple(columns),
-                    arithmetic.inverse(self.entries[list(columns)][:, list(columns)]),
-                )
-            self._inverses[arithmetic] = latest
-        return latest[1]
+        """(X'WX)^-1 for some of the columns."""
+        return self._inverse(arithmetic, *columns)
+
+    @cached_method(latest=3)  # the test of rank and the fit share it, in each arithmetic of balls
+    def _inverse(self, arithmetic: Arithmetic, *columns: int) -> Number:
+        with precision(arithmetic.bits):
+            return arithmetic.inverse(self.entries[list(columns)][:, list(columns)])
 
     def regress(self, column: int, on: Sequence[int]) -> tuple[list[fmpq], fmpq]:
         """The exact coefficients and residual sum of squares of a column on independent ones."""
