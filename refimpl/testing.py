@@ -10,7 +10,8 @@ import pytest
 from refimpl.adapters.opening import open_target
 from refimpl.adapters.remote import TargetLost, Timeouts
 from refimpl.contract.errors import UsageError
-from refimpl.gate.baseline import Baseline, Gate
+from refimpl.gate.baseline import Baseline
+from refimpl.gate.review import Gate
 from refimpl.gate.run import offered
 from refimpl.gate.selection import select
 from refimpl.judge.check import Check
@@ -95,34 +96,45 @@ class _Items:
         """Why the item fails, or nothing."""
         session, result = self._session, Result(check)
         try:
-            session.run(check, result)
+            if self._gate:
+                self._gate.judge(check, result)
+            else:
+                session.run(check, result)
         except TargetLost:
-            if not result.failures:
+            if not any(not failure.advisory for failure in result.failures):
                 raise
-        if self._gate:
-            self._gate.review(result)
+        if report := "\n\n".join(self._reports(result)):
+            return report
         if result.lost:
-            return f"The baseline judged {check.id}, but it is now {result.status}."
-        if result.status in (Status.UNSUPPORTED, Status.INCONCLUSIVE):
+            now = "judged on fewer examples" if result.examples else result.status
+            return f"The baseline judged {check.id}, but it is now {now}."
+        if result.examples == result.counts[Status.REFUSED]:
             # Skips are green, so a target that supports nothing has to fail here.
-            self._judged_any = self._judged_any or any(
-                session.run(other).examples for other in self._checks
-            )
+            self._judged_any = self._judged_any or any(map(self._is_answered, self._checks))
             if not self._judged_any:
                 return f"nothing was judged: {session.target.name} gave no output that a check could use"
+        if advised := "\n\n".join(self._reports(result, advisory=True)):
+            pytest.xfail(f"{text.ADVISORY}\n{advised}")
+        if result.status is Status.REFUSED:
+            pytest.xfail(f"refused: {text.one_line(result.failures[0].breach.cause.subject)}")
+        if not result.examples:
             pytest.skip(str(result.status))
-        report = "\n\n".join(self._reports(result))
-        if report and result.advisory:
-            pytest.xfail(f"this check is newer than the baseline\n{report}")
-        return report
+        return ""
 
-    def _reports(self, result: Result) -> list[str]:
+    def _is_answered(self, check: Check) -> bool:
+        if check.may_refuse and not all(other.may_refuse for other in self._checks):
+            return False
+        result = self._session.run(check)
+        return result.examples > result.counts[Status.REFUSED]
+
+    def _reports(self, result: Result, advisory: bool = False) -> list[str]:
         reports = []
-        for failures in group([result]):
+        for failures in group([result], advisory):
             if failures.status.fails_run(self._strict):
-                key = failures.status, failures.model, failures.cause
+                key = failures.status, failures.model, failures.cause, advisory
                 if key not in self._shrunk:
-                    found = finding(self._session, failures)
+                    review = self._gate.still_worse if self._gate else None
+                    found = finding(self._session, failures, review=review)
                     directions = write_artifacts([found], self._session.target, DEFAULT_FOLDER)
                     self._shrunk[key] = found, text.body(found, directions[found])
                 found, body = self._shrunk[key]

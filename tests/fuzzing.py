@@ -236,9 +236,9 @@ def _faulty_session(profile="quick", seed=0):
 
 @cache
 def baseline():
-    outcome = run(_faulty_session(), select(only=_ONLY))
+    outcome = run(_faulty_session(), select(only=_ONLY), record=True)
     assert outcome.findings
-    recorded = Baseline.of(outcome.session, outcome.results, outcome.findings, None)
+    recorded = outcome.baseline()
     return _content_of(lambda path: recorded.write(path, "adapter.py"))
 
 
@@ -248,7 +248,7 @@ def use_baseline(content, folder):
     checks = select(only=_ONLY) + select(baseline=old)[len(select()) :]
     outcome = run(session, checks, baseline=old)
     _report(outcome, folder)
-    Baseline.of(session, outcome.results, outcome.findings, old).write(folder / "new.json", "")
+    outcome.baseline(old).write(folder / "new.json", "")
 
 
 @cache
@@ -284,7 +284,7 @@ def replay(model):
 def use_replay(content, folder):
     stored, session = Replay.read(_written(folder, "replay.json", content)), _sound_session()
     session.target.conventions.updated(stored.conventions)
-    result = stored.example.judged(session, select(only=[stored.example.check])[0])
+    result = stored.example.judged(session, select(only=[stored.example.check])[0], stored.before)
     for each in group([result]):
         text.body(finding(session, each, shrink=False))
 

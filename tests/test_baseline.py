@@ -1,19 +1,36 @@
 """A baseline lets known findings pass, and nothing else."""
 
 import json
+import os
+import platform
+import shutil
+import warnings
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import refimpl
 from refimpl import UsageError
 from refimpl.adapters.loading import load_target
+from refimpl.gate import pins
 from refimpl.gate.baseline import Baseline
+from refimpl.gate.replay import Replay
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
+from refimpl.judge import check as declarations
+from refimpl.judge import session as sessions
+from refimpl.judge.band import Band
+from refimpl.judge.claim import holds
 from refimpl.judge.session import Session
-from refimpl.judge.verdict import Status
+from refimpl.judge.truth import Truth
+from refimpl.judge.verdict import Cause, Status
+from refimpl.report.artifacts import write_artifacts
 
+SCHEMA_1 = Path(__file__).with_name("schema1")
 ONLY = ["lm.exact-coef", "lm.exact-se", "lm.exact-hat", "lm.leverages-sum-to-the-rank"]
 WEIGHTED_HAT = "if weights is not None: out['hat'] = out['hat'] * 1.001"
 HARD_COEF = "if np.abs(X).max(initial=0) > 1e8: out['coef'] = out['coef'] * 1.5"
@@ -23,20 +40,35 @@ UNSCALED = [
 ]
 
 
-@pytest.fixture
-def gate(adapter, tmp_path):
-    """Record one version of a library, and judge another."""
+# The divisor is one too large: 29% off on the fewest rows, and 2% on twenty.
+SMALL_SE = "df = max(len(y) - len(out['coef']), 1); out['se'] = out['se'] * (df / (df + 1)) ** 0.5"
 
-    def judge(before, after, edit=lambda content: None, seed=0):
+
+@pytest.fixture
+def record(tmp_path):
+    def write(library, only=ONLY, edit=lambda content: None, profile="ci"):
         path = tmp_path / "baseline.json"
-        first = run(Session(load_target(adapter(*before))), select(only=ONLY))
-        Baseline.of(first.session, first.results, first.findings, None).write(path, "adapter.py")
+        first = run(Session(load_target(library), profile), select(only=only), record=True)
+        first.baseline().write(path, "adapter.py")
         content = json.loads(path.read_text())
         edit(content)
         path.write_text(json.dumps(content))
-        baseline = Baseline.read(path)
-        session = Session(load_target(adapter(*after)), seed=seed)
-        return run(session, select(only=ONLY, baseline=baseline), baseline=baseline)
+        return Baseline.read(path)
+
+    return write
+
+
+def against(baseline, library, only=ONLY, seed=0):
+    session = Session(load_target(library), baseline.profile, seed)
+    return run(session, select(only=only, baseline=baseline), baseline=baseline)
+
+
+@pytest.fixture
+def gate(adapter, record):
+    """Record one version of a library, and judge another."""
+
+    def judge(before, after, edit=lambda content: None, seed=0, only=ONLY):
+        return against(record(adapter(*before), only, edit), adapter(*after), only, seed)
 
     return judge
 
@@ -51,13 +83,13 @@ def test_known_findings_pass_on_the_same_examples_and_on_others(gate, seed):
 @pytest.mark.parametrize(
     ("before", "change", "subject", "note"),
     [
-        ([WEIGHTED_HAT], "out['se'] = out['se'] * 1.001", "se", "not in the baseline"),
+        ([WEIGHTED_HAT], "out['se'] = out['se'] * 1.001", "se", "error of se was below"),
         ([WEIGHTED_HAT], "if weights is not None: out['hat'] = out['hat'] * 1.1", "hat", "Worse"),
         (
             [WEIGHTED_HAT],
             "if weights is None: out['hat'] = out['hat'] * 1.001",
             "hat",
-            "other kinds",
+            "Worse",
         ),
         (
             [HARD_COEF],
@@ -69,7 +101,7 @@ def test_known_findings_pass_on_the_same_examples_and_on_others(gate, seed):
             ["if len(y) % 2: out['hat'] = out['hat'] * 1.001"],
             "if len(y) == 6: out['hat'] = out['hat'] * 1.001",
             "hat",
-            "ordinary example that passed",
+            "Worse",
         ),
     ],
     ids=["new", "worse", "beside-a-weighted-fault", "beside-a-hard-fault", "beside-a-plain-fault"],
@@ -100,14 +132,257 @@ def test_a_fixed_finding_is_reported(gate):
     )
 
 
-def test_a_check_newer_than_the_baseline_is_reported_but_green(gate):
-    outcome = gate(
-        [], ["out['se'] = out['se'] * 2"], lambda content: content["checks"].pop("lm.exact-se")
+def test_an_output_withdrawn_on_some_problems_is_red(gate):
+    outcome = gate([], ["if len(y) > 20: del out['hat']"])
+    assert (outcome.exit_code, outcome.lost) == (1, ONLY[2:])
+
+
+def test_deleting_a_finding_from_the_file_makes_it_fail(gate):
+    outcome = gate([WEIGHTED_HAT], [WEIGHTED_HAT], lambda content: content["findings"].clear())
+    assert (outcome.exit_code, [f.cause.subject for f in outcome.findings]) == (1, ["hat"])
+
+
+def test_another_seed_finds_a_new_cause_and_still_compares_the_pinned(gate):
+    worse = "if weights is not None: out['hat'] = out['hat'] * 1.1"
+    assert gate([WEIGHTED_HAT], [worse], seed=1).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "shows_it"),
+    [
+        ("if len(y) > 20: out['se'] = out['se'] * 1.3", lambda problem: 20 < problem.n_rows < 30),
+        (
+            "if weights is not None: out['se'] = out['se'] * 1000",
+            lambda problem: problem.weights is not None and problem.n_rows < 6,
+        ),
+        ("if len(y) > 6: out['coef'] = out['coef'] * 1.01", lambda problem: problem.n_rows == 7),
+    ],
+    ids=["long", "weighted", "upstream"],
+)
+def test_the_example_and_its_replay_are_of_the_regression(
+    gate, adapter, tmp_path, change, shows_it
+):
+    outcome = gate([SMALL_SE], [SMALL_SE, change])
+    (found,) = outcome.failing
+    assert shows_it(found.problem)
+    write_artifacts([found], outcome.session.target, tmp_path / "out")
+    stored = Replay.read(next((tmp_path / "out").glob("*.json")))
+
+    def failures(*tampering):
+        session, (check,) = (
+            Session(load_target(adapter(*tampering))),
+            select(only=[stored.example.check]),
+        )
+        return len(stored.example.judged(session, check, stored.before).failures)
+
+    assert (failures(SMALL_SE, change), failures(SMALL_SE)) == (1, 0)
+
+
+def exact(spoil=lambda out, X, y: None):
+    def lm(X, y):
+        fit = refimpl.lm_fit(X, y)
+        spoil(out := {"coef": fit.coef, "se": fit.se}, X, y)
+        return out
+
+    return lm
+
+
+def on_long_data(action):
+    return exact(lambda out, X, y: action(out) if len(y) > 20 else None)
+
+
+def garble(out):
+    out["coef"] = out["coef"] * 1.5
+
+
+def refuse(out):
+    raise ValueError("too many rows")
+
+
+def break_down(out):
+    raise NameError("centre")
+
+
+def warn_and_garble(out):
+    warnings.warn("this may be wrong", stacklevel=1)
+    garble(out)
+
+
+def not_implement(out):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "exit_code"),
+    [
+        (dict, refuse, 1),
+        (dict, break_down, 1),
+        (dict, warn_and_garble, 1),
+        (dict, not_implement, 1),
+        (garble, break_down, 1),
+        (refuse, garble, 1),
+        (refuse, refuse, 0),
+        (refuse, dict, 0),
+        (garble, warn_and_garble, 0),
+        (garble, not_implement, 0),
+    ],
+)
+def test_how_a_call_ends_may_only_get_better(record, before, after, exit_code):
+    baseline = record(on_long_data(before), ONLY[:2], profile="quick")
+    assert against(baseline, on_long_data(after), ONLY[:2]).exit_code == exit_code
+
+
+@pytest.mark.parametrize(
+    ("change", "check"),
+    [
+        ("if not X.flags.c_contiguous: out['se'] = out['se'] * 0.99", "lm.fortran-order-agrees"),
+        ("y[:] = 0", "lm.inputs-are-left-unchanged"),
+        ("if X.dtype.kind == 'i': out['se'] = out['se'] * 0.99", "lm.integer-arrays-agree"),
+    ],
+)
+def test_a_regression_in_the_calls_that_a_check_makes_is_red(gate, change, check):
+    assert gate([SMALL_SE], [SMALL_SE], only=[check]).exit_code == 0
+    assert gate([SMALL_SE], [SMALL_SE, change], only=[check]).exit_code == 1
+
+
+@pytest.mark.parametrize(("factor", "exit_code"), [(1, 0), (1.01, 1)])
+@pytest.mark.parametrize("added", ["output", "option", "model"])
+def test_what_a_library_adds_must_be_right(record, added, factor, exit_code):
+    class Grown:
+        def lm(self, X, y, weights=None):
+            fit = refimpl.lm_fit(X, y, weights)
+            coef = fit.coef * (factor if added == "option" and weights is not None else 1)
+            return {
+                "coef": coef,
+                "se": fit.se,
+                "hat": fit.hat * (factor if added == "output" else 1),
+            }
+
+        def cor(self, x, y):
+            return {"r": refimpl.cor(x, y).r * (factor if added == "model" else 1)}
+
+    only = [*ONLY, "cor.exact-r"]
+    assert against(record(exact(), only, profile="quick"), Grown(), only).exit_code == exit_code
+
+
+def other_examples(monkeypatch):
+    generate = sessions.generate
+    monkeypatch.setattr(sessions, "generate", lambda *given: generate(*given[:-1], given[-1] + 7))
+
+
+def scaled_bounds(factor):
+    def upgrade(monkeypatch):
+        expected = Truth.expected
+
+        def scaled(*arguments):
+            return Band((band := expected(*arguments)).value, band.radius * factor)
+
+        monkeypatch.setattr(Truth, "expected", scaled)
+
+    return upgrade
+
+
+def other_checks(monkeypatch):
+    def never_holds(fit, problem):
+        fit.refit(y=problem.y * 3).coef  # noqa: B018
+        yield holds(False, "it is asked for more")
+
+    declared = declarations.DECLARED
+    monkeypatch.setitem(declared, "lm.exact-se", replace(declared["lm.exact-se"], body=never_holds))
+    monkeypatch.setitem(
+        declared, "lm.exact-novel", replace(declared["lm.exact-se"], id="lm.exact-novel")
     )
-    assert (outcome.exit_code, [finding.cause.subject for finding in outcome.advisory]) == (
+    monkeypatch.delitem(declared, "lm.exact-rss")
+
+
+def other_cause_names(monkeypatch):
+    monkeypatch.setattr(Cause, "__str__", lambda cause: f"renamed {cause.subject}")
+
+
+@pytest.mark.parametrize(
+    "upgrade",
+    [other_examples, scaled_bounds(1e-6), scaled_bounds(1e6), other_checks, other_cause_names],
+    ids=["generator", "tighter", "looser", "catalog", "causes"],
+)
+def test_an_upgrade_neither_fails_an_unchanged_library_nor_hides_a_regression(
+    adapter, record, monkeypatch, upgrade
+):
+    only = ["lm.exact-[chnrs][aeos]*"]
+    baseline = record(adapter(WEIGHTED_HAT), only, profile="quick")
+    upgrade(monkeypatch)
+    unchanged = against(baseline, adapter(WEIGHTED_HAT), only)
+    assert (unchanged.exit_code, [entry.cause for entry in unchanged.known]) == (
         0,
-        ["se"],
+        ["wrong value: hat"],
     )
+    last_bits = "out = {k: v * (1 + 2e-16) if np.ndim(v) else v for k, v in out.items()}"
+    assert against(baseline, adapter(WEIGHTED_HAT, last_bits), only).exit_code == 0
+    worse = "if len(y) > 20: out['hat'] = out['hat'] * 1.1"
+    assert against(baseline, adapter(WEIGHTED_HAT, worse), only).exit_code == 1
+
+
+NORMAL_EQUATIONS = """
+import numpy as np
+
+def lm(X, y, weights=None):
+    A = np.c_[np.ones(len(y)), X]
+    w = np.ones(len(y)) if weights is None else weights
+    coef = np.linalg.solve(A.T @ (A * w[:, None]), A.T @ (w * y))
+    return {"coef": coef, "rss": w @ (y - A @ coef) ** 2}
+"""
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenBLAS names other kernels there")
+def test_an_unstable_library_is_green_on_another_processor(cli, tmp_path, monkeypatch):
+    (tmp_path / "unstable.py").write_text(NORMAL_EQUATIONS)
+    assert "FAIL" in cli("check", "unstable.py", "--write-baseline", "b.json").stdout
+    monkeypatch.setitem(os.environ, "OPENBLAS_CORETYPE", "Nehalem")
+    result = cli("check", "unstable.py", "--baseline", "b.json")
+    assert result.returncode == 0, result.stdout
+
+
+def test_within_a_small_budget_long_problems_and_faults_stay_pinned(record, monkeypatch):
+    def with_a_long_one(model, *settings):
+        rng = np.random.default_rng(0)
+        problems = generate(model, *settings)
+        return [*problems, type(problems[0])(rng.normal(size=(50_000, 2)), rng.normal(size=50_000))]
+
+    def wrong_on(rows):
+        return exact(lambda out, X, y: garble(out) if len(y) in rows else None)
+
+    generate = sessions.generate
+    monkeypatch.setattr(sessions, "generate", with_a_long_one)
+    monkeypatch.setattr(pins, "BUDGET", 80_000)
+    baseline = record(wrong_on(range(20, 99)), ONLY[:1], profile="quick")
+    assert sum(pin.size for pin in baseline.pinned["lm"].pins) <= 80_000
+    monkeypatch.setattr(sessions, "generate", lambda *_: [])
+    assert len(against(baseline, wrong_on(range(20, 99)), ONLY[:1]).known) == 1
+    assert against(baseline, wrong_on([50_000]), ONLY[:1]).exit_code == 1
+
+
+def test_schema_1_files_open_whole_and_say_how_to_move_on(cli, tmp_path):
+    shutil.copytree(SCHEMA_1, tmp_path, dirs_exist_ok=True)
+    check = "check", "library.py", "--only", "lm.exact-*", "--only", "lm.case-*", "--cases", "cases"
+    known = cli(*check, "--baseline", "baseline.json")
+    assert (known.returncode, "FAIL" in known.stdout) == (0, False)
+    assert "wrong value: rss   Weights are scaled twice." in known.stdout
+    assert cli("replay", "replay.json").returncode == 1
+
+    library = tmp_path / "library.py"
+    library.write_text(library.read_text().replace("fit.coef,", "fit.coef * 1.01,"))
+    more = cli(*check, "--baseline", "baseline.json")
+    assert more.returncode == 1
+    assert "write the baseline again with --write-baseline" in " ".join(more.stdout.split())
+
+    shutil.copy(SCHEMA_1 / "library.py", library)
+    assert cli(*check, "--write-baseline", "baseline.json").returncode == 0
+    rewritten = json.loads((tmp_path / "baseline.json").read_text())
+    assert (rewritten["schema"], rewritten["findings"][0]["reason"]) == (
+        2,
+        "Weights are scaled twice.",
+    )
+    gone = cli("check", "library.py", "--only", "lm.case-*", "--baseline", "baseline.json")
+    assert (gone.returncode, "NO LONGER JUDGED  lm.case-line" in gone.stdout) == (1, True)
 
 
 def test_the_command_line_keeps_reasons_and_gives_the_same_file_twice(adapter, cli, tmp_path):
@@ -144,6 +419,8 @@ def test_pytest_obeys_the_baseline_in_parallel(adapter, cli, run_module, tmp_pat
     suite = "import adapter, refimpl\ntest_it = refimpl.suite(adapter, only='lm.exact-*', baseline='b.json')"
     (tmp_path / "test_it.py").write_text(suite)
     assert run_module("pytest", "-n", "2").returncode == 0
+    adapter(WEIGHTED_HAT, "if weights is not None: out['hat'] = out['hat'] * 2")
+    assert "Worse than in the baseline" in " ".join(run_module("pytest", "-n", "2").stdout.split())
     adapter(WEIGHTED_HAT, "del out['se']")
     assert (
         "The baseline judged lm.exact-se, but it is now unsupported" in run_module("pytest").stdout
@@ -160,9 +437,11 @@ def test_another_file_is_never_overwritten(adapter, cli, tmp_path):
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    outcome = run(Session(load_target("numpy"), "quick"), select(only=["lm.exact-coef"]))
+    outcome = run(
+        Session(load_target("numpy"), "quick"), select(only=["lm.exact-coef"]), record=True
+    )
     path = tmp_path_factory.mktemp("stored") / "b.json"
-    Baseline.of(outcome.session, outcome.results, outcome.findings, None).write(path, "numpy")
+    outcome.baseline().write(path, "numpy")
     return path
 
 

@@ -34,9 +34,9 @@ def test_the_report_and_the_baseline_do_not_depend_on_the_number_of_jobs(tmp_pat
     checks = select(only=["lm.exact-[crs]*", "lm.*-weight*", "lm.golden-nist-longley", "cor.*"])
     seen = []
     for jobs in (1, 3):
-        outcome = run(session_of("statsmodels"), checks, jobs=jobs, digits=jobs > 1)
+        outcome = run(session_of("statsmodels"), checks, jobs=jobs, digits=jobs > 1, record=True)
         path = tmp_path / f"{jobs}.json"
-        Baseline.of(outcome.session, outcome.results, outcome.findings, None).write(path, "")
+        outcome.baseline().write(path, "")
         seen.append((document(outcome, {}), path.read_text()))
     assert seen[0] == seen[1]
     assert len(seen[0][0]["findings"]) > 2
@@ -154,12 +154,10 @@ def test_a_check_that_a_lost_target_cut_short_fixes_nothing():
         return ask(problem, layout)
 
     checks = select(only=["lm.exact-coef"])
-    first = run(session_of(lm), checks)
+    first = run(session_of(lm), checks, record=True)
     session = session_of(lm)
     ask, session.target.ask = session.target.ask, ask_until_lost
-    again = run(
-        session, checks, baseline=Baseline.of(first.session, first.results, first.findings, None)
-    )
+    again = run(session, checks, baseline=first.baseline())
     assert first.findings
     assert again.examples
     assert (again.stopped, again.fixed) == ("lost", [])

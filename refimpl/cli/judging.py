@@ -104,6 +104,7 @@ def check(
                 known,
                 jobs=jobs or (1 if in_process else usable_cores()),
                 digits=any(reports),
+                record=bool(write_baseline),
                 progress=progress,
             )
     try:
@@ -112,7 +113,7 @@ def check(
         directions = {}
         print(f"refimpl: no replay files were written: {error}", file=sys.stderr)
     # Files first: printing fails if the output is a pipe that was closed.
-    recorded = write_baseline and outcome.examples and _record(outcome, write_baseline, old)
+    recorded = write_baseline and outcome.judged_anything and _record(outcome, write_baseline, old)
     if any(reports):
         content = document(outcome, directions)
         for file, render in reports.items():
@@ -120,9 +121,12 @@ def check(
     console = Console(stderr="-" in reports)
     show_run(outcome, console, directions, verbose, verdict=not write_baseline)
     if outcome.exit_code == 2:
-        raise UsageError(
-            f"nothing was judged: {loaded.name} gave no output that a selected check could use"
+        why = (
+            "refused every problem"
+            if outcome.refused_everything
+            else "gave no output that a selected check could use"
         )
+        raise UsageError(f"nothing was judged: {loaded.name} {why}")
     if recorded:
         console.print(recorded, markup=False, highlight=False, soft_wrap=True)
     raise typer.Exit(outcome.exit_code)
@@ -137,13 +141,9 @@ def _require_all_of(old: "Baseline", checks: Sequence["Check"]) -> None:
 
 
 def _record(outcome: "Run", path: Path, old: "Baseline | None") -> str:
-    from refimpl.gate.baseline import Baseline
-
     if outcome.stopped:
         return f"The run stopped early, so {path} was not written."
-    Baseline.of(outcome.session, outcome.results, outcome.findings, old).write(
-        path, outcome.session.target.name
-    )
+    outcome.baseline(old).write(path, outcome.session.target.name)
     outcome.recorded = True
     return (
         f"Recorded {len(outcome.findings)} finding{'s' * (len(outcome.findings) != 1)} in {path}."
@@ -167,6 +167,7 @@ def replay(
     from refimpl.gate.selection import load_properties, select
     from refimpl.judge.findings import finding, group
     from refimpl.judge.session import Session
+    from refimpl.judge.verdict import Status
     from refimpl.report import text
 
     stored = Replay.read(file)
@@ -183,7 +184,7 @@ def replay(
     ]
     with o.opened(name, command, declared, timeout, hello_timeout, check.model) as loaded:
         session = Session(loaded)
-        result = stored.example.judged(session, check)
+        result = stored.example.judged(session, check, stored.before)
         findings = [finding(session, each, shrink=False) for each in group([result])]
     if not result.examples:
         raise UsageError(
@@ -191,9 +192,13 @@ def replay(
         )
     for found in findings:
         print(f"{found.status.upper()}  {text.headline(found)}\n{text.body(found)}")
-    if not findings:
+    if result.status is Status.KNOWN:
+        print(f"KNOWN  {check.id} is no worse on this example than the baseline had it.")
+    elif not findings:
         print(f"PASS  {check.id} now holds on this example.")
-    raise typer.Exit(1 if findings else 0)
+    # To refuse is one way to mend a wrong answer, but it does not mend a refusal.
+    mended = result.status is Status.REFUSED and not stored.refusal
+    raise typer.Exit(1 if findings and not mended else 0)
 
 
 def doctor(

@@ -37,26 +37,19 @@ def parse(text: str | bytes) -> Any:
     raise too_deep
 
 
-def typed(fields: Mapping[str, Any], name: str, kind: Any, of: type | None = None) -> Any:
-    """A field that must be of one JSON type, as must its entries if `of` is given.
+def typed(fields: Mapping[str, Any], name: str, kind: Any) -> Any:
+    """An argument that must be of one JSON type.
 
-    >>> typed({"seed": "3"}, "seed", int)
+    >>> typed({"lag": "3"}, "lag", int)
     Traceback (most recent call last):
-    ValueError: seed must be a whole number, not '3'
+    ValueError: lag must be a whole number, not '3'
     """
     value = fields[name]
     if kind is int and type(value) is float and value.is_integer():  # JSON does not tell 3 from 3.0
         value = int(value)
-    _require_kind(name, value, kind)
-    if of:
-        for entry in value.values() if kind is dict else value:
-            _require_kind(f"each entry of {name}", entry, of)
-    return value
-
-
-def _require_kind(name: str, value: Any, kind: type) -> None:
     if type(value) is not kind and (type(value), kind) != (int, float):
         raise ValueError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}")
+    return value
 
 
 def encode(value: Any) -> Any:

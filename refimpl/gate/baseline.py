@@ -1,116 +1,169 @@
-"""The findings that a team has accepted for now, and the checks that must stay judged."""
+"""The baseline file: accepted findings, the checks that were judged, and the pinned problems."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+import msgspec
+from msgspec import Meta, Struct
 
 from refimpl.contract.errors import UsageError
-from refimpl.contract.wire import typed
-from refimpl.gate import storage
+from refimpl.contract.wire import encode
+from refimpl.gate import answers, storage
+from refimpl.gate.pins import Pin
+from refimpl.gate.regression import Before
 from refimpl.gate.replay import Example
-from refimpl.gate.symptoms import WORSE, Symptom, fingerprint, status_named
 from refimpl.judge.catalog import catalog
 from refimpl.judge.examples import require_settings
 from refimpl.judge.findings import Finding
-from refimpl.judge.session import Failure, Result, Session
-from refimpl.judge.verdict import Breach, Status
+from refimpl.judge.session import Examples, Result, Session
+from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
 
-_NOT_RUN = "not run"
+SCHEMA = 2
+NOT_RUN = "not run"
+# A finding's example is there for people to read. The gate goes by the pinned problems.
+_READABLE_ROWS = 50
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One known finding."""
-
+class Symptom(Struct, frozen=True):
     cause: str
     status: Status
-    reason: str
-    checks: tuple[str, ...]
-    example: Example
+    when: str  # traits joined by " & "; schema 1 has alternatives, joined by " | "
+
+    def is_of(self, cause: Cause) -> bool:
+        """On another example, a dropped column may show in another quantity."""
+        if cause.mechanism is Mechanism.DROPPED_COLUMN:
+            return self.cause.startswith(f"{cause.mechanism}:")
+        return self.cause == str(cause)
+
+    @property
+    def needs_ill_conditioning(self) -> bool:
+        return all(answers.ILL_CONDITIONED in part for part in self.when.split(" | "))
+
+
+class Entry(Struct, eq=False, kw_only=True, dict=True):
+    """One known finding."""
+
+    status: Status
+    cause: str
+    reason: Any  # people write this one
     error: float | None  # on the example
+    example: dict[str, Any] | None
+    checks: Annotated[tuple[str, ...], Meta(min_length=1)]
     symptoms: tuple[Symptom, ...]
+
+    def __post_init__(self) -> None:
+        self.reason = "" if self.reason is None else str(self.reason)
+        _ = self.shrunk
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        checks = tuple(sorted(check.id for check in finding.checks))
-        symptoms = tuple(Symptom.all_of([*finding.failures, finding.example]))
-        error = _error(finding.example.breach)
-        rounded = None if error is None else float(f"{error:.2g}")
+        traits = defaultdict(list)
+        for breach in (failure.breach for failure in (*finding.failures, finding.example)):
+            traits[str(breach.cause), breach.status].append(answers.traits(breach.culprit))
+        error, example = error_of(finding.example.breach), Example.of(finding)
+        first, *others = (check.id for check in finding.checks)
         return cls(
-            str(finding.cause), finding.status, "", checks, Example.of(finding), rounded, symptoms
+            status=finding.status,
+            cause=str(finding.cause),
+            reason="",
+            error=None if error is None else float(f"{error:.2g}"),
+            example=encode(example.fields()) if example.problem.n_rows <= _READABLE_ROWS else None,
+            checks=(first, *sorted(others)),
+            symptoms=tuple(
+                Symptom(*key, " & ".join(sorted(frozenset.intersection(*each))) or "always")
+                for key, each in sorted(traits.items())
+            ),
         )
 
-    @classmethod
-    def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        return cls(
-            typed(fields, "cause", str),
-            status_named(typed(fields, "status", str)),
-            "" if fields["reason"] is None else str(fields["reason"]),  # people write this one
-            tuple(typed(fields, "checks", list, of=str)),
-            Example.from_fields(typed(fields, "example", dict)),
-            _stored_error(fields),
-            tuple(map(Symptom.from_text, typed(fields, "symptoms", list, of=dict))),
-        )
+    @cached_property
+    def shrunk(self) -> Example | None:
+        return None if self.example is None else Example.from_fields(self.example)
 
-    def fields(self) -> dict[str, Any]:
-        return {
-            "status": self.status.value,
-            "cause": self.cause,
-            "reason": self.reason,
-            "error": self.error,
-            "example": self.example.fields(),
-            "checks": self.checks,
-            "symptoms": [symptom.fields() for symptom in self.symptoms],
-        }
+    @property
+    def check(self) -> str:
+        return self.shrunk.check if self.shrunk else self.checks[0]
 
     @property
     def model(self) -> str:
-        return self.example.problem.model
+        return self.check.partition(".")[0]
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.model, self.cause
+    def causes(self) -> set[str]:
+        return {self.cause, *(symptom.cause for symptom in self.symptoms)}
 
 
-def _stored_error(fields: Mapping[str, Any]) -> float | None:
-    if fields["error"] is None:
-        return None
-    return float(
-        fields["error"] if fields["error"] in ("Inf", "NaN") else typed(fields, "error", float)
-    )
-
-
-def _error(breach: Breach) -> float | None:
+def error_of(breach: Breach) -> float | None:
     got, expected = breach.discrepancy.got, breach.discrepancy.expected
     if got is None or expected is None:
         return None
     return math.inf if math.isnan(got) else abs(got - expected)
 
 
+class Pinned(Struct):
+    """The problems of one model, and what the library answered."""
+
+    pins: list[Pin]
+    # The keys, by variant, of problems that did not fit. They count wherever they are drawn again.
+    left_out: dict[int, str]
+    not_offered: list[str]  # options
+    before: Before
+
+    def examples(self, model: str) -> Examples:
+        return [(pin.variant, pin.problem(model)) for pin in self.pins]
+
+
+class _Packed(Struct):
+    problems: int
+    calls: int
+    data: str
+
+
+class _Schema1(Struct):
+    profile: str
+    seed: int
+    findings: list[Entry]
+    checks: dict[str, str]
+
+    def __post_init__(self) -> None:
+        try:
+            require_settings(self.profile, self.seed)
+        except UsageError as error:
+            raise ValueError(error) from None  # so that the file is named
+        for id, status in self.checks.items():
+            if status not in (NOT_RUN, *Status):
+                raise ValueError(f"checks gives {id} the unknown status {status!r}")
+
+
+class _Schema2(_Schema1):
+    own_checks: list[str]
+    pinned: dict[str, _Packed]
+
+
 @dataclass(frozen=True)
 class Baseline:
     profile: str
     seed: int
-    fingerprints: Mapping[str, str]  # of each model's examples
     entries: Sequence[Entry]
     checks: Mapping[str, str]  # every check that refimpl had, with its status
+    # Those that the user declared, which must stay. Schema 1 does not say, so there it is all.
+    own_checks: Sequence[str]
+    pinned: Mapping[str, Pinned] | None  # by model; None in schema 1
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with storage.reading(path, "baseline") as content:
-            checks = {
-                id: status if status == _NOT_RUN else status_named(status)
-                for id, status in typed(content, "checks", dict, of=str).items()
-            }
-            entries = list(map(Entry.from_fields, typed(content, "findings", list, of=dict)))
-            profile, seed = typed(content, "profile", str), typed(content, "seed", int)
-            try:
-                require_settings(profile, seed)
-            except UsageError as error:
-                raise ValueError(error) from None  # so that the file is named
-            return cls(profile, seed, typed(content, "examples", dict, of=str), entries, checks)
+        with storage.reading(path, "baseline", SCHEMA) as (schema, content):
+            file = storage.checked(content, _Schema1 if schema == 1 else _Schema2)
+            settings = file.profile, file.seed, file.findings, file.checks
+            if not isinstance(file, _Schema2):
+                return cls(*settings, list(file.checks), None)
+            return cls(
+                *settings, file.own_checks, {k: _unpack(k, v) for k, v in file.pinned.items()}
+            )
 
     @classmethod
     def of(
@@ -118,130 +171,65 @@ class Baseline:
         session: Session,
         results: Sequence[Result],
         findings: Sequence[Finding],
-        old: Self | None,
+        pinned: Mapping[str, Pinned],
+        old: Self | None = None,
     ) -> Self:
         """Reasons that were written into an older baseline carry over."""
         entries = [Entry.of(finding) for finding in findings]
         for earlier in old.entries if old else ():
-            heirs = [k for k, entry in enumerate(entries) if entry.key == earlier.key] or [
-                k
-                for k, entry in enumerate(entries)
-                if entry.model == earlier.model
-                and earlier.cause in (s.cause for s in entry.symptoms)
-            ]
-            for k in heirs[:1] if earlier.reason else ():
-                entries[k] = replace(
-                    entries[k], reason=f"{entries[k].reason} {earlier.reason}".strip()
-                )
-        models = dict.fromkeys(result.check.model for result in results)
-        statuses = dict.fromkeys(catalog(), _NOT_RUN) | {
-            r.check.id: r.status.value for r in results
-        }
-        fingerprints = {model: fingerprint(session, model) for model in models}
+            if earlier.reason and (heir := _heir(earlier, entries)):
+                heir.reason = f"{heir.reason} {earlier.reason}".strip()
+        statuses = dict.fromkeys(catalog(), NOT_RUN) | {r.check.id: r.status.value for r in results}
         return cls(
             session.profile,
             session.seed,
-            fingerprints,
-            sorted(entries, key=lambda e: e.key),
+            sorted(entries, key=lambda entry: (entry.model, entry.cause)),
             dict(sorted(statuses.items())),
+            sorted(result.check.id for result in results if result.check.own),
+            pinned,
         )
 
     def write(self, path: Path, target: str) -> None:
-        settings = {
+        packed = {
+            model: _Packed(len(each.pins), len(each.before.records), storage.pack(each))
+            for model, each in (self.pinned or {}).items()
+        }
+        content = {
             "target": target,
             "profile": self.profile,
             "seed": self.seed,
-            "examples": self.fingerprints,
+            "findings": [msgspec.structs.asdict(entry) for entry in self.entries],
+            "checks": self.checks,
+            "own_checks": self.own_checks,
+            "pinned": packed,
         }
-        storage.write(
-            path,
-            "baseline",
-            {**settings, "findings": [e.fields() for e in self.entries], "checks": self.checks},
-        )
+        storage.write(path, "baseline", content, SCHEMA)
 
     @property
     def judged(self) -> list[str]:
-        unjudged = _NOT_RUN, Status.UNSUPPORTED, Status.INCONCLUSIVE
-        return [id for id, status in self.checks.items() if status not in unjudged]
+        """Less those that refimpl has since retired."""
+        unjudged = NOT_RUN, Status.UNSUPPORTED, Status.INCONCLUSIVE
+        live = {*catalog(), *self.own_checks}
+        return [id for id, status in self.checks.items() if status not in unjudged and id in live]
 
 
-class Gate:
-    """Sorts the failures of a session into the known and the new."""
+def _unpack(model: str, packed: _Packed) -> Pinned:
+    try:
+        pinned = storage.unpack(packed.data, Pinned)
+        pinned.examples(model)
+    except (ValueError, TypeError) as error:
+        raise ValueError(
+            f"pinned.{model}.data is damaged ({error}); restore the file from version control"
+        ) from None
+    return pinned
 
-    def __init__(self, baseline: Baseline, session: Session) -> None:
-        self.baseline, self._session = baseline, session
-        self._judged = set(baseline.judged)
-        self._same_examples: dict[str, bool] = {}
-        self.seen: set[Entry] = set()
 
-    def _has_same_examples(self, model: str) -> bool:
-        if model not in self._same_examples:
-            offered = model in self._session.target.models
-            self._same_examples[model] = offered and fingerprint(
-                self._session, model
-            ) == self.baseline.fingerprints.get(model)
-        return self._same_examples[model]
-
-    def review(self, result: Result) -> Result:
-        """Leave in the result only the failures that the baseline does not cover."""
-        check = result.check
-        result.advisory = check.id not in self.baseline.checks and not check.own
-        entries = [entry for entry in self.baseline.entries if entry.model == check.model]
-        same = bool(check.stored) or self._has_same_examples(check.model)
-        failures = [
-            self._unless_known(failure, entries, same and not result.advisory)
-            for failure in result.failures
-        ]
-        for entry in entries:
-            if entry.example.check == check.id and check.model in self._session.target.models:
-                again = entry.example.judged(self._session, check)
-                result.counts += again.counts
-                result.failures += again.failures
-                failures += [self._replayed(failure, entry, entries) for failure in again.failures]
-        for old, new in zip(result.failures, failures, strict=True):
-            if new is None:
-                result.counts[old.breach.status] -= 1
-                result.counts[Status.KNOWN] += 1
-        result.counts, result.failures = (
-            +result.counts,
-            [failure for failure in failures if failure],
-        )
-
-        # On other examples, a check may find none that it can judge.
-        unjudged = result.status is Status.UNSUPPORTED and (
-            result.counts or check.model not in self._session.target.models
-        )
-        result.lost = check.id in self._judged and bool(unjudged or (same and not result.examples))
-        return result
-
-    def _unless_known(
-        self, failure: Failure, entries: Sequence[Entry], same: bool
-    ) -> Failure | None:
-        note = "It is not in the baseline."
-        for entry in entries:
-            for symptom in entry.symptoms:
-                if symptom.is_of(failure.breach.cause, same):
-                    self.seen.add(entry)
-                    note = "The baseline has this cause, but milder or on other kinds of problem."
-                if symptom.covers(failure, same):
-                    if same and failure.check.id not in entry.checks:
-                        return replace(
-                            failure,
-                            note="The baseline has this cause, but this check did not show it.",
-                        )
-                    grown = same and symptom.outgrown_by(failure)
-                    if not grown:
-                        return None
-                    if symptom.status is failure.breach.status:
-                        return replace(failure, note=f"Worse than in the baseline. {grown}")
-        return replace(failure, note=note)
-
-    def _replayed(self, failure: Failure, entry: Entry, entries: Sequence[Entry]) -> Failure | None:
-        error, clear = _error(failure.breach), failure.breach.discrepancy.excess > 100
-        if error is not None and entry.error is not None and clear and error > WORSE * entry.error:
-            self.seen.add(entry)
-            note = (
-                f"Worse than in the baseline: the error grew from {entry.error:.2g} to {error:.2g}."
-            )
-            return replace(failure, note=note)
-        return self._unless_known(failure, entries, same=False)
+def _heir(earlier: Entry, entries: Sequence[Entry]) -> Entry | None:
+    """The same cause; else one that has it as a symptom; else its check under a cause's new name."""
+    alike = [entry for entry in entries if entry.model == earlier.model]
+    heirs = (
+        [entry for entry in alike if entry.cause == earlier.cause]
+        or [entry for entry in alike if earlier.cause in entry.causes]
+        or [entry for entry in alike if entry.check == earlier.check]
+    )
+    return heirs[0] if heirs else None

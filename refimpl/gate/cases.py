@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import Struct
 
 from refimpl.contract.errors import UsageError
 from refimpl.contract.problem import GlmProblem, LinearProblem, Problem
-from refimpl.contract.wire import typed
 from refimpl.gate import storage
 from refimpl.gate.arguments import problem_of
 from refimpl.judge.check import Check, Claims, Kind
@@ -17,6 +17,10 @@ from refimpl.models.generalised.glm import GlmFit
 from refimpl.models.regression import RegressionFit
 
 DEFAULT_FOLDER = Path("refimpl-cases")
+
+
+class _Case(Struct):
+    description: str
 
 
 def case_path(folder: Path | None, name: str) -> Path:
@@ -40,12 +44,12 @@ def saved_checks(folder: Path | None) -> list[Check]:
 
 
 def _check(path: Path) -> Check:
-    with storage.reading(path, "case") as content:
-        problem, statement = problem_of(content), f"Exact on {typed(content, 'description', str)}."
+    with storage.reading(path, "case") as (_, content):
+        problem, case = problem_of(content), storage.checked(content, _Case)
     return Check(
         f"{problem.model}.case-{path.stem}",
         Kind.CASE,
-        statement,
+        f"Exact on {case.description}.",
         _is_exact,
         may_refuse=True,
         stored=lambda: problem,

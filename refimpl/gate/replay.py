@@ -1,18 +1,35 @@
 """A failing example, kept so that it can be judged again."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from msgspec import Struct
+
 from refimpl.contract.problem import Problem
-from refimpl.contract.wire import typed
 from refimpl.gate import storage
 from refimpl.gate.arguments import problem_of
+from refimpl.gate.regression import Before, regression
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Acquittal, Breach, Status
+
+
+class _Example(Struct):
+    check: str
+    variant: int
+    model: str
+    args: dict[str, Any]
+
+
+class _Replay(Struct):
+    target: str | None
+    conventions: dict[str, str]
+    before: Before | None = None
+    refusal: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,9 +44,8 @@ class Example:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
-        example = cls(
-            typed(fields, "check", str), abs(typed(fields, "variant", int)), problem_of(fields)
-        )
+        stored = storage.checked(fields, _Example)
+        example = cls(stored.check, abs(stored.variant), problem_of(fields))
         if not example.check.startswith(f"{example.problem.model}."):
             raise ValueError(f"{example.check} is not a check of {example.problem.model}")
         return example
@@ -41,14 +57,20 @@ class Example:
             **storage.problem_fields(self.problem),
         }
 
-    def judged(self, session: Session, check: Check) -> Result:
+    def judged(self, session: Session, check: Check, before: Before | None = None) -> Result:
+        """With `before`, only what is worse than that counts."""
         result = Result(check)
         problem = check.stored() if check.stored else self.problem
         trial = session.trial(problem)
-        verdict = session.judge(check, trial, self.variant)
-        if not isinstance(verdict, Breach) and trial.refused and not trial.truth.ordinary:
+        verdict, calls = session.examine(check, trial, self.variant)
+        declined = trial.answer.error is not None and not trial.answer.unsupported
+        if declined and not isinstance(verdict, Breach):
             verdict = Acquittal(Status.PASS)  # refusing a hard problem is one way to fix a fault
         result.add(problem, self.variant, verdict)
+        if before and result.failures:
+            worse = regression(session, result.failures[0], calls, before)
+            result.failures = [worse] if worse else []
+            result.counts = Counter([worse.breach.status if worse else Status.KNOWN])
         return result
 
 
@@ -57,16 +79,28 @@ class Replay:
     example: Example
     target: str | None  # None for a command, which is never run from a file
     conventions: Mapping[str, str]
+    # For a regression beside a known fault: how wrong the library may be, as it was before.
+    before: Before | None = None
+    refusal: bool = False  # the finding was that the target refused or warned
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with storage.reading(path, "replay file") as content:
+        with storage.reading(path, "replay file", newest=2) as (_, content):
+            file = storage.checked(content, _Replay)
             return cls(
                 Example.from_fields(content),
-                None if content["target"] is None else typed(content, "target", str),
-                typed(content, "conventions", dict, of=str),
+                file.target,
+                file.conventions,
+                file.before,
+                file.refusal,
             )
 
     def write(self, path: Path, message: str) -> None:
         content = {"target": self.target, "conventions": self.conventions, "message": message}
-        storage.write(path, "replay file", content | self.example.fields())
+        before = {"before": self.before} if self.before else {}
+        storage.write(
+            path,
+            "replay file",
+            content | {"refusal": self.refusal} | self.example.fields() | before,
+            1 + len(before),
+        )

@@ -11,7 +11,9 @@ from operator import attrgetter
 
 from refimpl.adapters.remote import TargetLost
 from refimpl.contract.errors import UsageError
-from refimpl.gate.baseline import Baseline, Entry, Gate
+from refimpl.gate.baseline import Baseline, Entry, Pinned
+from refimpl.gate.recording import Recorder, Transcript
+from refimpl.gate.review import Gate
 from refimpl.gate.workers import spread
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check
@@ -30,7 +32,7 @@ class Run:
     gated: bool  # by a baseline
     results: list[Result] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    # Of checks that are newer than the baseline. They never fail the run.
+    # Not in the baseline, though nothing shows that the library changed. They never fail the run.
     advisory: list[Finding] = field(default_factory=list)
     known: list[Entry] = field(default_factory=list)
     fixed: list[Entry] = field(default_factory=list)
@@ -39,6 +41,8 @@ class Run:
     not_run: list[str] = field(default_factory=list)
     stopped: str | None = None  # why it ended early
     seconds: float = 0.0
+    pinned: dict[str, Pinned] = field(default_factory=dict)  # if the answers were recorded
+    old_schema: bool = False  # of the baseline
     recorded: bool = False  # its findings were accepted into a baseline
 
     @property
@@ -48,6 +52,21 @@ class Run:
     @property
     def examples(self) -> int:
         return sum(result.examples for result in self.results)
+
+    @property
+    def refused_everything(self) -> bool:
+        """Refusing singular problems is right, but shows nothing if the rest are refused too."""
+        owed = [result for result in self.results if not result.check.may_refuse]
+        refusals = sum(result.counts[Status.REFUSED] for result in owed)
+        return 0 < refusals == sum(result.examples for result in owed)
+
+    @property
+    def judged_anything(self) -> bool:
+        return bool(self.examples) and not self.refused_everything
+
+    def baseline(self, old: Baseline | None = None) -> Baseline:
+        """Of a run that recorded its answers."""
+        return Baseline.of(self.session, self.results, self.findings, self.pinned, old)
 
     @property
     def failing(self) -> list[Finding]:
@@ -60,7 +79,7 @@ class Run:
             return 130
         if (self.failing and not self.recorded) or self.lost or self.stopped:
             return 1
-        return 0 if self.examples else 2
+        return 0 if self.judged_anything else 2
 
 
 def run(
@@ -71,35 +90,34 @@ def run(
     *,
     jobs: int = 1,
     digits: bool = False,
+    record: bool = False,
     progress: Callable[[Check, int], None] = lambda check, total: None,
 ) -> Run:
     """Against a baseline, any new finding fails the run, an imprecise one included.
 
-    With `digits`, correct digits are counted while the exact answers are at hand.
+    With `digits`, correct digits are counted while the exact answers are at hand. With `record`, the
+    problems and the answers are kept for a baseline.
     """
     gated = baseline is not None
     start, outcome = time.perf_counter(), Run(session, strict or gated, gated)
-    gate, todo = baseline and Gate(baseline, session), offered(session, checks, baseline)
+    gate, todo = Gate(baseline, session) if baseline else None, offered(session, checks, baseline)
+    recorder = Recorder(session) if record else None
+    transcripts: dict[str, Transcript] = {}
     by_model = [list(queue) for _, queue in groupby(todo, attrgetter("model"))]
     results: dict[str, Result] = {}
     finished: set[str] = set()
     # The worker that first hears of a lost target need not be the one that saw it crash.
-    judged = spread(
-        session, partial(_judged, session, digits), by_model, jobs, stopped=lambda: outcome.stopped
-    )
+    work = partial(_judged, session, gate, recorder, digits)
+    judged = spread(session, work, by_model, jobs, stopped=lambda: outcome.stopped)
     try:
         with closing(judged):
-            for check, (result, habits, lost) in judged:
+            for check, (result, transcripts[check.id], habits, lost) in judged:
                 if habits:
                     session.adopt(result, habits)
-                try:
-                    if lost:
-                        raise lost
-                    if gate:
-                        gate.review(result)
+                if lost:  # what it has judged is kept
+                    outcome.stopped = str(lost)
+                else:
                     finished.add(check.id)
-                except TargetLost as error:  # what it has judged is kept
-                    outcome.stopped = str(error)
                 if result.counts or check.id in finished:
                     results[check.id] = result
                 progress(check, len(todo))
@@ -107,39 +125,47 @@ def run(
         outcome.stopped = INTERRUPTED
     outcome.results = [results[check.id] for check in todo if check.id in results]
     outcome.not_run = [check.id for check in todo if check.id not in results]
-    _add_findings(outcome, jobs)
+    _add_findings(outcome, gate, jobs)
+    if recorder and not outcome.stopped:
+        for model, some in groupby(sorted(outcome.results, key=_model), _model):
+            outcome.pinned[model] = recorder.pinned(
+                model, [(r, transcripts[r.check.id]) for r in some]
+            )
     if gate:
-        complete = {id for id in finished & results.keys() if results[id].examples}
-        outcome.known = [entry for entry in gate.baseline.entries if entry in gate.seen]
-        outcome.fixed = [
-            e for e in gate.baseline.entries if e not in gate.seen and complete >= {*e.checks}
-        ]
+        outcome.old_schema = gate.baseline.pinned is None
+        outcome.known, outcome.fixed = gate.known_and_fixed(outcome.results, finished)
         outcome.lost = [result.check.id for result in outcome.results if result.lost]
     outcome.seconds = time.perf_counter() - start
     return outcome
 
 
+def _model(result: Result) -> str:
+    return result.check.model
+
+
 def _judged(
-    session: Session, digits: bool, check: Check
-) -> tuple[Result, Habits | None, TargetLost | None]:
-    result, habits, lost = Result(check), None, None
+    session: Session, gate: Gate | None, recorder: Recorder | None, digits: bool, check: Check
+) -> tuple[Result, Transcript, Habits | None, TargetLost | None]:
+    result, transcript, habits, lost = Result(check), Transcript(), None, None
     try:
         if check.model in session.target.models:
             habits = session.habits(check.model)
-        session.run(check, result)
+        if gate:
+            gate.judge(check, result)
+        elif recorder:
+            recorder.judge(check, result, transcript)
+        else:
+            session.run(check, result)
     except TargetLost as error:
         lost = error
     if digits:
-        session.digits(result)
-    return result, habits, lost
+        session.digits(result, gate.pinned_examples(check.model) if gate and habits else None)
+    return result, transcript, habits, lost
 
 
-def _add_findings(outcome: Run, jobs: int) -> None:
+def _add_findings(outcome: Run, gate: Gate | None, jobs: int) -> None:
     session = outcome.session
-    binding, advisory = (
-        group(result for result in outcome.results if result.advisory is newer)
-        for newer in (False, True)
-    )
+    binding, advisory = group(outcome.results), group(outcome.results, advisory=True)
     groups = [] if outcome.stopped == INTERRUPTED else [*binding, *advisory]
     if any(each.cause.mechanism is Mechanism.CRASH for each in groups):
         jobs = 1  # only this process can spare restarts of the target
@@ -148,7 +174,8 @@ def _add_findings(outcome: Run, jobs: int) -> None:
     common += catalog().values()
     shrunk: dict[int, Finding] = {}
     try:
-        for each, found in spread(session, partial(finding, session), queues, jobs, common):
+        work = partial(finding, session, review=gate.still_worse if gate else None)
+        for each, found in spread(session, work, queues, jobs, common):
             shrunk[id(each)] = found
     except KeyboardInterrupt:
         outcome.stopped = INTERRUPTED

@@ -1,7 +1,7 @@
 """Groups failures by cause, and gives each cause one small counterexample."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.contract.problem import Problem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind, oracle_id
-from refimpl.judge.session import Failure, Result, Session
+from refimpl.judge.session import Calls, Failure, Result, Session
 from refimpl.judge.shrink import shrink as shrink_problem
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
@@ -24,6 +24,11 @@ _CLEAR_EXCESS = 1000
 _WELL_CONDITIONED = 1000
 _FEW_ROWS = 6
 _ATTEMPTS = 3
+# A library may refuse in many words, and each refusal explains itself.
+_EFFORT_ON_REFUSALS = 0.1
+
+# Keeps the shrinking of a regression away from known faults: the failure, if it is still one.
+Review = Callable[[Failure, Calls], Failure | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class Finding:
 
     @property
     def note(self) -> str:
-        return self.failures[0].note
+        return self.example.note or self.failures[0].note
 
     @property
     def status(self) -> Status:
@@ -118,9 +123,9 @@ class Group:
         return mine == theirs or stray or alike
 
 
-def group(results: Iterable[Result]) -> list[Group]:
+def group(results: Iterable[Result], advisory: bool = False) -> list[Group]:
     by_key: dict[tuple[Status, str, Cause, bool], list[Failure]] = defaultdict(list)
-    for failure in (failure for result in results for failure in result.failures):
+    for failure in (f for result in results for f in result.failures if f.advisory is advisory):
         breach = failure.breach
         key = breach.status, failure.check.model, breach.cause, breach.culprit.difficulty.benign
         by_key[key].append(failure)
@@ -147,7 +152,9 @@ def _clarity(failure: Failure) -> tuple[object, ...]:
     )
 
 
-def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
+def finding(
+    session: Session, group: Group, shrink: bool = True, review: Review | None = None
+) -> Finding:
     direct = catalog().get(oracle_id(group.model, group.cause.subject))
     by_id = {failure.check.id: failure.check for failure in group.failures}
     # Named for a check that has the group's own status; the oracle's, if it is one.
@@ -164,19 +171,22 @@ def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
     candidates = [
         Finding(checks, group.failures[0], group.failures[0].problem.n_rows, group.failures)
     ]
-    attempts = _ATTEMPTS * shrink
+    attempts = shrink * (1 if group.status is Status.REFUSED else _ATTEMPTS)
     if group.cause.mechanism is Mechanism.CRASH:  # each try costs a restart, or a whole timeout
         attempts = shrink and not group.cause.subject.startswith(f"It {HUNG}")
     for failure in list(starts.values())[:attempts]:
+        guard = review if failure.before else None
         try:
             # One fit beside its exact value is easier to act on than two fits that disagree.
             start = (
-                direct and _again(session, failure, direct, failure.breach.culprit.problem)
+                direct and _again(session, failure, direct, failure.breach.culprit.problem, guard)
             ) or failure
             with np.errstate(all="ignore"):
                 candidates.insert(
                     0,
-                    Finding(checks, _shrunk(session, start), start.problem.n_rows, group.failures),
+                    Finding(
+                        checks, _shrunk(session, start, guard), start.problem.n_rows, group.failures
+                    ),
                 )
         except TargetLost:
             break
@@ -185,22 +195,27 @@ def finding(session: Session, group: Group, shrink: bool = True) -> Finding:
     return min(candidates[:-1] or candidates, key=lambda candidate: candidate.problem.n_rows)
 
 
-def _again(session: Session, failure: Failure, check: Check, problem: Problem) -> Failure | None:
+def _again(
+    session: Session, failure: Failure, check: Check, problem: Problem, review: Review | None
+) -> Failure | None:
     """The same failure, if a check shows it on a problem."""
-    old, new = failure.breach, session.judge(check, session.trial(problem), failure.variant)
-    same = isinstance(new, Breach) and (new.status, new.cause) == (old.status, old.cause)
-    return (
-        Failure(check, problem, failure.variant, new) if same and isinstance(new, Breach) else None
-    )
+    verdict, calls = session.examine(check, session.trial(problem), failure.variant)
+    if not isinstance(verdict, Breach):
+        return None
+    found = Failure(check, problem, failure.variant, verdict)
+    new, old = review(found, calls) if review else found, failure.breach
+    return new if new and (new.breach.status, new.breach.cause) == (old.status, old.cause) else None
 
 
-def _shrunk(session: Session, start: Failure) -> Failure:
+def _shrunk(session: Session, start: Failure, review: Review | None) -> Failure:
     smallest, original = start, start.breach.culprit.difficulty
     clear = min(_CLEAR_EXCESS, start.breach.discrepancy.excess / 2)
 
     def still_fails(problem: Problem) -> bool:
         nonlocal smallest
-        failure = _again(session, start, start.check, problem) if problem.is_valid() else None
+        failure = (
+            _again(session, start, start.check, problem, review) if problem.is_valid() else None
+        )
         if failure is None or failure.breach.discrepancy.excess < clear:
             return False
         now = failure.breach.culprit.difficulty
@@ -213,5 +228,6 @@ def _shrunk(session: Session, start: Failure) -> Failure:
     if not start.check.stored:
         crash = start.breach.cause.mechanism is Mechanism.CRASH
         with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
-            shrink_problem(start.problem, still_fails)
+            refusal = start.breach.status is Status.REFUSED
+            shrink_problem(start.problem, still_fails, _EFFORT_ON_REFUSALS if refusal else 1)
     return smallest

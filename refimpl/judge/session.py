@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,11 @@ from refimpl.judge.views import Inquiry
 
 _ENOUGH = 5
 
+# Each problem with its variant, which fixes a check's own choices on it.
+Examples = Sequence[tuple[int, Problem]]
+# The fits that a verdict rests on, the example's own first, with the outputs that were read.
+Calls = dict[Trial, set[str]]
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -34,8 +40,9 @@ class Failure:
     problem: Problem
     variant: int
     breach: Breach
-    index: int | None = None  # among the generated examples
     note: str = ""  # why a baseline does not cover it
+    advisory: bool = False  # nothing shows that the library changed, so it fails no gate
+    before: Any = None  # for a regression, the gate's record of the earlier answers
 
 
 @dataclass
@@ -46,15 +53,14 @@ class Result:
     worst_share: float = 0.0  # of an allowance, among the examples that passed
     advisory: bool = False  # the check is newer than the baseline
     lost: bool = False  # the baseline judged it, and this run could not
+    known: set[int] = field(default_factory=set)  # the baseline's entries that it showed
     digits: list[float] | None = None  # of `Session.digits`, if they have been counted
 
-    def add(
-        self, problem: Problem, variant: int, verdict: Verdict | None, index: int | None = None
-    ) -> None:
+    def add(self, problem: Problem, variant: int, verdict: Verdict | None) -> None:
         if verdict:
             self.counts[verdict.status] += 1
         if isinstance(verdict, Breach):
-            self.failures.append(Failure(self.check, problem, variant, verdict, index))
+            self.failures.append(Failure(self.check, problem, variant, verdict))
         elif verdict:
             self.worst_share = max(self.worst_share, verdict.share)
 
@@ -80,12 +86,22 @@ class Result:
         )
 
 
+class _LoggedInquiry(Inquiry):
+    calls: Calls
+
+    def trial(self, *arguments: Any, **options: Any) -> Trial:
+        trial = super().trial(*arguments, **options)
+        self.calls.setdefault(trial, set())
+        return trial
+
+
 class Session:
     def __init__(self, target: Target, profile: str = "ci", seed: int = 0) -> None:
         require_settings(profile, seed)
         self.target, self.profile, self.seed = target, profile, seed
         self._habits: dict[str, Habits] = {}
-        self._trials: dict[tuple[str, int], Trial] = {}
+        self._trials: dict[Problem, Trial] = {}
+        self._adopted: dict[Hashable, Trial] = {}
 
     def habits(self, model: str) -> Habits:
         if model not in self._habits:
@@ -94,69 +110,95 @@ class Session:
         return self._habits[model]
 
     def problems(self, model: str) -> list[Problem]:
-        return generate(model, self.habits(model).reach, PROFILES[self.profile].examples, self.seed)
+        return [problem for _, problem in self.examples(model)]
+
+    def examples(self, model: str, profile: str | None = None, seed: int | None = None) -> Examples:
+        """By default the session's own."""
+        seed = self.seed if seed is None else seed
+        count = PROFILES[profile or self.profile].examples
+        return list(enumerate(generate(model, self.habits(model).reach, count, seed), seed))
 
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, habits=self.habits(problem.model))
 
     def trials(self, model: str) -> Iterator[Trial]:
         """The generated examples, each fitted when it is first wanted."""
-        for index, problem in enumerate(self.problems(model)):
-            if (model, index) not in self._trials:
-                self._trials[model, index] = self.trial(problem)
-            yield self._trials[model, index]
+        return map(self._shared_trial, self.problems(model))
+
+    def _shared_trial(self, problem: Problem) -> Trial:
+        if problem not in self._trials:
+            self._trials[problem] = self.trial(problem)
+        return self._trials[problem]
 
     def run(self, check: Check, result: Result | None = None) -> Result:
         result = result or Result(check)
+        for _ in self.verdicts(check, result):
+            pass
+        return result
+
+    def verdicts(
+        self, check: Check, result: Result, examples: Examples | None = None
+    ) -> Iterator[tuple[int, Verdict | None, Calls]]:
+        """Each example's variant and verdict, once that is in the result."""
         if check.model not in self.target.models:
-            return result
+            return
         quota = PROFILES[self.profile].refits if check.refits else math.inf
-        quota = min(quota, check.max_examples or quota)
+        quota = min(quota, check.max_examples or quota) + result.counts.total()
+        if examples is None:
+            examples = [(self.seed, check.stored())] if check.stored else self.examples(check.model)
         with serial_blas():  # on such small products, threads only get in each other's way
-            trials = [self.trial(check.stored())] if check.stored else self.trials(check.model)
-            for index, trial in enumerate(trials):
-                verdict = self.judge(check, trial, self.seed + index, result.shown)
-                result.add(
-                    trial.source, self.seed + index, verdict, None if check.stored else index
-                )
+            for variant, problem in examples:
+                trial = self.trial(problem) if check.stored else self._shared_trial(problem)
+                verdict, calls = self.examine(check, trial, variant, result.shown)
+                result.add(trial.source, variant, verdict)
+                yield variant, verdict, calls
                 if result.counts.total() >= quota:
                     break
-        return result
 
     def adopt(self, result: Result, habits: Habits) -> None:
         """Take in what a fork has judged. Grouping counts on one object for each example's fit."""
         self._habits.setdefault(result.check.model, habits)
         for k, failure in enumerate(result.failures):
-            if failure.index is not None and failure.breach.culprit.source is failure.problem:
-                key = result.check.model, failure.index
-                trial = self._trials.setdefault(key, failure.breach.culprit)
+            if not result.check.stored and failure.breach.culprit.source is failure.problem:
+                key = failure.variant, failure.problem.key()
+                trial = self._adopted.setdefault(key, failure.breach.culprit)
                 breach = replace(failure.breach, culprit=trial)
                 result.failures[k] = replace(failure, problem=trial.source, breach=breach)
 
-    def digits(self, result: Result) -> list[float]:
+    def digits(self, result: Result, examples: Examples | None = None) -> list[float]:
         """For an oracle check, the correct digits on each example where a wrong number would count."""
         if result.digits is None:
             model = result.check.model
             name = {oracle_id(model, each): each for each in GLOSSARY[model]}.get(result.check.id)
-            result.digits = self._digits(model, name) if name and result.examples else []
+            result.digits = self._digits(model, name, examples) if name and result.examples else []
         return result.digits
 
-    def _digits(self, model: str, name: str) -> list[float]:
+    def _digits(self, model: str, name: str, examples: Examples | None) -> list[float]:
         trials: list[Trial] = []
         with suppress(TargetLost):  # those fitted before it was lost still count
-            trials.extend(self.trials(model))
+            trials.extend(self._shared_trial(p) for _, p in examples or self.examples(model))
         return digits_by_example(trials, name, Standard(self.habits(model).conventions))
 
     def judge(
         self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
     ) -> Verdict | None:
-        calls = self.target.undisturbed() if check.consecutive else nullcontext()
+        return self.examine(check, trial, variant, shown)[0]
+
+    def examine(
+        self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
+    ) -> tuple[Verdict | None, Calls]:
+        inquiry = _LoggedInquiry(self.target, trial, variant)
+        inquiry.calls = {trial: set()}
+        turn = self.target.undisturbed() if check.consecutive else nullcontext()
         try:
-            with calls, np.errstate(all="ignore"):
-                return judge(check, Inquiry(self.target, trial, variant), shown)
+            with turn, np.errstate(all="ignore"):
+                verdict = judge(check, inquiry, shown)
         except Exception as error:
             if not check.own or isinstance(error, RefimplError):
                 raise
             raise UsageError(
                 f"the property {check.id}(fit, problem) raised {type(error).__name__}: {error}"
             ) from error
+        for source, name in inquiry.reads:
+            inquiry.calls.setdefault(source, set()).add(name)
+        return verdict, inquiry.calls

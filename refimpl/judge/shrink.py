@@ -27,8 +27,8 @@ _PATTERNS = (
 Step = Callable[[Problem], Iterator[Problem]]
 
 
-def shrink(problem: Problem, still_fails: Callable[[Problem], bool]) -> Problem:
-    budget = float(_BUDGET)
+def shrink(problem: Problem, still_fails: Callable[[Problem], bool], effort: float = 1) -> Problem:
+    budget = effort * _BUDGET
     seen = {hash(problem.key())}
 
     def apply(step: Step) -> bool:

@@ -9,6 +9,7 @@ from refimpl.adapters.target import Target
 from refimpl.gate.replay import Example, Replay
 from refimpl.gate.storage import write_text
 from refimpl.judge.findings import Finding
+from refimpl.judge.verdict import Mechanism
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
 
@@ -29,11 +30,19 @@ def write_artifacts(
                     :60
                 ]
             )
+        while stem in taken:  # wordings that differ only late
+            stem += "-"
         taken.add(stem)
         named = len(target.arguments) == 1
         suffix, source = reproducer(finding, target)
         folder.mkdir(parents=True, exist_ok=True)
-        replay = Replay(Example.of(finding), target.name if named else None, target.declared)
+        replay = Replay(
+            Example.of(finding),
+            target.name if named else None,
+            target.declared,
+            finding.example.before,
+            finding.cause.mechanism in (Mechanism.REFUSAL, Mechanism.WARNING),
+        )
         replay.write(folder / f"{stem}.json", text.explanation(finding))
         write_text(folder / f"{stem}{suffix}", source)
         command = [

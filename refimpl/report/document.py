@@ -61,9 +61,11 @@ def _check(result: Result, run: Run, findings: Sequence[Finding]) -> dict[str, A
         "kind": result.check.kind.value,
         "statement": result.check.statement,
         "status": result.status.value,
-        "fails_run": result.lost or (result.status.fails_run(run.strict) and not result.advisory),
+        "fails_run": result.lost
+        or any(f.breach.status.fails_run(run.strict) and not f.advisory for f in result.failures),
         "examples": result.examples,
         "inconclusive": result.counts[Status.INCONCLUSIVE],
+        "refused": result.counts[Status.REFUSED],
         "allowance_used": result.worst_share,
         "findings": [k for k, finding in enumerate(findings) if result.check in finding.checks],
     }

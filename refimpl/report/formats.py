@@ -13,6 +13,7 @@ from jinja2 import Environment, StrictUndefined
 
 from refimpl.contract.errors import printable
 from refimpl.judge.digits import ALL_DIGITS
+from refimpl.report.text import ADVISORY
 
 Fields = Mapping[str, Any]
 
@@ -54,7 +55,9 @@ def _verdict(run: Fields) -> str:
         return "Nothing was judged"
     failing = sum(finding["fails_run"] for finding in run["findings"])
     if run["exit_code"] == 0:
-        return f"Recorded {_counted(len(run['findings']), 'finding')}" if failing else "Passed"
+        refused = any(finding["status"] == "refused" for finding in run["findings"])
+        passed = "Passed, with refusals" if refused else "Passed"
+        return f"Recorded {_counted(len(run['findings']), 'finding')}" if failing else passed
     counts = (failing, "finding"), (len(run["lost"]), "lost check")
     return "Failed: " + " and ".join(_counted(count, noun) for count, noun in counts if count)
 
@@ -63,7 +66,7 @@ def _leniency(finding: Fields) -> str:
     if finding["fails_run"]:
         return ""
     if finding["advisory"]:
-        return "Newer than the baseline, so it does not fail the run."
+        return ADVISORY
     return "Fails the run only in strict mode."
 
 
@@ -164,11 +167,15 @@ def _outcome(check: Fields, run: Fields) -> Iterator[Element]:
     if check["id"] in run["lost"]:
         element, notes = Element("failure", type="lost", message=_LOST), [_LOST, *notes]
     elif check["fails_run"]:
-        message = findings[0]["message"] if findings else check["statement"]
+        failing = [each for each in findings if each["fails_run"]]
+        message = failing[0]["message"] if failing else check["statement"]
         element = Element("error" if status == "error" else "failure", type=status, message=message)
     elif status in _UNJUDGED:
         yield _skipped(status)
         return
+    elif status == "refused":  # honest, but no pass
+        subjects = (each["cause"]["subject"] for each in findings if each["status"] == status)
+        element = Element("skipped", message=f"refused: {_some(subjects, '; ')}")
     elif notes:
         element = Element("system-out")
     else:
@@ -224,7 +231,7 @@ def _paragraphs(run: Fields) -> Iterator[str]:
     if run["lost"]:
         yield from ("### No longer judged", f"{_LOST} {_some(map(code_span, run['lost']))}")
 
-    findings = sorted(run["findings"], key=lambda finding: not finding["fails_run"])
+    findings = sorted(run["findings"], key=lambda f: (not f["fails_run"], f["status"] == "refused"))
     for finding in findings[:_MOST_FINDINGS]:
         first, *others = finding["checks"]
         also = f" and {_counted(len(others), 'more check')}" * bool(others)

@@ -57,11 +57,11 @@ def _python(finding: Finding, caller: str) -> str:
     changed = breach.culprit.answer.changed_inputs or ()
     lines += [f"{name}_before = {name}.copy()" for name in changed]
     call = f"result = {problem.model}({arguments})"
-    if finding.status is not Status.ERROR and (
-        breach.discrepancy.given or not breach.culprit.truth.ordinary
+    if finding.status not in (Status.ERROR, Status.REFUSED) and (
+        breach.discrepancy.given or not breach.culprit.difficulty.benign
     ):
         lines += ["try:", f"    {call}", "except (ValueError, ArithmeticError) as refusal:"]
-        lines += ["    print('refused, which is right:', refusal)", "    raise SystemExit"]
+        lines += ["    print('refused, which is honest:', refusal)", "    raise SystemExit"]
     else:
         lines.append(call)
     lines += [
@@ -74,7 +74,7 @@ def _python(finding: Finding, caller: str) -> str:
 def _verdict(finding: Finding) -> list[str]:
     breach = finding.example.breach
     discrepancy, problem = breach.discrepancy, finding.problem
-    if discrepancy.given and finding.status is not Status.ERROR:
+    if discrepancy.given and finding.status not in (Status.ERROR, Status.REFUSED):
         return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
     if discrepancy.label == PREDICTOR:
         row, options = discrepancy.index[0], problem.options()

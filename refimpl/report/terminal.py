@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.text import Text
 
+from refimpl.gate.review import OLD_SCHEMA
 from refimpl.gate.run import Run
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
@@ -22,6 +23,7 @@ _STYLES = {
     Status.PASS: "green",
 }
 _NAMED = 8
+_REFUSALS_IN_FULL = 3
 
 
 def show_run(
@@ -50,27 +52,43 @@ def show_run(
                 f"{result.examples:>5}  {result.check.id}",
             )
         show()
-    for finding in (*run.findings, *run.advisory):
-        newer = "   (newer than the baseline, so it does not fail the run)" * (
-            finding in run.advisory
-        )
-        show(finding.status.upper(), _STYLES[finding.status], f"  {text.headline(finding)}{newer}")
+    findings = [*run.findings, *run.advisory]
+    refusals = [finding for finding in findings if finding.status is Status.REFUSED]
+    # Refusals come last, and in full only where they fail the run.
+    told = [finding for finding in refusals if finding in run.failing][:_REFUSALS_IN_FULL]
+    for finding in (*(each for each in findings if each not in refusals), *told):
+        show(finding.status.upper(), _STYLES[finding.status], f"  {text.headline(finding)}")
+        if finding in run.advisory:
+            show(rest=f"  {text.ADVISORY}")
         show(rest=text.body(finding, directions.get(finding, ())) + "\n")
+    brief = [finding for finding in refusals if finding not in told]
+    for finding in brief if verbose else brief[:_NAMED]:
+        show("REFUSED", _STYLES[Status.REFUSED], f"  {text.refusal(finding)}")
+        for line in directions.get(finding, ())[:1]:
+            show(f"  {line}", "dim")
+    if len(brief) > _NAMED and not verbose:
+        show(rest=f"... and {len(brief) - _NAMED} more kinds of refusal, which --verbose lists.")
     for label, style, entries in (("KNOWN", "dim", run.known), ("FIXED", "bold green", run.fixed)):
         for entry in entries:
-            show(label, style, f"  {entry.example.check}   {entry.cause}   {entry.reason}".rstrip())
+            show(label, style, f"  {entry.check}   {entry.cause}   {entry.reason}".rstrip())
     if run.fixed and run.exit_code == 0:
         show(rest="Write the baseline again, so that what was fixed cannot come back unnoticed.")
     if run.lost:
         show("NO LONGER JUDGED", "bold red", f"  {_some(run.lost)}")
-        show(
-            rest="The adapter no longer offers what they need, or --properties or --cases is missing."
-        )
+        show(rest="The adapter offers less than it did, or --properties or --cases is missing.")
     if added := [result.check.id for result in run.results if result.advisory]:
         show(
             "NEW CHECKS",
             "bold",
-            f"  {_some(added)}. They fail the run once the baseline is written again.",
+            f"  {_some(added)}. They count in full once the baseline is written again.",
+        )
+    if run.advisory:
+        show(
+            rest="This refimpl finds more than the baseline has. Write it again with --write-baseline."
+        )
+    if run.old_schema and not any(OLD_SCHEMA in finding.note for finding in run.findings):
+        show(
+            rest="The baseline has schema 1, which can miss a known fault's growth. Write it again."
         )
     show(rest=text.tally(run))
 
@@ -88,10 +106,18 @@ def show_run(
             " Fix it, or accept it with --write-baseline." * run.gated,
         )
     elif verdict and run.exit_code == 0:
+        lenient = [
+            kind
+            for status, kind in (
+                (Status.IMPRECISE, "imprecise results"),
+                (Status.REFUSED, "refusals"),
+            )
+            if any(finding.status is status for finding in run.findings)
+        ]
         show(
-            "Passed.",
-            "bold green",
-            " Imprecise results fail only with --strict." * bool(run.findings),
+            "Passed, with refusals." if refusals else "Passed.",
+            "bold cyan" if refusals else "bold green",
+            f" {' and '.join(lenient).capitalize()} fail only with --strict." * bool(lenient),
         )
 
 

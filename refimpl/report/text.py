@@ -21,10 +21,12 @@ from refimpl.judge.views import PREDICTOR
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
+ADVISORY = "Nothing shows that the library changed, so it does not fail the run."
 _MEANINGS = {
     Mechanism.DROPPED_COLUMN: "A predictor was silently dropped: "
     "the answer is the best fit on fewer columns than X has.",
     Mechanism.REFUSAL: "No usable answer to a valid problem.",
+    Mechanism.WARNING: "Wrong numbers for a valid problem, under a warning of the library's own.",
     Mechanism.CRASH: "The target broke down, which is no answer to any problem.",
 }
 
@@ -189,6 +191,14 @@ def body(finding: Finding, directions: Sequence[str] = ()) -> str:
         lines.append(f"Declare it in the adapter, and it is enforced:  {line}")
         directions = [f"or on the command line:  --convention {shlex.quote(finding.cause.subject)}"]
     return printable("\n".join(f"  {line}".rstrip() for line in (*lines, *directions)))
+
+
+def refusal(finding: Finding) -> str:
+    """On one line."""
+    count = len({failure.breach.culprit for failure in finding.failures})
+    how = "warned, and was wrong" if finding.cause.mechanism is Mechanism.WARNING else "refused"
+    words = textwrap.shorten(one_line(finding.cause.subject), _WIDTH, placeholder=" ...")
+    return f"{finding.problem.model} {how} on {count:,} problem{'s' * (count > 1)}: {words}"
 
 
 def tally(run: Run) -> str:

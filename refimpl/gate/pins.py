@@ -1,0 +1,93 @@
+"""The problems that a baseline keeps, bit for bit, and which of them fit in its budget."""
+
+import zlib
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+from msgspec import Struct, msgpack
+
+from refimpl.contract.errors import unknown
+from refimpl.contract.problem import PROBLEMS, Problem
+from refimpl.gate.storage import problem_fields
+
+# Compressed bytes for each model.
+BUDGET = 500_000
+# A longer problem is also tried as this many of its rows, repeated, which take little room.
+# It is prime, so that the period meets no block size of the library's.
+_PERIOD = 251
+_LONG = 8 * _PERIOD
+
+
+class _Array(Struct, array_like=True, frozen=True):
+    dtype: str
+    shape: tuple[int, ...]
+    data: bytes
+
+
+class Pin(Struct, array_like=True, frozen=True):
+    variant: int
+    rows: int  # the stored ones are repeated up to this number
+    args: dict[str, _Array | bool | int | float | str]
+
+    @classmethod
+    def of(cls, variant: int, problem: Problem, rows: int | None = None) -> Self:
+        args = {
+            name: _Array(value.dtype.str, value.shape, value.tobytes())
+            if isinstance(value, np.ndarray)
+            else np.asarray(value).item()
+            for name, value in problem_fields(problem)["args"].items()
+        }
+        return cls(variant, rows or problem.n_rows, args)
+
+    def problem(self, model: str) -> Problem:
+        if model not in PROBLEMS:
+            raise ValueError(unknown("model", model, PROBLEMS))
+        args = {
+            name: np.frombuffer(value.data, value.dtype).reshape(value.shape).copy()
+            if isinstance(value, _Array)
+            else value
+            for name, value in self.args.items()
+        }
+        stored = PROBLEMS[model](**args)
+        return stored.take(np.arange(self.rows) % stored.n_rows)
+
+    @property
+    def size(self) -> int:
+        return len(zlib.compress(msgpack.encode(self), 1))
+
+
+def stand_ins(examples: Sequence[tuple[int, Problem]]) -> list[Pin]:
+    """A compact problem of the same length for each long one."""
+    first = max((variant for variant, _ in examples), default=0) + 1
+    short = [(p.take(slice(_PERIOD)), p.n_rows) for _, p in examples if p.n_rows > _LONG]
+    return [Pin.of(first + k, p, rows) for k, (p, rows) in enumerate(short) if p.is_valid()]
+
+
+def within_budget(
+    pins: Sequence[Pin],
+    faults: Mapping[int, Iterable[Hashable]],
+    traits: Mapping[int, Hashable],
+    refitted: Iterable[int],
+) -> list[Pin]:
+    """The mappings and `refitted`, the examples of checks that fit again, go by variant.
+
+    The smallest example of each fault is kept whatever its size. Then, while they fit: the refitted,
+    the smallest of each kind of problem, and the rest in their order.
+    """
+    sizes = {pin.variant: pin.size for pin in pins}
+    of_fault: dict[Hashable, int] = {}
+    of_kind: dict[Hashable, int] = {}
+    for pin in sorted(pins, key=lambda pin: sizes[pin.variant]):
+        shown = frozenset(faults.get(pin.variant, ()))
+        of_kind.setdefault((shown, traits.get(pin.variant), pin.rows.bit_length()), pin.variant)
+        for fault in shown:
+            of_fault.setdefault(fault, pin.variant)
+    kept = set(of_fault.values())
+    room = BUDGET - sum(map(sizes.__getitem__, kept))
+    for variant in (*sorted(refitted), *of_kind.values(), *sizes):
+        # No one problem may crowd out many.
+        if variant not in kept and sizes[variant] <= min(room, BUDGET / 10):
+            kept.add(variant)
+            room -= sizes[variant]
+    return [pin for pin in pins if pin.variant in kept]

@@ -1,0 +1,147 @@
+"""Takes down a library's answers while it is judged, for a baseline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from refimpl.contract.problem import PROBLEMS
+from refimpl.gate import answers, pins
+from refimpl.gate.answers import Noise, Record
+from refimpl.gate.baseline import Pinned
+from refimpl.gate.regression import Before
+from refimpl.judge.check import Check
+from refimpl.judge.session import Calls, Examples, Result, Session
+from refimpl.judge.trial import Trial
+from refimpl.judge.verdict import Breach, Mechanism, Status, Verdict
+
+# Where rounding decides this share of the answers on one kind of hard problem, the few extra
+# calls cannot be trusted to have shown it on the others.
+_OFTEN = 0.1
+# On so many calls, noise beyond the allowance marks an output's method as unstable.
+_UNSTABLE_CALLS = 3
+
+
+@dataclass
+class Transcript:
+    """Of one check."""
+
+    records: list[tuple[str, Record]] = field(default_factory=list)
+    noises: list[tuple[str, Noise]] = field(default_factory=list)
+    variants: set[int] = field(default_factory=set)  # of the examples on which it fitted again
+
+
+class Recorder:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._stand_ins: dict[str, list[pins.Pin]] = {}
+        self._examples: dict[str, Examples] = {}
+        self._measured: dict[tuple[str, str, frozenset[str]], tuple[Record, list[Noise]]] = {}
+        self._noted: set[Trial] = set()
+
+    def judge(self, check: Check, result: Result, transcript: Transcript) -> None:
+        examples = None if check.stored else self._all_examples(check.model)
+        for variant, verdict, calls in self._session.verdicts(check, result, examples):
+            with np.errstate(all="ignore"):
+                transcript.records += self._records(check, verdict, calls, transcript)
+            if len(calls) > 1 and not check.stored:
+                transcript.variants.add(variant)
+
+    def _all_examples(self, model: str) -> Examples:
+        if model not in self._examples:
+            generated = self._session.examples(model)
+            self._stand_ins[model] = pins.stand_ins(generated)
+            compact = [(pin.variant, pin.problem(model)) for pin in self._stand_ins[model]]
+            self._examples[model] = [*generated, *compact]
+        return self._examples[model]
+
+    def _records(
+        self, check: Check, verdict: Verdict | None, calls: Calls, transcript: Transcript
+    ) -> Iterable[tuple[str, Record]]:
+        base, session = next(iter(calls)), self._session
+        conventions = session.habits(check.model).conventions
+        for trial, read in calls.items():
+            blamed = isinstance(verdict, Breach) and _is_blamed(verdict, trial, calls)
+            if trial in self._noted and not blamed:
+                continue
+            if trial is base:
+                self._noted.add(trial)
+            whole = trial is base or isinstance(verdict, Breach)
+            names, key = frozenset(trial.answer.values if whole else read), answers.key_of(trial)
+            call = key, answers.digest_of(trial.answer), names
+            if call not in self._measured:
+                self._measured[call] = answers.measure(session.target, trial, names, conventions)
+            record, noises = self._measured[call]
+            transcript.noises += [(key, noise) for noise in noises]
+            yield key, record
+            if check.consecutive and trial is not base and trial.answer.changed_results:
+                yield key, Record((answers.CHANGED_RESULTS,))
+            if blamed and isinstance(verdict, Breach):
+                of_numbers = verdict.cause.mechanism is not Mechanism.CONDUCT or trial is not base
+                wrong = verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers
+                yield key, Record((), faults=((verdict.status, str(verdict.cause)),), wrong=wrong)
+
+    def pinned(self, model: str, judged: Sequence[tuple[Result, Transcript]]) -> Pinned:
+        session = self._session
+        by_key = defaultdict(list)
+        for _, transcript in judged:
+            for key, record in transcript.records:
+                by_key[key].append(record)
+        noises = {each for _, transcript in judged for each in transcript.noises}
+        unstable = Counter(noise.output for _, noise in noises if noise.unstable)
+        for key, noise in noises:
+            # Cancellation leaves few possible errors, so all of a few draws may be small by luck.
+            if unstable[noise.output] >= _UNSTABLE_CALLS:
+                by_key[key].append(Record((), ceilings={noise.output: noise.ceiling}))
+        records = _with_erratic_kinds({key: answers.merged(by_key[key]) for key in sorted(by_key)})
+
+        examples = self._all_examples(model) if any(not r.check.stored for r, _ in judged) else []
+        compact = self._stand_ins.get(model, [])
+        candidates = [pins.Pin.of(*each) for each in examples[: len(examples) - len(compact)]]
+        faults = defaultdict(set)
+        for failure in (
+            f for result, _ in judged if not result.check.stored for f in result.failures
+        ):
+            faults[failure.variant].add((failure.breach.status, failure.breach.cause))
+        traits = {
+            variant: records[key].traits
+            for variant, problem in examples
+            if (key := answers.example_key(session.target, problem)) in records
+        }
+        refitted = {variant for _, transcript in judged for variant in transcript.variants}
+        kept = pins.within_budget([*candidates, *compact], faults, traits, refitted)
+        left_out = {pin.variant for pin in candidates} - {pin.variant for pin in kept}
+        return Pinned(
+            kept,
+            {v: answers.problem_key(problem) for v, problem in examples if v in left_out},
+            [
+                name
+                for name in PROBLEMS[model].optional()
+                if name not in session.target.models[model]
+            ],
+            Before(dict(sorted(session.habits(model).conventions.departures)), records),
+        )
+
+
+def _is_blamed(breach: Breach, trial: Trial, calls: Calls) -> bool:
+    """A failure that no wrong output explains falls on the calls that the check itself made."""
+    untraced = breach.cause.mechanism in (Mechanism.CONDUCT, Mechanism.CRASH)
+    if untraced and len(calls) > 1:
+        return trial is not next(iter(calls))
+    return trial is breach.culprit
+
+
+def _with_erratic_kinds(records: dict[str, Record]) -> dict[str, Record]:
+    # A sound library is erratic too, where any of many answers is right.
+    unsound = {
+        key
+        for key, record in records.items()
+        if record.erratic and (record.faults or answers.RAISED in record.endings)
+    }
+    for trait in (answers.DEGENERATE, answers.NEARLY_SINGULAR):
+        kind = {key for key, record in records.items() if trait in record.traits}
+        if len(kind & unsound) >= _OFTEN * len(kind):
+            records |= {key: replace(records[key], erratic=True) for key in kind}
+    return records
