@@ -114,7 +114,9 @@ def test_junit_keeps_what_does_not_fail_the_run_as_output(passed):
     passed["known"] = [{"cause": "wrong value: coef", "reason": "why", "checks": ["lm.exact-coef"]}]
     root = xml(passed)
     assert (root.get("failures"), root.get("errors")) == ("0", "0")
-    assert "Newer than the baseline" in root.findtext(".//*[@name='lm.exact-se']/system-out")
+    assert "Nothing shows that the library changed" in root.findtext(
+        ".//*[@name='lm.exact-se']/system-out"
+    )
     assert "coef   why" in root.findtext(".//*[@name='lm.exact-coef']/system-out")
 
 
@@ -145,7 +147,12 @@ def test_a_green_run_still_shows_its_findings_and_gaps(passed):
     summary, page = formats.markdown(passed), formats.html(passed)
     assert summary.startswith("## ✅ Passed\n")
     assert '<h1 class="pass">Passed</h1>' in page
-    for words in ("Newer than the baseline", "Unsupported (1)", "Models not offered", "lm(offset)"):
+    for words in (
+        "Nothing shows that the library changed",
+        "Unsupported (1)",
+        "Models not offered",
+        "lm(offset)",
+    ):
         assert words in summary
         assert words in page
 
