@@ -241,9 +241,12 @@ class Gate:
         elif not known:
             known = [e for e in self._entries(model) if str(breach.cause) in self._renamed(e)]
         result.known |= set(map(self.baseline.entries.index, known))
+        advisory = result.advisory
         if self.baseline.pinned is None:
             note = f"{note} {OLD_SCHEMA}"
-        return None if known else replace(failure, note=note, advisory=result.advisory)
+            # It did not record these, so it cannot show that one is new.
+            advisory |= breach.status is Status.REFUSED and not _is_plain_refusal(breach)
+        return None if known else replace(failure, note=note, advisory=advisory)
 
     def _renamed_causes(self, entry: Entry) -> set[str]:
         """What today's refimpl calls the same error on the entry's own example."""
@@ -305,6 +308,12 @@ class Gate:
 
 def _is_unsupported(result: Result) -> bool:
     return result.status is Status.UNSUPPORTED and bool(result.counts)
+
+
+def _is_plain_refusal(breach: Breach) -> bool:
+    trial = breach.culprit
+    unconverged = breach.cause.mechanism is Mechanism.WARNING and trial.problem.iterative
+    return trial.difficulty.benign and not (trial.difficulty.degenerate or unconverged)
 
 
 def _is_glaring(breach: Breach) -> bool:

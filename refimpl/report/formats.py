@@ -55,7 +55,7 @@ def _verdict(run: Fields) -> str:
         return "Nothing was judged"
     failing = sum(finding["fails_run"] for finding in run["findings"])
     if run["exit_code"] == 0:
-        refused = any(finding["status"] == "refused" for finding in run["findings"])
+        refused = any(each["status"] == "refused" for each in (*run["findings"], *run["known"]))
         passed = "Passed, with refusals" if refused else "Passed"
         return f"Recorded {_counted(len(run['findings']), 'finding')}" if failing else passed
     counts = (failing, "finding"), (len(run["lost"]), "lost check")

@@ -114,9 +114,10 @@ def show_run(
             )
             if any(finding.status is status for finding in run.findings)
         ]
+        refused = refusals or any(entry.status is Status.REFUSED for entry in run.known)
         show(
-            "Passed, with refusals." if refusals else "Passed.",
-            "bold cyan" if refusals else "bold green",
+            "Passed, with refusals." if refused else "Passed.",
+            "bold cyan" if refused else "bold green",
             f" {' and '.join(lenient).capitalize()} fail only with --strict." * bool(lenient),
         )
 
