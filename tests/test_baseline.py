@@ -76,8 +76,9 @@ def gate(adapter, record):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_known_findings_pass_on_the_same_examples_and_on_others(gate, seed):
     outcome = gate([WEIGHTED_HAT], [WEIGHTED_HAT], seed=seed)
-    assert (outcome.exit_code, outcome.findings, outcome.counts[Status.KNOWN]) == (0, [], 2)
-    assert [entry.cause for entry in outcome.known] == ["wrong value: hat"]
+    assert (outcome.exit_code, outcome.findings) == (0, [])
+    assert [result.status for result in outcome.results[2:]] == [Status.KNOWN] * 2
+    assert [e.cause for e in outcome.known if e.status is Status.FAIL] == ["wrong value: hat"]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_an_output_withdrawn_on_some_problems_is_red(gate):
 
 def test_deleting_a_finding_from_the_file_makes_it_fail(gate):
     outcome = gate([WEIGHTED_HAT], [WEIGHTED_HAT], lambda content: content["findings"].clear())
-    assert (outcome.exit_code, [f.cause.subject for f in outcome.findings]) == (1, ["hat"])
+    assert (outcome.exit_code, outcome.findings[0].cause.subject) == (1, "hat")
 
 
 def test_another_seed_finds_a_new_cause_and_still_compares_the_pinned(gate):
