@@ -73,21 +73,26 @@ def within_budget(
     """The mappings and `refitted`, the examples of checks that fit again, go by variant.
 
     The smallest example of each fault is kept whatever its size. Then, while they fit: the refitted,
-    the smallest of each kind of problem, and the rest in their order.
+    the smallest of each length, the smallest of each kind of problem, and the rest from the smallest.
     """
     sizes = {pin.variant: pin.size for pin in pins}
     of_fault: dict[Hashable, int] = {}
     of_kind: dict[Hashable, int] = {}
-    for pin in sorted(pins, key=lambda pin: sizes[pin.variant]):
+    of_length: dict[int, int] = {}
+    by_size = sorted(pins, key=lambda pin: sizes[pin.variant])
+    for pin in by_size:
+        of_length.setdefault(pin.rows.bit_length(), pin.variant)
         shown = frozenset(faults.get(pin.variant, ()))
         of_kind.setdefault((shown, traits.get(pin.variant), pin.rows.bit_length()), pin.variant)
         for fault in shown:
             of_fault.setdefault(fault, pin.variant)
     kept = set(of_fault.values())
     room = BUDGET - sum(map(sizes.__getitem__, kept))
-    for variant in (*sorted(refitted), *of_kind.values(), *sizes):
-        # No one problem may crowd out many.
-        if variant not in kept and sizes[variant] <= min(room, BUDGET / 10):
-            kept.add(variant)
-            room -= sizes[variant]
+    varied = *sorted(refitted), *of_length.values(), *of_kind.values()
+    # Neither one large problem nor the many kinds may crowd out the small ones.
+    for variants, spare in ((varied, room / 2), ([pin.variant for pin in by_size], 0)):
+        for variant in variants:
+            if variant not in kept and sizes[variant] <= min(room - spare, BUDGET / 10):
+                kept.add(variant)
+                room -= sizes[variant]
     return [pin for pin in pins if pin.variant in kept]
