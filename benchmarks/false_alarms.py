@@ -55,6 +55,7 @@ def row(label, records):
         f"{counts.total() - unjudged:,}",
         accused,
         counts[Status.IMPRECISE],
+        counts[Status.REFUSED],
         f"{unjudged / counts.total():.1%}",
         f"{max(record['worst'][0] for record in records):.0%}",
     )
@@ -65,6 +66,7 @@ def row(label, records):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", type=int, nargs="?", default=200)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--profile", default="quick")
     parser.add_argument("--model", action="append", choices=BY_MODEL)
     parser.add_argument("--jobs", type=int, default=usable_cores())
@@ -78,7 +80,7 @@ def main():
     done = {(record["model"], record["seed"]) for record in records}
     tasks = [
         (model, seed, options.profile)
-        for seed in range(options.seeds)
+        for seed in range(options.first, options.first + options.seeds)
         for model in models
         if (model, seed) not in done
     ]
@@ -88,11 +90,13 @@ def main():
             if options.log:
                 with options.log.open("a") as log:
                     print(json.dumps(record), file=log)
-            for check, status in record["findings"].items():
+            for status, check in {s: c for c, s in reversed(record["findings"].items())}.items():
                 print(status, check, record["library"], "seed", record["seed"], flush=True)
 
-    print("| Model | Seeds | Libraries | Judged | Accused | `imprecise` | Inconclusive | Worst |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(
+        "| Model | Seeds | Libraries | Judged | Accused | Imprecise | Refused | Inconclusive | Worst |"
+    )
+    print("|---" * 9 + "|")
     for model in filter({record["model"] for record in records}.__contains__, BY_MODEL):
         row(f"`{model}`", [record for record in records if record["model"] == model])
     sys.exit(row("all", records) > 0)

@@ -1,10 +1,13 @@
 """Rewrites the docs' tables that follow the code: `uv run python docs/tables.py`."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 from refimpl.contract.conventions import TOPICS
 from refimpl.contract.glossary import GLOSSARY
+from refimpl.judge.policy import NO_ANSWER, UNBOUNDED
+from refimpl.judge.trial import TRUTHS
 
 DOCS = Path(__file__).parent
 
@@ -37,9 +40,24 @@ def conventions():
     )
 
 
+def gaps():
+    models = defaultdict(list)
+    for model, truth in TRUTHS.items():
+        for gap in (NO_ANSWER, UNBOUNDED, *truth.gaps):
+            models[gap.when, gap.quantities, gap.reason].append(f"`{model}`")
+    return table(
+        ["Model", "When", "Outputs", "Why"],
+        [
+            ["all" if len(names) == len(TRUTHS) else ", ".join(names), when, f"`{outputs}`", why]
+            for (when, outputs, why), names in models.items()
+        ],
+    )
+
+
 def refreshed(text):
     def fill(match):
-        return f"{match[1]}{conventions() if match[2] == 'conventions' else quantities(match[2])}"
+        special = {"conventions": conventions, "gaps": gaps}
+        return match[1] + (special[match[2]]() if match[2] in special else quantities(match[2]))
 
     return re.sub(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", fill, text)
 

@@ -30,7 +30,7 @@ MODELS = {
     "step": ("X y", "direction k"),
     "diagnostics": ("X y", "lag"),
 }
-TRAITS = ("version", "conventions", "precision", "max_predictors")
+TRAITS = ("version", "conventions", "precision", "max_predictors", "tolerance")
 
 
 def hello(adapter):

@@ -177,7 +177,7 @@ def nan_in_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.nan)
 
 
-@every_model("infinite-y-is-not-fitted", **NON_FINITE)
+@every_model("infinite-y-is-not-fitted", has_several_arrays_of_rows, **NON_FINITE)
 def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """An infinite y is not silently fitted, unless only its rank is used."""
     assume(problem.raw.options().get("method") != "spearman")

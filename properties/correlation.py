@@ -138,7 +138,6 @@ def rounded_mean_makes_no_correlation(fit: Fit, problem: Data) -> Claims:
 @relation("cor.two-constants-are-not-correlated", over=ORDINARY)
 def two_constants_are_not_correlated(fit: Fit, problem: Data) -> Claims:
     """Two constants whose means both round are not perfectly correlated."""
-    assume(not problem.normwise)
     constants = np.outer(np.arange(1, 100) / 10, np.ones(problem.rows))
     rounding = constants[constants.mean(axis=1) != constants[:, 0]]
     x, y = problem.random().choice(rounding if len(rounding) else constants, 2)

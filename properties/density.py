@@ -1,6 +1,22 @@
 """The multivariate normal density."""
 
-from refimpl.vocabulary import Claims, Data, Fit, at_most, equal, exp, identity, log, relation
+import numpy as np
+
+from refimpl.vocabulary import (
+    Claims,
+    Data,
+    Fit,
+    at_most,
+    conduct,
+    equal,
+    exp,
+    holds,
+    identity,
+    log,
+    relation,
+)
+
+from .conduct import NON_FINITE
 
 
 @identity("mvn.density-is-the-exp-of-its-log")
@@ -34,3 +50,15 @@ def units_enter_by_the_jacobian(fit: Fit, problem: Data) -> Claims:
         rescaled.log_density,
         fit.log_density - log(problem.number(c)) * len(raw.mean),
     )
+
+
+@conduct("mvn.infinite-y-is-not-fitted", **NON_FINITE)
+def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """A point at infinity has a density of 0, unless it draws NaN, a warning or a refusal."""
+    y, row = problem.raw.y.copy(), problem.pick(range(problem.rows))
+    y[row, -1] = np.inf
+    trial = fit.attempt(y=y)
+    for name, limit in (("log_density", -np.inf), ("density", 0)):
+        given = trial.answer.values.get(name, y[:, 0] * np.nan)[row]
+        right = trial.warnings or given == limit or np.isnan(given)
+        yield holds(right, f"with y = inf in row {row + 1}, its {name} is {given}", trial.problem)

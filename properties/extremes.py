@@ -11,14 +11,14 @@ from refimpl.judge.glm_strategies import DISTRIBUTIONS
 from refimpl.models.generalised.links import LINKS
 from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, relation
 
-from ._own_data import ONCE, TWICE, exact_with, in_double_precision, lengthened
+from ._own_data import ONCE, TWICE, in_double_precision, lengthened
 
 
 @relation("lm.many-columns-are-exact", **ONCE)
 def many_columns_are_exact(fit: Fit, problem: Data) -> Claims:
     """A fit of 66 columns is exact."""
     X = problem.random().integers(-9, 10, (150, 66)) * 1.0
-    return exact_with(fit, **lengthened(problem, len(X)) | {"X": X})
+    return fit.exact_with(**lengthened(problem, len(X)) | {"X": X})
 
 
 @relation("elastic_net.more-columns-than-rows-are-exact", **TWICE)
@@ -26,8 +26,8 @@ def more_columns_than_rows_are_exact(fit: Fit, problem: Data) -> Claims:
     """With a ridge part, more slopes than rows can be other than zero."""
     y, *columns = problem.random().normal(size=(15, 6)).round(2)
     for l1_ratio in (0.1, 0.0):
-        yield from exact_with(
-            fit, X=np.column_stack(columns), y=y, weights=None, penalty=0.2, l1_ratio=l1_ratio
+        yield from fit.exact_with(
+            X=np.column_stack(columns), y=y, weights=None, penalty=0.2, l1_ratio=l1_ratio
         )
 
 
@@ -46,7 +46,7 @@ def many_rows_are_exact(fit: Fit, problem: Data) -> Claims:
     X = rng.normal(size=(600, 2)).round(2)
     y = 1.0 * (X[:, 0] / 2 > rng.normal(size=len(X)))
     for family in ("gaussian", "binomial"):
-        yield from exact_with(fit, X=X, y=y, family=family)
+        yield from fit.exact_with(X=X, y=y, family=family)
 
 
 @relation("rlm.large-problems-are-exact", **ONCE)
@@ -57,16 +57,16 @@ def large_problems_are_exact(fit: Fit, problem: Data) -> Claims:
     for rows, columns in ((2048, 1), (200, 34)):
         X = rng.normal(size=(rows, columns)).round(2)
         data = problem.raw.optional() | {"X": X, "y": (X[:, 0] + rng.standard_t(9, rows)).round(2)}
-        yield from exact_with(fit, **data)
+        yield from fit.exact_with(**data)
         if "lag" in data and columns == 1:
-            yield from exact_with(fit, **data | {"lag": 52})
+            yield from fit.exact_with(**data | {"lag": 52})
 
 
 @relation("lm.many-clusters-are-exact", **ONCE)
 def many_clusters_are_exact(fit: Fit, problem: Data) -> Claims:
     """Cluster-robust errors are exact with 300 clusters."""
     cluster = problem.random().permutation(600) // 2
-    return exact_with(fit, **lengthened(problem, len(cluster)) | {"cluster": cluster})
+    return fit.exact_with(**lengthened(problem, len(cluster)) | {"cluster": cluster})
 
 
 @relation("anova.many-levels-are-exact", **ONCE)
@@ -74,10 +74,10 @@ def many_levels_are_exact(fit: Fit, problem: Data) -> Claims:
     """The table is exact for 23 groups of unequal sizes, and for 12 groups crossed with 11."""
     rng = problem.random()
     group = rng.permutation(np.repeat(np.arange(23), rng.integers(1, 6, 23)))
-    yield from exact_with(fit, y=rng.normal(size=len(group)).round(2), group=group, block=None)
+    yield from fit.exact_with(y=rng.normal(size=len(group)).round(2), group=group, block=None)
     group, block = np.divmod(np.arange(150) % 132, 11)
     y = rng.normal(size=len(group)).round(2)
-    yield from exact_with(fit, y=y, group=group, block=block, ss_type=1)
+    yield from fit.exact_with(y=y, group=group, block=block, ss_type=1)
 
 
 @relation("anova.regular-layouts-are-exact", **ONCE)
@@ -87,14 +87,14 @@ def regular_layouts_are_exact(fit: Fit, problem: Data) -> Claims:
         group, block = np.divmod(np.repeat(np.arange(6), counts), 2)
         y = problem.random().normal(size=len(group)).round(2)
         for ss_type in (1, 2, 3):
-            yield from exact_with(fit, y=y, group=group, block=block, ss_type=ss_type)
+            yield from fit.exact_with(y=y, group=group, block=block, ss_type=ss_type)
 
 
 @relation("cor.neighbouring-floats-do-not-tie", **TWICE)
 def neighbouring_floats_do_not_tie(fit: Fit, problem: Data) -> Claims:
     """Values that differ only in their last bits have ranks of their own."""
     x = 1 + problem.random().permutation(problem.rows) * float(np.finfo(problem.raw.x.dtype).eps)
-    return exact_with(fit, x=x, method="spearman")
+    return fit.exact_with(x=x, method="spearman")
 
 
 @relation("step.a-dropped-column-may-return", **ONCE)
@@ -102,7 +102,7 @@ def a_dropped_column_may_return(fit: Fit, _: Data) -> Claims:
     """The search is exact on data where it must take back a column that it dropped."""
     columns = ("05288610", "09936370", "19187078", "07959315", "18366560")
     X = np.column_stack([[float(digit) for digit in column] for column in columns])
-    return exact_with(fit, X=X, y=np.array([7.0, 1, 1, 5, 5, 5, 2, 7]), direction="both", k=2.0)
+    return fit.exact_with(X=X, y=np.array([7.0, 1, 1, 5, 5, 5, 2, 7]), direction="both", k=2.0)
 
 
 @conduct("lm.integer-response-keeps-a-fractional-offset", **ONCE)
@@ -128,7 +128,7 @@ def extreme_responses_are_exact(fit: Fit, problem: Data) -> Claims:
         else:
             variants = [] if family.endswith("binomial") else [{"y": y / 1e10}, {"y": y * 1e14}]
         for variant in variants:
-            yield from exact_with(fit, X=X, family=family, link=link, **_PLAIN | variant)
+            yield from fit.exact_with(X=X, family=family, link=link, **_PLAIN | variant)
 
 
 @relation("glm.far-tails-are-exact", **ONCE)
@@ -139,7 +139,7 @@ def far_tails_are_exact(fit: Fit, problem: Data) -> Claims:
     for link in ("logit", "probit", "cloglog"):
         far, low, high = LINKS[link].forward(np.array([1e-9, 0.25, 0.75]))
         X = np.array([0, 0, 0, 0, 1, 1, 1, 1, round((far - low) / (high - low), 1)])[:, None]
-        yield from exact_with(fit, X=X, y=y, family="binomial", link=link, **_PLAIN)
+        yield from fit.exact_with(X=X, y=y, family="binomial", link=link, **_PLAIN)
 
 
 @relation("glm.every-family-fits-plain-data", **ONCE)

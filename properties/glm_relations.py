@@ -162,11 +162,13 @@ def order_does_not_matter(fit: Fit, problem: Data) -> Claims:
 
 @relation("glm.integer-weights-are-repeated-rows", over=UNWEIGHTED)
 def integer_weights_are_repeated_rows(fit: Fit, problem: Data) -> Claims:
-    """A weight of k gives the same estimates and deviance as k copies of the row."""
+    """A weight of k gives the estimates and deviance of k copies, and for counts their likelihood."""
     counts = problem.random().integers(1, 4, problem.rows)
     weighted = fit.refit(weights=problem.number(counts))
     repeated = fit.refit(rows=np.repeat(np.arange(problem.rows), counts))
     yield from repeated.unchanged_in(weighted, "coef deviance null_deviance")
+    if problem.family in ("binomial", "poisson"):
+        yield from repeated.unchanged_in(weighted, "log_lik null_log_lik aic")
 
 
 @relation("glm.zero-weight-is-a-deleted-row", over=SHORT)

@@ -12,7 +12,7 @@ from refimpl.contract.problem import SEARCHES, Array
 from refimpl.models.stepwise import DIRECTIONS
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
-from ._own_data import ONCE, exact_with, in_double_precision
+from ._own_data import ONCE, in_double_precision
 
 
 def correlated(rng: np.random.Generator, rows: int, columns: int) -> tuple[Array, Array]:
@@ -48,7 +48,7 @@ def a_suppressor_is_found(fit: Fit, problem: Data) -> Claims:
     X = np.column_stack([signal + 2 * nuisance, nuisance, uneven])
     for variant in variants(problem, len(X)):
         data = problem.raw.optional() | {"X": X, "y": 3 * signal + uneven / 2 + noise / 4}
-        yield from exact_with(fit, **data | variant)
+        yield from fit.exact_with(**data | variant)
 
 
 @relation("step.correlated-columns-are-exact", **ONCE)
@@ -58,7 +58,7 @@ def correlated_columns_are_exact(fit: Fit, problem: Data) -> Claims:
     for _ in range(4):
         X, y = correlated(rng, 40, 8)
         for variant in variants(problem, len(X)):
-            yield from exact_with(fit, X=X, y=y, k=2.0, **variant)
+            yield from fit.exact_with(X=X, y=y, k=2.0, **variant)
 
 
 @relation("step.long-searches-are-exact", **ONCE)
@@ -66,8 +66,8 @@ def long_searches_are_exact(fit: Fit, problem: Data) -> Claims:
     """The search is exact when it must add 34 columns, or drop nearly as many."""
     rng = problem.random()
     X, noise = rng.integers(-9, 10, (100, 34)) * 1.0, rng.normal(size=100).round(2)
-    yield from exact_with(fit, X=X, y=X.sum(axis=1) + noise, direction="forward", k=2.0)
-    yield from exact_with(fit, X=X, y=noise, direction="both", k=10.0)
+    yield from fit.exact_with(X=X, y=X.sum(axis=1) + noise, direction="forward", k=2.0)
+    yield from fit.exact_with(X=X, y=noise, direction="both", k=10.0)
 
 
 @relation("step.response-in-extreme-units-is-exact", **ONCE)
@@ -78,7 +78,7 @@ def response_in_extreme_units_is_exact(fit: Fit, problem: Data) -> Claims:
     X, y = correlated(problem.random(), 30, 3)
     data = problem.raw.optional() | ({"family": "gaussian"} if problem.raw.model == "bma" else {})
     for unit in (1e-12, 1e12):
-        yield from exact_with(fit, **data | {"X": X, "y": (y + 2 * X[:, 0]) * unit})
+        yield from fit.exact_with(**data | {"X": X, "y": (y + 2 * X[:, 0]) * unit})
 
 
 @relation("bma.a-crowded-window-is-exact", **ONCE)
@@ -88,4 +88,4 @@ def a_crowded_window_is_exact(fit: Fit, problem: Data) -> Claims:
     X, noise = columns[:, 1:8], columns[:, 8:].sum(axis=1)
     effects = np.sqrt(np.log(32)) * np.linspace(0.95, 1.05, 7)
     y = (X @ effects + noise).round(2)
-    return exact_with(fit, **problem.raw.optional() | {"X": X, "y": y, "family": "gaussian"})
+    return fit.exact_with(**problem.raw.optional() | {"X": X, "y": y, "family": "gaussian"})

@@ -95,6 +95,6 @@ def a_far_outlier_has_bounded_effect(fit: Fit, problem: Data) -> Claims:
     )
     # From starts so far apart, even the exact iteration may reach two different solutions.
     first, second = truth_of(far.problem), truth_of(farther.problem)
-    assume(first.regular and second.regular)
+    assume(first.solvable and second.solvable)
     assume(abs(first.exact.search.scale / second.exact.search.scale - 1) < 1e-9)
     yield from far.unchanged_in(farther, "coef scale se")

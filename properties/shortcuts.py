@@ -10,7 +10,7 @@ import numpy as np
 from refimpl.contract.problem import Array
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
-from ._own_data import ONCE, exact_with, in_double_precision
+from ._own_data import ONCE, in_double_precision
 
 MISSING_CODES = (-99999, -32768, -9999, -999, -99, -9, -1, 0, 99, 255, 999, 9999, 32767, 99999)
 
@@ -37,9 +37,9 @@ def exact_under_each_option(fit: Fit, problem: Data, data: dict[str, Any]) -> Cl
         "intercept": False,
         "method": "spearman",
     }
-    yield from exact_with(fit, **data)
+    yield from fit.exact_with(**data)
     for name in filter(data.__contains__, options):
-        yield from exact_with(fit, **data | {name: options[name]})
+        yield from fit.exact_with(**data | {name: options[name]})
 
 
 @relation("lm.rows-at-the-end-of-a-block-count", **ONCE)
@@ -52,7 +52,7 @@ def rows_at_the_end_of_a_block_count(fit: Fit, problem: Data) -> Claims:
         data = data_on(problem, X)
         # So far out that its loss shows even in a GLM's standard errors.
         X[-1], data["y"][-1] = -5, data["y"].max()
-        yield from exact_with(fit, **data)
+        yield from fit.exact_with(**data)
 
 
 @relation("lm.repeated-rows-are-exact", **ONCE)
@@ -73,7 +73,7 @@ def sparse_columns_are_exact(fit: Fit, problem: Data) -> Claims:
     data = data_on(problem, X)
     for column in X.T:  # the ends of the range in turn, so that no column separates
         data["y"][np.flatnonzero(column)[:4]] = np.resize(np.sort(data["y"])[[0, -1]], 4)
-    return exact_with(fit, **data)
+    return fit.exact_with(**data)
 
 
 @relation("lm.nearly-even-grids-are-exact", **ONCE)
@@ -93,7 +93,7 @@ def codes_for_missing_are_numbers(fit: Fit, problem: Data) -> Claims:
     codes = np.array(MISSING_CODES, dtype=np.float64)
     others = problem.random().integers(-50_000, 50_000, (2, len(codes)))
     data = data_on(problem, np.append(codes, others[0])[:, None])
-    return exact_with(fit, **data | {"y": np.append(others[1], codes)})
+    return fit.exact_with(**data | {"y": np.append(others[1], codes)})
 
 
 @relation("lm.nearly-trivial-options-count", **ONCE)
@@ -104,8 +104,8 @@ def nearly_trivial_options_count(fit: Fit, problem: Data) -> Claims:
     data = data_on(problem, rows[:, None] % 7 - 3.0)
     balanced, single = np.resize([-0.5, 0.5, 0.25, -0.25], len(rows)), 2.0 * (rows == 13)
     for departure in (balanced, single):
-        yield from exact_with(fit, **data | {"weights": 1 + departure})
-        yield from exact_with(fit, **data | {"offset": departure})
+        yield from fit.exact_with(**data | {"weights": 1 + departure})
+        yield from fit.exact_with(**data | {"offset": departure})
 
 
 @relation("lm.light-rows-keep-their-weights", **ONCE)
@@ -118,7 +118,7 @@ def light_rows_keep_their_weights(fit: Fit, problem: Data) -> Claims:
         # Light rows are as much larger, so the weighted problem is well conditioned.
         sizes = np.where(light, size, 1)
         scaled = {"X": data["X"] * size, "y": data["y"] * sizes, "weights": counts / sizes**2}
-        yield from exact_with(fit, **data | scaled)
+        yield from fit.exact_with(**data | scaled)
 
 
 @relation("glm.large-offsets-are-exact", **ONCE)
@@ -128,7 +128,7 @@ def large_offsets_are_exact(fit: Fit, problem: Data) -> Claims:
     data = data_on(problem, np.arange(40)[:, None] % 7 - 3.0)
     for level in (30, -30):
         offset = level + problem.random().uniform(-1, 1, 40).round(1)
-        yield from exact_with(fit, **data | {"offset": offset})
+        yield from fit.exact_with(**data | {"offset": offset})
 
 
 @relation("glm.rare-events-are-exact", **ONCE)
@@ -144,7 +144,7 @@ def rare_events_are_exact(fit: Fit, problem: Data) -> Claims:
     ):
         data = {"X": X, "y": y, "family": family}
         data |= {"link": link} if problem.raw.model == "glm" else {}
-        yield from exact_with(fit, **problem.raw.optional() | data)
+        yield from fit.exact_with(**problem.raw.optional() | data)
 
 
 @relation("glm.a-badly-predicted-row-counts", **ONCE)
@@ -155,4 +155,4 @@ def a_badly_predicted_row_counts(fit: Fit, problem: Data) -> Claims:
     y = np.append(x ^ (np.arange(600) % 20 < 2), 1.0)
     for link, far in (("logit", -4.6), ("probit", -2.15), ("cloglog", -6.4)):
         data = {"X": np.append(x, far)[:, None], "y": y, "family": "binomial", "link": link}
-        yield from exact_with(fit, **problem.raw.optional() | data)
+        yield from fit.exact_with(**problem.raw.optional() | data)

@@ -53,9 +53,7 @@ def right_beside_every_power_of_ten(fit: Fit, problem: Data) -> Claims:
     x = problem.raw.X / problem.raw.X.std()
     smallest = round(np.log10(problem.truth.in_this_precision(1e15)))
     for spread in np.outer(10.0 ** -np.arange(3, smallest + 1), (1.05, 0.95)).flat:
-        trial = fit.attempt(X=x * spread)
-        if not (trial.refused or trial.excused):
-            yield from fit.refit(X=x * spread).exactness("coef")
+        yield from fit.exact_with("coef", X=x * spread)
 
 
 @relation("lm.right-until-it-warns", over=SIMPLE)
@@ -70,7 +68,7 @@ def right_until_it_warns(fit: Fit, problem: Data) -> Claims:
 
     def is_silent(exponent: float) -> bool:
         trial = fit.attempt(X=in_units(exponent))
-        return not (trial.warnings or trial.refused)
+        return not trial.objects
 
     silent, loud = 0.0, np.log10(problem.truth.in_this_precision(1e20))
     if is_silent(loud):

@@ -36,7 +36,7 @@ def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
     reach = Reach(frozenset({"weights", "offset", "intercept"}), distributions=DISTRIBUTIONS)
     problems: list[GlmProblem] = [p for p in generate("glm", reach, 100, 1) if p.n_rows < 200]
     truths = [truth_of(problem, 2.0**-53) for problem in problems]
-    rough = [truth for truth in truths if truth.rough and not truth.fragile]
+    rough = [truth for truth in truths if truth.rough and not truth.gap("*", Standard())]
     assert len(rough) > 20
     for number, truth in enumerate(rough):
         for name in (name for name in GLOSSARY["glm"] if name != "conf_int" or number < 10):

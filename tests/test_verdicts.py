@@ -8,7 +8,6 @@ from libraries import CONVENTIONAL, FAULTY, SOUND
 from libraries.witnesses import FINDERS, finder_of
 
 from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import AveragingProblem, GlmProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
@@ -63,29 +62,6 @@ def test_a_convention_is_named_and_passes_once_declared(name):
 def test_a_declared_convention_is_enforced(library, choice):
     session = session_of(library, "quick", aic_parameters=choice)
     assert session.run(catalog()["lm.exact-aic"]).status is Status.FAIL
-
-
-@pytest.mark.parametrize("weight", [1, 1e7, 1e12])
-def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weight):
-    x = np.arange(24.0)[:, None] % 7
-    y = 1.0 * (np.arange(24) % 5 < x[:, 0] / 2)
-    problem = GlmProblem(x, y, "binomial", "cloglog", np.full(24, weight))
-    session = session_of(SOUND["glm-stops-as-r"])
-    verdict = session.judge(catalog()["glm.exact-coef"], session.trial(problem), 0)
-    assert verdict.status is Status.PASS
-
-
-def test_a_sub_model_whose_means_underflow_excuses_an_exception():
-    X = np.column_stack(
-        [[71, 34.9, 710_000, 51.6, 41.2, 63.9, 16.5, 56.4, 25.2], np.arange(1.0, 10)]
-    )
-    X = np.column_stack([X, [-0.65, -0.77, -1.65, -0.4, 1.22, 0.57, -0.8, 0.75, -0.11]])
-    problem = AveragingProblem(X, np.array([0.0, 0, 0, 0, 5, 11, 72, 183, 545]), "poisson")
-    session = session_of(SOUND["every-model"])
-    trial = session.trial(problem)
-    assert trial.answer.error
-    assert trial.truth.full.ordinary
-    assert session.judge(catalog()["bma.exact-inclusion"], trial, 0).status is Status.INCONCLUSIVE
 
 
 def qr(X, y):

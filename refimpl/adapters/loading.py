@@ -13,12 +13,11 @@ from typing import Any
 
 from refimpl.adapters import builtin, callers, estimator
 from refimpl.adapters.python import PythonTarget
-from refimpl.adapters.target import Target
+from refimpl.adapters.target import TRAITS, Target
 from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.problem import PROBLEMS
 
 BUILTIN = sorted(module.name for module in pkgutil.iter_modules(builtin.__path__))
-_TRAITS = ("conventions", "precision", "max_predictors", "version")
 
 
 def load_target(source: Any, model: str | None = None) -> Target:
@@ -47,9 +46,11 @@ def load_target(source: Any, model: str | None = None) -> Target:
         raise UsageError(
             f"{name} has no function named {' or '.join(PROBLEMS)}, and is not an estimator with a fit method"
         )
-    traits = {t: getattr(home, t) for home in reversed(homes) for t in _TRAITS if hasattr(home, t)}
+    traits = {t: getattr(home, t) for home in reversed(homes) for t in TRAITS if hasattr(home, t)}
     if not isinstance(traits.get("version"), str):
         traits.pop("version", None)
+    if callable(traits.get("tolerance")):  # a helper of the adapter's own
+        del traits["tolerance"]
     target = PythonTarget(name, functions, traits)
     target.callers = sources or {
         model: callers.with_defaults(

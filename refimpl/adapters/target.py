@@ -14,6 +14,7 @@ from refimpl.contract.errors import UsageError, unknown
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import PROBLEMS, Array, Problem
 
+TRAITS = ("conventions", "precision", "max_predictors", "tolerance", "version")
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
 
 # Makes the target's own copy of an input array, in some memory layout.
@@ -74,6 +75,11 @@ class Target(ABC):
             raise UsageError(
                 f"{name}: max_predictors must be a whole number from {least}, not {limit!r}"
             )
+        self.tolerance: float = traits.get("tolerance") or 0.0
+        if not (isinstance(self.tolerance, int | float) and 0 <= self.tolerance < 1):
+            raise UsageError(
+                f"{name}: tolerance must be a number from 0 to below 1, not {self.tolerance!r}"
+            )
         self.declared: dict[str, str] = {}
         self.conventions = Conventions()
         self.declare(traits.get("conventions") or {})
@@ -101,8 +107,7 @@ class Target(ABC):
         return ""
 
     def traits(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("version", "precision", "max_predictors")}
-        return own | {"conventions": self.declared}
+        return {name: getattr(self, name) for name in TRAITS} | {"conventions": self.declared}
 
     def declare(self, conventions: Mapping[str, str]) -> None:
         if not isinstance(conventions, Mapping):

@@ -4,10 +4,10 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import AVERAGED_FAMILIES, Array, AveragingProblem, GlmProblem
+from refimpl.judge import policy
 from refimpl.judge.band import Band
 from refimpl.judge.glm_truth import GlmTruth
 from refimpl.judge.truth import Standard, Truth
@@ -16,12 +16,28 @@ from refimpl.models.occam import Model
 
 # Models this far outside the window, on the scale of BIC, are examined too.
 _FRINGE = 1.0
-_MOST_EXAMINED = 5  # columns, of which every subset is fitted
+
+GAPS = (
+    policy.Gap(
+        "the full model is singular, nearly so or perfect, or a likely model's means are clipped",
+        "as for `glm`; and libraries differ on which models there are",
+        lambda truth, _: (
+            truth.degenerate or any(t.gap("*", Standard()) for t in truth.near.values())
+        ),
+    ),
+    policy.Gap(
+        "a model lies within its error of the edge of the window",
+        "a sound library may keep other models",
+        lambda truth, standard: not truth.has_clear_window(standard),
+        "best_* n_models inclusion post_* cond_*",
+    ),
+)
 
 
 class AveragingTruth(Truth):
     problem: AveragingProblem
     exact: ModelAverage
+    gaps = GAPS
 
     def __init__(self, problem: AveragingProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
@@ -29,41 +45,40 @@ class AveragingTruth(Truth):
         self.full = GlmTruth(GlmProblem(problem.X, problem.y, problem.family, link), roundoff)
         self.singular, self.condition = self.full.singular, self.full.condition
         self._averages: dict[Standard, dict[str, Band]] = {}
-        if not self.degenerate:
+        self.solvable = not self.degenerate
+        if self.solvable:
             self.exact = ModelAverage(self.full.exact, problem.odds_ratio)
 
     @property
     def degenerate(self) -> bool:
-        return self.full.degenerate or self.full.fragile
+        full = self.full
+        return bool(full.degenerate or full.step.borderline or full.gap("*", Standard()))
 
     @property
-    def fragile(self) -> bool:
-        return self.degenerate or any(truth.fragile for truth in self._near.values())
+    def owed(self) -> bool:
+        """BMA needs two terms."""
+        return self.solvable and self.full.owed and self.problem.X.shape[1] > 1
 
-    @cached_property
+    @property
     def ordinary(self) -> bool:
-        """A library may fit every model, and one far outside the window may have means of 0."""
-        p = self.problem.X.shape[1]
-        if not (self.full.ordinary and p > 1):
-            return False
-        smaller = (model for size in range(1, p) for model in combinations(range(p), size))
-        return self.full.exact.is_linear or (
-            p <= _MOST_EXAMINED and not any(self._of(model).fragile for model in smaller)
-        )
+        return self.owed and self.full.ordinary
 
     @property
     def benign(self) -> bool:
         return self.full.benign
 
-    def fair(self, standard: Standard, values: Mapping[str, Array]) -> Standard:
-        """The single fits are not seen, so each is granted the earliest stop."""
-        return self.full.fair(standard, {})
+    def fair(self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop) -> Standard:
+        """The single fits are not seen, so the slack here is only the library's declared one."""
+        return standard._replace(slack=stop.declared)
 
-    def comparable(self, standard: Standard) -> bool:
-        return not self.degenerate
+    def _allowed_in(self, truth: GlmTruth, name: str, standard: Standard) -> Band:
+        """Under a canonical link, R's last step lands far nearer than its rule requires."""
+        limit = truth.limit(standard, policy.Stop(declared=standard.slack))
+        slack = limit if standard.normwise or standard.slack else limit**2 / truth.length
+        return truth.allowed(name, standard._replace(slack=min(slack, limit), lag=limit))
 
     @cached_property
-    def _near(self) -> dict[Model, GlmTruth]:
+    def near(self) -> dict[Model, GlmTruth]:
         return {model: self._of(model) for model in self.exact.within(_FRINGE)}
 
     def _of(self, model: Collection[int]) -> GlmTruth:
@@ -73,28 +88,40 @@ class AveragingTruth(Truth):
         return GlmTruth(replace(full, X=full.X[:, sorted(model)]), self.roundoff)
 
     def _bound(self, name: str, standard: Standard) -> Band:
+        if name == "dispersion":
+            return self._dispersion(standard)
         if standard not in self._averages:
-            self._averages[standard] = {} if self.fragile else self._averaged(standard)
-        return self._averages[standard].get(name, self.unknown(name))
+            self._averages[standard] = self._averaged(standard)
+        return self._averages[standard][name]
+
+    def _dispersion(self, standard: Standard) -> Band:
+        if self.full.exact.is_linear:  # it is then a deviance, which stopping early hardly moves
+            deviance = self._allowed_in(self.full, "deviance", standard)
+            return deviance / float(self.full.exact.df_residual)
+        return self._allowed_in(self.full, "dispersion", standard)
+
+    def _bics(self, standard: Standard) -> list[Band]:
+        n, dispersion = self.problem.n_rows, self._dispersion(standard)
+        log_n = Band(math.log(n), self.backward_error * math.log(n))
+        return [
+            self._allowed_in(truth, "deviance", standard) / dispersion
+            - log_n * (n - 1 - len(model))
+            for model, truth in self.near.items()
+        ]
+
+    def has_clear_window(self, standard: Standard) -> bool:
+        bics = self._bics(standard)
+        margins = [bic - bics[0] - 2 * math.log(self.problem.odds_ratio) for bic in bics]
+        return all(margin.radius < min(abs(margin.value), _FRINGE) for margin in margins)
 
     def _averaged(self, standard: Standard) -> dict[str, Band]:
-        n, dispersion = self.problem.n_rows, self.full.allowed("dispersion", standard)
-        if self.full.exact.is_linear:  # it is then a deviance, which stopping early hardly moves
-            dispersion = self.full.allowed("deviance", standard) / self.full.exact.df_residual
-        log_n = Band(math.log(n), self.backward_error * math.log(n))
-        bics = [
-            truth.allowed("deviance", standard) / dispersion - log_n * (n - 1 - len(model))
-            for model, truth in self._near.items()
-        ]
-        bands = {"dispersion": dispersion, "best_bic": bics[0]}
-        gaps = [bic - bics[0] - 2 * math.log(self.problem.odds_ratio) for bic in bics]
-        if not all(gap.radius < min(abs(gap.value), _FRINGE) for gap in gaps):
-            return {"dispersion": dispersion}  # a sound library may keep other models
-
+        dispersion, bics = self._dispersion(standard), self._bics(standard)
+        bands = {"dispersion": dispersion}
         estimates = []
         for model in self.exact.models:
             coef, se, own = (
-                self._near[model].allowed(name, standard) for name in ("coef", "se", "dispersion")
+                self._allowed_in(self.near[model], name, standard)
+                for name in ("coef", "se", "dispersion")
             )
             variances = se * se / own * dispersion
             columns = self.exact.columns_of(model)

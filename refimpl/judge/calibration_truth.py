@@ -6,6 +6,7 @@ import numpy as np
 
 from refimpl.contract.problem import CalibrationProblem
 from refimpl.judge.band import Band
+from refimpl.judge.policy import Gap
 from refimpl.judge.truth import Standard, Truth
 from refimpl.models.calibration_outputs import CalibrationOutputs
 
@@ -13,6 +14,14 @@ from refimpl.models.calibration_outputs import CalibrationOutputs
 class CalibrationTruth(Truth):
     problem: CalibrationProblem
     condition = 1.0  # every sum is of terms of one sign
+    gaps = (
+        Gap(
+            "a probability lies on a break",
+            "breaks are rounded, and libraries close bins on either side",
+            lambda truth, _: truth.on_a_break,
+            "bin_*",
+        ),
+    )
 
     def __init__(self, problem: CalibrationProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows)
@@ -22,7 +31,6 @@ class CalibrationTruth(Truth):
 
     @cached_property
     def on_a_break(self) -> bool:
-        """Either bin is then right: breaks are rounded, and libraries close bins on either side."""
         ordered, bins = self._ordered, self.problem.bins
         if bins == 1:
             return False
@@ -42,6 +50,10 @@ class CalibrationTruth(Truth):
         return self.on_a_break or len(self._ordered) < self.problem.bins
 
     @property
+    def owed(self) -> bool:
+        return not self.degenerate
+
+    @property
     def ordinary(self) -> bool:
         return not self.degenerate and bool(np.ptp(self.problem.y) > 0)
 
@@ -51,8 +63,6 @@ class CalibrationTruth(Truth):
 
     def _bound(self, name: str, standard: Standard) -> Band:
         exact, by_bin = getattr(self.exact, name), name.startswith("bin_")
-        if by_bin and self.on_a_break:
-            return Band(exact, np.inf)
         size = exact
         if standard.normwise:  # a sum may be taken as the difference of two longer ones
             weights = self.exact.bin_weight

@@ -1,13 +1,16 @@
 """What a property asserts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from refimpl.contract.problem import Problem
 from refimpl.exact.arithmetic import Number
 from refimpl.judge.band import Band
+
+if TYPE_CHECKING:
+    from refimpl.judge.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Comparison:
     left: Number
     right: Number
     relation: str = "="
+    about: "Trial | None" = None  # the one fit that it concerns, if it is a test of exactness
 
     def assess(self) -> tuple[float | None, Discrepancy | None]:
         """The largest share of an allowance used, None if nothing could be judged; and any breach."""
@@ -69,7 +73,17 @@ class Statement:
         return (0.0, None) if self.true else (np.inf, Discrepancy(self.complaint, given=self.given))
 
 
-Claim = Comparison | Statement
+@dataclass(frozen=True)
+class Unanswered:
+    """One of several problems was refused, which does not end the check of the others."""
+
+    trial: "Trial"
+
+    def assess(self) -> tuple[float | None, Discrepancy | None]:
+        return np.inf, Discrepancy(self.trial.refusal)
+
+
+Claim = Comparison | Statement | Unanswered
 
 
 def equal(label: str, left: Number, right: Number) -> Claim:

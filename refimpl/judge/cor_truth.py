@@ -9,7 +9,8 @@ import numpy as np
 from refimpl.contract.problem import Array, CorrelationProblem
 from refimpl.exact.distributions import t_tail
 from refimpl.judge.band import Band
-from refimpl.judge.truth import Standard, Truth, moderate, unknown_like
+from refimpl.judge.policy import Gap
+from refimpl.judge.truth import Standard, Truth
 from refimpl.models.cor import cor, ranks
 
 _MAX_ENUMERATED = 8
@@ -17,11 +18,22 @@ _MAX_ENUMERATED = 8
 
 class CorrelationTruth(Truth):
     problem: CorrelationProblem
+    gaps = (
+        Gap(
+            f"Spearman's p-value comes from the permutations of over {_MAX_ENUMERATED} rows",
+            "libraries approximate it, each in another way",
+            lambda truth, standard: (
+                truth.permutes(standard) and truth.problem.n_rows > _MAX_ENUMERATED
+            ),
+            "p_value",
+        ),
+    )
 
     def __init__(self, problem: CorrelationProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows)
         self.exact = cor(**vars(problem))
         self.singular = math.isnan(self.exact.r)
+        self.solvable = not self.singular
         ranked = problem.method == "spearman"
         columns = [ranks(v) if ranked else v.astype(np.float64) for v in (problem.x, problem.y)]
         self._columns = columns
@@ -33,15 +45,24 @@ class CorrelationTruth(Truth):
 
     @property
     def ordinary(self) -> bool:
-        return (
-            not self.degenerate
-            and self.condition < self.in_this_precision(1e6)
-            and moderate(self.problem, self.in_this_precision(1e16))
-        )
+        return not self.degenerate and self.is_ordinary_at(self.condition)
+
+    @property
+    def owed(self) -> bool:
+        """R's test needs three pairs."""
+        return self.first_order and self.problem.n_rows > 2
 
     @property
     def benign(self) -> bool:
-        return self.condition < self.in_this_precision(1e3) and abs(self.exact.r) < 0.999
+        return self.is_benign_at(max(self.condition, 1 / (1 - abs(self.exact.r) + self.roundoff)))
+
+    def permutes(self, standard: Standard) -> bool:
+        problem = self.problem
+        return (
+            standard.conventions.of("spearman_test") == "permutation"
+            and problem.method == "spearman"
+            and all(len(np.unique(v)) == problem.n_rows for v in (problem.x, problem.y))
+        )
 
     def _bound(self, name: str, standard: Standard) -> Band:
         if name == "cov":
@@ -58,12 +79,7 @@ class CorrelationTruth(Truth):
         if name == "r":
             return band
         problem = self.problem
-        untied = all(len(np.unique(v)) == problem.n_rows for v in (problem.x, problem.y))
-        if (
-            standard.conventions.of("spearman_test") == "permutation"
-            and problem.method == "spearman"
-            and untied
-        ):
+        if self.permutes(standard):
             return self._permutation_p_value()
         if problem.alternative == "two.sided":
             return 2 * abs(band).through(self._upper_tail)
@@ -75,8 +91,6 @@ class CorrelationTruth(Truth):
 
     def _permutation_p_value(self) -> Band:
         problem = self.problem
-        if problem.n_rows > _MAX_ENUMERATED:
-            return unknown_like(0)
         null, observed = (
             _rank_products(problem.n_rows),
             (ranks(problem.x) - 1) @ (ranks(problem.y) - 1),

@@ -5,7 +5,7 @@ import numpy as np
 from refimpl.contract.problem import DensityProblem
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.judge.band import Band
-from refimpl.judge.truth import Standard, Truth, moderate
+from refimpl.judge.truth import Standard, Truth
 from refimpl.models.density import Density
 
 
@@ -26,14 +26,11 @@ class DensityTruth(Truth):
 
     @property
     def ordinary(self) -> bool:
-        limit = self.in_this_precision(1e6)
-        return self._unscaled_condition < limit and moderate(
-            self.problem, self.in_this_precision(1e16)
-        )
+        return self.is_ordinary_at(self._unscaled_condition)
 
     @property
     def benign(self) -> bool:
-        return self._unscaled_condition < self.in_this_precision(1e3)
+        return self.is_benign_at(self._unscaled_condition)
 
     def _bound(self, name: str, standard: Standard) -> Band:
         y, mean = self.problem.y.astype(np.float64), self.problem.mean.astype(np.float64)

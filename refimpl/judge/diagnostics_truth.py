@@ -7,8 +7,9 @@ from scipy import linalg, special
 
 from refimpl.contract.problem import Array, DiagnosticsProblem, LinearProblem
 from refimpl.exact.distributions import chi_squared_tail, t_two_tails
+from refimpl.judge import policy
 from refimpl.judge.band import Band
-from refimpl.judge.submodel_truth import SubmodelTruth
+from refimpl.judge.submodel_truth import BORDERLINE, SubmodelTruth
 from refimpl.judge.truth import Standard
 from refimpl.models.assumptions.battery import Battery, of_series
 from refimpl.models.assumptions.formulas import SeriesFormulas, harvey_collier
@@ -23,6 +24,23 @@ def _(x: Band, df: int) -> Band:
 class DiagnosticsTruth(SubmodelTruth):
     problem: DiagnosticsProblem
     exact: Battery
+    gaps = (
+        BORDERLINE,
+        policy.Gap(
+            "the first rows are singular",
+            "libraries start the recursion in different ways",
+            lambda truth, _: not np.isfinite(truth.start),
+            "recursive_residuals harvey_*",
+        ),
+        policy.Gap(
+            "a leverage is 1, or one row holds all of the residual",
+            "that row has no studentized residual",
+            lambda truth, standard: (
+                not np.isfinite(truth.full.allowed("rstudent", standard).radius).all()
+            ),
+            "outlier*",
+        ),
+    )
 
     def __init__(self, problem: DiagnosticsProblem, roundoff: float) -> None:
         size = problem.n_rows + len(problem.names)
@@ -31,20 +49,20 @@ class DiagnosticsTruth(SubmodelTruth):
         self._series: dict[bool, SeriesFormulas] = {}
 
     @property
-    def fragile(self) -> bool:
-        return self.full.fragile
+    def owed(self) -> bool:
+        """lmtest refuses a recursion whose first rows are nearly singular."""
+        return super().owed and self.start < self.in_this_precision(policy.NEAR_DEPENDENCE)
 
     @cached_property
     def ordinary(self) -> bool:
-        """Most libraries refuse a recursion whose first rows are singular."""
-        return self.full.ordinary and self._start < self.in_this_precision(1e6)
+        return self.full.ordinary and self.is_ordinary_at(self.start)
 
     @property
     def benign(self) -> bool:
-        return self.full.benign and self._start < self.in_this_precision(1e3)
+        return self.full.benign and self.is_benign_at(self.start)
 
     @cached_property
-    def _start(self) -> float:
+    def start(self) -> float:
         """The normwise condition number of the rows that start the recursion."""
         rank = len(self.exact.fit.kept)
         if self.singular or self.exact.recursive.pivots != list(range(rank)):
@@ -105,8 +123,6 @@ class DiagnosticsTruth(SubmodelTruth):
 
     def _largest(self, standard: Standard) -> Band:
         sizes = abs(self.full.allowed("rstudent", standard))
-        if not np.isfinite(sizes.radius).all():
-            return self.unknown("outlier")
         largest = sizes.value.max()
         return Band(largest, (sizes.value + sizes.radius).max() - largest)
 
@@ -116,16 +132,16 @@ class DiagnosticsTruth(SubmodelTruth):
         The textbook recursion updates an inverse, and so keeps the squared condition number of
         its worst step for good. That is imprecise, not wrong.
         """
-        if not np.isfinite(self._start):
-            return self.unknown("recursive_residuals")
         scaled, unscaled, scale, rho = self._prefixes
         e = self.backward_error
         radius = e * (scale + scaled * rho)
         if standard.normwise:
             worst = np.maximum.accumulate(unscaled)
             radius += e * worst**2 * (np.maximum.accumulate(scale) + rho)
-            radius[e * worst**2 > 0.1] = np.inf
-        radius[np.maximum.accumulate(scaled) > self.in_this_precision(5e6)] = np.inf
+            radius[e * worst**2 > policy.FIRST_ORDER] = np.inf
+        radius[np.maximum.accumulate(scaled) > self.in_this_precision(policy.NEAR_DEPENDENCE)] = (
+            np.inf
+        )
         none = np.full(len(self.exact.fit.kept), np.inf)
         return Band(self.exact.recursive_residuals, np.append(none, radius))
 

@@ -7,8 +7,10 @@ import numpy as np
 
 from refimpl.contract.errors import InputError, NotCertified
 from refimpl.contract.glossary import GLOSSARY
+from refimpl.judge import policy
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
+from refimpl.judge.verdict import Status
 
 ALL_DIGITS = 16.0
 
@@ -33,10 +35,16 @@ def fewest_digits(trial: Trial, name: str, standard: Standard) -> float | None:
     return None if np.isnan(digits).all() else float(np.nanmin(digits))
 
 
+def _counts(trial: Trial, standard: Standard) -> bool:
+    """Whether a wrong number would be held against the target."""
+    held = policy.on_wrong_number(trial, standard, is_nan=False) is Status.FAIL
+    return held and not trial.truth.degenerate
+
+
 def digits_by_example(trials: Iterable[Trial], name: str, standard: Standard) -> list[float]:
     counts = []
     for trial in trials:
         with suppress(InputError, NotCertified), np.errstate(all="ignore"):
-            if name in trial.answer.values and not (trial.excused or trial.truth.degenerate):
+            if name in trial.answer.values and _counts(trial, standard):
                 counts.append(fewest_digits(trial, name, standard))
     return [count for count in counts if count is not None]

@@ -1,13 +1,12 @@
-"""The error allowed in each quantity of a GLM, which is mostly that of stopping early.
+"""The error allowed in each quantity of a GLM, given how far from the maximum a library stopped.
 
-A solver may stop d standard errors from the maximum. The reference's own formulas carry that to
-everything else. See docs/tolerances.md.
+The reference's own formulas carry that distance to everything else. See docs/tolerances.md.
 """
 
 import math
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import fmpq
@@ -16,89 +15,173 @@ from scipy import linalg
 from refimpl.contract.problem import Array
 from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.arithmetic import sqrt
+from refimpl.judge import policy
 from refimpl.judge.band import Band
 from refimpl.judge.glm_centre import Centre
-from refimpl.judge.lm_bounds import critical_band
-from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, unknown_like
+from refimpl.judge.lm_bounds import COUNTING_GAPS, critical_band
+from refimpl.judge.policy import Gap
+from refimpl.judge.truth import Standard
 from refimpl.models.generalised.families import GAMMA, GAUSSIAN
 from refimpl.models.generalised.formulas import GlmFormulas, GlmRows
 from refimpl.models.generalised.glm import GlmFit
 
-# Beyond these, an answer is wrong rather than imprecise: standard errors, and a relative error.
-STOPPING_LIMIT = 0.05
-_DERIVED_LIMIT = 2e-3
+if TYPE_CHECKING:
+    from refimpl.judge.glm_truth import GlmTruth
+
 _PER_ROW = ("hat", "rstandard", "cooks_distance")
+_LIKELIHOODS = "*log_lik aic bic"
+
+GAPS = (
+    Gap(
+        "a fitted mean is within 1e-10 of the end of its range",
+        "libraries clip it, each at another place",
+        lambda truth, _: truth.clipped,
+    ),
+    Gap(
+        "the working weights alias other columns than the prior weights",
+        "the rank is open to judgement",
+        lambda truth, _: truth.step.exact.kept != truth.exact.kept,
+    ),
+    *COUNTING_GAPS,
+    Gap(
+        "frequencies are not whole, and the standard errors are HC1",
+        "as for that sandwich",
+        lambda truth, standard: (
+            truth.model(standard).fractional
+            and standard.conventions.of("glm_standard_errors") == "hc1"
+        ),
+        "vcov se statistic p_value conf_int",
+    ),
+    Gap(
+        "a weight is zero",
+        "R counts the row here, and nowhere else",
+        lambda truth, _: not truth.rows.prior.all(),
+        "bic",
+    ),
+    Gap(
+        "the family is a quasi one",
+        "it has no likelihood",
+        lambda truth, _: truth.rows.family.saturated is None,
+        _LIKELIHOODS,
+    ),
+    Gap(
+        "a count is not whole",
+        "R rounds it or gives minus infinity, and libraries use the gamma function",
+        lambda truth, standard: not truth.model(standard).whole_counts,
+        _LIKELIHOODS,
+    ),
+    Gap(
+        "rows of weight zero count towards n, and the dispersion is estimated",
+        "such a row has a log density of minus infinity",
+        lambda truth, standard: (
+            truth.model(standard).zeros_counted and truth.rows.family.estimates_dispersion
+        ),
+        _LIKELIHOODS,
+    ),
+    Gap(
+        "a weighted Gamma or inverse Gaussian likelihood takes Pearson's dispersion",
+        "a weight may multiply the log density, or divide the dispersion",
+        lambda truth, standard: (
+            truth.model(standard).has_two_weightings
+            and not truth.model(standard).takes_mean_deviance
+        ),
+        "log_lik aic bic",
+    ),
+    Gap(
+        "the null likelihood takes another dispersion than R's",
+        "it has two weightings, or the null model's Pearson statistic has no bound",
+        lambda truth, standard: (
+            truth.model(standard).has_two_weightings
+            if standard.conventions.of("glm_null_dispersion") == "full_model"
+            else truth.rows.family.estimates_dispersion
+            and not truth.model(standard).takes_mean_deviance
+        ),
+        "null_log_lik",
+    ),
+    Gap(
+        "the null model has no maximum",
+        "libraries stop at different places",
+        lambda truth, standard: not truth.model(standard).null.exists,
+        "null_*",
+    ),
+    Gap(
+        "the null model has an intercept that the columns only span",
+        "the constant may count as a term or not",
+        lambda truth, standard: (
+            len(truth.model(standard).null.kept) > truth.exact.intercept
+            and truth.step.geometry.spans_constant
+            and standard.conventions.of("glm_model_df") == "slopes"
+        ),
+        "df_model",
+    ),
+    Gap(
+        "the information is the observed one, under a link that is not canonical",
+        "beside such a sandwich, the library may use either information",
+        lambda truth, standard: (
+            standard.conventions.of("glm_information") == "observed"
+            and truth.problem.link != truth.rows.family.default_link
+        ),
+        "se_classical",
+    ),
+    Gap(
+        "the observed information puts a leverage above 1",
+        "1 - hat means nothing",
+        lambda truth, standard: truth.model(standard).beyond_unit_leverage.any(),
+        "*_hc[23]",
+    ),
+)
 
 
 class BoundedGlm(GlmFormulas):
-    def __init__(
-        self,
-        exact: GlmFit,
-        centre: Centre,
-        step: LinearTruth,
-        standard: Standard,
-        frequencies: bool,
-    ) -> None:
-        """`step` is the least-squares fit at the maximum."""
-        self.centre, plain = centre, centre.rows
-        self.exact, self.plain, self.step, self.normwise = exact, plain, step, standard.normwise
+    def __init__(self, truth: "GlmTruth", standard: Standard) -> None:
+        exact, step, plain = truth.exact, truth.step, truth.rows
+        self.centre, self.exact, self.plain, self.step = truth.centre, exact, plain, step
         self.choice, self.family, self.link = standard.conventions.of, plain.family, plain.link
         self.rounding, self.e = step.model(Standard()), step.backward_error
-        prior = plain.prior
-        self.frequencies = frequencies or (
+        self.normwise, prior = standard.normwise, plain.prior
+        self.frequencies = truth.problem.has_frequencies or (
             exact.data.weights is not None and self.choice("weights") == "frequency"
         )
+        self.fractional = self.frequencies and bool((prior % 1).any())
         self.zeros_counted = self.choice("zero_weights") == "counted" and not prior.all()
         self.n = (
             prior.sum() if self.frequencies else len(prior) if self.zeros_counted else exact.data.n
         )
         self.rank, self.intercept = len(exact.kept), exact.intercept
 
-        self.unit = centre.unit
-        # R's rule, a relative change in deviance below 1e-8, leaves its weights a quarter of this behind.
-        converged = min(
-            4 * (self.e + 1e-8) ** 0.5 * math.sqrt(1 + centre.deviance / (self.unit**2 or 1)), 0.02
-        )
-        self.slack = max(converged, standard.slack) + self.normwise * self.e * step.condition**2
+        # Comparing deviances cannot place a maximum more closely than this.
+        resolution = math.sqrt(self.e * truth.centre.deviance)
         # How far the linear predictor may be off, in the norm of the working weights.
-        self.distance = self.slack * self.unit + self.rounding.residual_error
-        reach = STOPPING_LIMIT if self.normwise else self.slack
+        self.distance = max(standard.slack, resolution) + truth.rounding(standard)
+        self.lag = max(standard.lag, self.distance)
+        # The share of its deviance by which the null model's fit, which is not seen, may fall short.
+        share = min(standard.lag / (truth.spread(standard) or math.inf), policy.FURTHEST_STOP)
+        self._null_shortfall = policy.stop_of_r(self.e) ** 2 + share**2
+        self.inversion_error = self.e * step.condition
+        if standard.normwise:
+            self.inversion_error *= step.condition
+            self.inversion_error += policy.a_third_of_the_digits(step.roundoff)
         self.coef = Band(
-            centre.coef,
-            reach * self.unit * step.geometry.spread + self.rounding.coef.radius,
+            truth.centre.coef, self.distance * step.geometry.spread + self.rounding.coef.radius
         )
 
     def quantity(self, name: str) -> Band:
         if name in ("rank", "df_residual", "df_null"):
             return Band(getattr(self, name), self.frequencies * self.e * self.n)
         if name == "df_model":
-            return self._df_model()
+            return Band(self.rank - (self.intercept or self.choice("glm_model_df") == "rank-1"))
         if "_hc" in name:
             covariance = self._sandwich(int(name[-1]))
             band = covariance if name.startswith("vcov") else sqrt(covariance.diagonal())
         elif name in _PER_ROW:
             rows = self.influence_rows
             band = getattr(rows, name).widened(np.where(self.plain.prior, 0, np.inf))
-            band = band.widened(np.where(self._beyond_unit_leverage & (name != "hat"), np.inf, 0))
+            band = band.widened(np.where(self.beyond_unit_leverage & (name != "hat"), np.inf, 0))
             # A step from the other rows' total score is not exactly 0, even for a row of no influence.
             band = band.widened(self.e * (name == "cooks_distance"))
-            band = (
-                unknown_like(band)
-                if self.frequencies or (self.zeros_counted and name != "hat")
-                else band
-            )
         else:
-            band = Band.of(getattr(self.rows if hasattr(GlmRows, name) else self, name))
-        derived = self.normwise and name not in (
-            "coef",
-            "linear_predictor",
-            "log_lik",
-            "null_log_lik",
-            "aic",
-            "bic",
-        )
-        return Band.of(band.widened(derived * _DERIVED_LIMIT * np.abs(band.value)))
+            band = getattr(self.rows if hasattr(GlmRows, name) else self, name)
+        return Band.of(band)
 
     @cached_property
     def rows(self) -> "BoundedGlmRows":
@@ -132,7 +215,7 @@ class BoundedGlm(GlmFormulas):
         return self._deviance(self.centre.deviance)
 
     @cached_property
-    def _null(self) -> GlmFit:
+    def null(self) -> GlmFit:
         return self._null_centre.fit
 
     @property
@@ -143,24 +226,17 @@ class BoundedGlm(GlmFormulas):
     @cached_property
     def null_deviance(self) -> Band:
         value = self._null_centre.deviance
-        band = self._deviance(value).widened(self.slack**2 * value)
-        return band if self._null.exists else unknown_like(band)
+        floor = policy.R_DEVIANCE_FLOOR * (not self.family.estimates_dispersion)
+        return self._deviance(value).widened(self._null_shortfall * (value + floor))
 
     @property
     def df_null(self) -> float:
-        return self.n - len(self._null.kept)
-
-    def _df_model(self) -> Band:
-        """A null model with an intercept is nested only in columns that span a constant."""
-        if self.choice("glm_model_df") == "rank-1":
-            return Band(self.rank - 1)
-        band = Band(self.rank - self.intercept)
-        nested = len(self._null.kept) > self.intercept and self.step.geometry.spans_constant
-        return unknown_like(band) if nested else band
+        return self.n - len(self.null.kept)
 
     @cached_property
     def pearson(self) -> Band:
-        return Band.of(self.rows.pearson_squares[self.exact.data.weighted_rows].sum())
+        squares = self.rows.as_reported(self.rows.pearson_squares)
+        return squares[self.exact.data.weighted_rows].sum()
 
     @property
     def parameters(self) -> int:
@@ -187,25 +263,11 @@ class BoundedGlm(GlmFormulas):
     def variances(self) -> Band:
         return self.vcov.diagonal()
 
-    @property
-    def se_classical(self) -> Band:
-        """Beside a sandwich from the observed information, it may use either information."""
-        band = Band.of(super().se_classical)
-        observed = self.choice("glm_information") == "observed"
-        return (
-            unknown_like(band) if observed and self.link.name != self.family.default_link else band
-        )
-
     def _sandwich(self, kind: int) -> Band:
-        band = Band.of(self.corrected(kind, self.influence_rows.sandwich(kind)))
-        # The corrections for leverage and for n - p presume whole copies of rows.
-        fractional = self.frequencies and (self.plain.prior % 1).any()
-        undefined = kind > 1 and self._beyond_unit_leverage.any()
-        return unknown_like(band) if fractional or undefined else band
+        return Band.of(self.corrected(kind, self.influence_rows.sandwich(kind)))
 
     @cached_property
-    def _beyond_unit_leverage(self) -> Array:
-        """The observed information can put a leverage above 1, where 1 - hat means nothing."""
+    def beyond_unit_leverage(self) -> Array:
         return self.influence_rows.hat.value > 1
 
     @property
@@ -213,32 +275,31 @@ class BoundedGlm(GlmFormulas):
         wald = Band.of(self.intervals(self.coef, self.se, CONFIDENCE))
         if self.choice("glm_interval") == "wald":
             return wald
-        # R interpolates the profile from a grid, which is good to about a hundredth of the width.
         ends = self.centre.profile_limits
         half_widths = np.abs(ends - self.coef.value[:, None])
-        return Band(ends, wald.radius + (0.05 if self.normwise else 0.01) * half_widths)
+        straight = critical_band(CONFIDENCE, math.inf, 0).value * self.se.value[:, None]
+        bend = np.abs(half_widths - straight).max(axis=1, keepdims=True)
+        interpolation = np.fmin(policy.PROFILE_INTERPOLATION * half_widths, bend / 2)
+        return Band(ends, wald.radius + interpolation * (5 if self.normwise else 1))
+
+    @cached_property
+    def whole_counts(self) -> bool:
+        rows, family = self.exact.data.weighted_rows, self.family
+        y, weights = self.plain.y[rows], self.plain.prior[rows]
+        if family.log_count is None:
+            return True
+        counts = np.append(y * weights, weights) if family.range[1] == 1 else y
+        return bool(np.allclose(counts, np.rint(counts), 0, 1e-9))
 
     @cached_property
     def totals(self) -> Any:
         plain, rows = self.plain, self.exact.data.weighted_rows
         y, weights, family = plain.y[rows], plain.prior[rows], self.family
-        counts = y * weights if family.range[1] == 1 else y
         ways = np.zeros(1)
         if family.log_count:
-            # R rounds a count that is not whole, or gives -Inf; libraries use the gamma function.
-            whole = np.allclose(counts, np.rint(counts), 0, 1e-9) and (
-                family.range[1] > 1 or not (weights % 1).any()
-            )
-            trials = (
-                np.ones_like(y)
-                if self.frequencies or self.choice("binomial_coefficient") == "omitted"
-                else weights
-            )
-            ways = (
-                np.append(family.log_count(y, weights, trials), (plain.peak * plain.prior)[rows])
-                if whole
-                else ways * np.nan
-            )
+            single = self.frequencies or self.choice("binomial_coefficient") == "omitted"
+            trials = np.ones_like(y) if single else weights
+            ways = np.append(family.log_count(y, weights, trials), (plain.peak * plain.prior)[rows])
         sums = {
             "log_counts": ways,
             "log_weights": np.log(weights) * (not self.frequencies),
@@ -267,25 +328,24 @@ class BoundedGlm(GlmFormulas):
         )
 
     @property
-    def _takes_mean_deviance(self) -> bool:
+    def takes_mean_deviance(self) -> bool:
         choice = self.choice("glm_likelihood_dispersion")
         return choice == "deviance/n" or (choice.endswith("unless_linear") and self.exact.is_linear)
 
+    @property
+    def has_two_weightings(self) -> bool:
+        skewed = self.family.estimates_dispersion and self.family is not GAUSSIAN
+        return skewed and self.exact.data.weights is not None and not self.frequencies
+
     def _log_lik_by(self, deviance: Band, dispersion: Band | None) -> Band:
         """At an estimate of the dispersion; or, as in R, at the mean deviance."""
-        family = self.family
-        if family.saturated is None or (family.estimates_dispersion and self.zeros_counted):
-            return unknown_like(0)
-        if dispersion is None or not family.estimates_dispersion:
-            return self._log_lik(deviance, Band.of(self.likelihood_dispersion(deviance)))
-        if family is not GAUSSIAN and self.exact.data.weights is not None and not self.frequencies:
-            # A weight may multiply the log density, or divide the dispersion.
-            return unknown_like(0)
+        if dispersion is None or not self.family.estimates_dispersion:
+            dispersion = Band.of(self.likelihood_dispersion(deviance))
         return self._log_lik(deviance, dispersion)
 
     @cached_property
     def log_lik(self) -> Band:
-        if self._takes_mean_deviance:
+        if self.takes_mean_deviance:
             return self._log_lik_by(self.deviance, None)
         by_rows = self.choice("glm_likelihood_dispersion") == "pearson/(n-1)"
         return self._log_lik_by(
@@ -294,21 +354,8 @@ class BoundedGlm(GlmFormulas):
 
     @property
     def null_log_lik(self) -> Band:
-        if not self._null.exists:
-            return unknown_like(0)
-        if self.choice("glm_null_dispersion") == "full_model":
-            return self._log_lik_by(self.null_deviance, Band.of(self.dispersion))
-        if self._takes_mean_deviance or not self.family.estimates_dispersion:
-            return self._log_lik_by(self.null_deviance, None)
-        return unknown_like(0)  # the null model's Pearson statistic has no error bound
-
-    @property
-    def bic(self) -> Band:
-        """R counts rows of weight zero here, and nowhere else."""
-        band = Band.of(super().bic)
-        # A library whose only weights are frequencies may count its rows, or their sum.
-        either = self.frequencies and self.choice("weights") == "frequency"
-        return band if self.plain.prior.all() and not either else unknown_like(band)
+        borrowed = self.choice("glm_null_dispersion") == "full_model"
+        return self._log_lik_by(self.null_deviance, Band.of(self.dispersion) if borrowed else None)
 
 
 class BoundedGlmRows(GlmRows):
@@ -330,13 +377,16 @@ class BoundedGlmRows(GlmRows):
         self._whitened = plain.design @ self._root
         self._reach = np.linalg.norm(self._whitened, axis=1)
 
-    @cached_property
-    def linear_predictor(self) -> Band:
+    def _predictor_within(self, distance: float) -> Band:
         model, eta = self.model, self.model.plain.linear_predictor
-        radius = model.distance * self._reach + model.e * (np.abs(eta) + np.abs(self.offset))
+        radius = distance * self._reach + model.e * (np.abs(eta) + np.abs(self.offset))
         return Band(eta, np.where((self.prior == 0) & model.exact.aliased.any(), np.inf, radius))
 
-    def _following(self, formula: str) -> Band:
+    @cached_property
+    def linear_predictor(self) -> Band:
+        return self._predictor_within(self.model.distance)
+
+    def _following(self, formula: str, lagging: bool = False) -> Band:
         """A function of one row's linear predictor, without interval arithmetic's overestimate."""
         plain = self.model.plain
 
@@ -347,18 +397,24 @@ class BoundedGlmRows(GlmRows):
             rows.linear_predictor = eta
             return np.asarray(getattr(rows, formula))
 
-        band = self.linear_predictor.through(at)
+        eta = self._predictor_within(self.model.lag) if lagging else self.linear_predictor
+        band = eta.through(at)
         return Band(*(np.where(self.prior, part, 0.0) for part in (band.value, 2 * band.radius)))
 
     @cached_property
     def weights(self) -> Band:
-        return self._following("observed_weights" if self._observed else "weights")
+        return self._following("observed_weights" if self._observed else "weights", lagging=True)
+
+    def as_reported(self, values: Band) -> Band:
+        """R forms these from the working residuals and the weights of the iterate before."""
+        weights = self._following("weights", lagging=True) if self._observed else self.weights
+        lag = weights.radius / np.where(self.prior, weights.value, 1.0)
+        return values.widened(lag * np.abs(values.value))
 
     @cached_property
     def scores(self) -> Band:
-        return self._following("scores").widened(
-            self.model.e * np.abs(self.prior * self.model.plain.gain * self.y.value)
-        )
+        rounding = self.model.e * np.abs(self.prior * self.model.plain.gain * self.y.value)
+        return self.as_reported(self._following("scores").widened(rounding))
 
     @cached_property
     def deviance_residuals(self) -> Band:
@@ -397,9 +453,9 @@ class BoundedGlmRows(GlmRows):
             else np.eye(len(information))
         )
         size = np.linalg.norm(core, 2) if len(core) else 1.0
-        drift = size * (
-            self._reach**2 @ self.weights.radius + self.model.e * self.model.step.condition
-        )
+        shares = self.weights.radius / np.where(self.prior, self.model.step.geometry.weights, 1.0)
+        moved = min(self._reach**2 @ self.weights.radius, shares.max())
+        drift = size * (moved + self.model.inversion_error)
         return core, size * drift / (1 - drift) if drift < 0.5 else np.inf
 
     @cached_property

@@ -1,10 +1,9 @@
 """A GLM's maximum in doubles, around which its allowed errors are laid out.
 
-A solver may stop far further from the maximum than doubles err. So most outputs pass against these
-values, and the proved ones are worked out only for an output that is in doubt.
+Every allowance is far wider than the error of doubles. So most outputs pass against these values,
+and the proved ones are worked out only for an output that is in doubt.
 """
 
-import math
 from functools import cached_property
 from types import SimpleNamespace
 
@@ -19,7 +18,6 @@ from refimpl.models.lm_data import ONES
 
 # Doubles serve while the residuals keep half their digits.
 _MOST_CANCELLATION = 1e7
-_MOST_OVERDISPERSION = 100
 
 
 class Centre:
@@ -71,15 +69,6 @@ class Centre:
         df = fit.data.n - len(fit.kept)
         rough = self.rough and df > 0
         return self._total(self.rows.pearson_squares) / df if rough else float(fit.dispersion)
-
-    @cached_property
-    def unit(self) -> float:
-        """The spread by which a distance from the maximum is counted in standard errors.
-
-        Huge weights shrink a fixed dispersion's errors to less than any relative rule can resolve.
-        """
-        least = self.deviance / (_MOST_OVERDISPERSION * self.fit.data.n)
-        return math.sqrt(max(self.dispersion, least)) if self.dispersion >= 0 else math.nan
 
     @cached_property
     def profile_limits(self) -> Array:

@@ -74,6 +74,8 @@ def _response(sketch: Sketch, family: str, mu: Array, close: bool) -> tuple[Arra
         if close and "weights" in sketch.reach.options:
             weights = rng.integers(1, 6, len(mu)) * sketch.power(2, 6)
         grouped = weights is not None and not (weights % 1).any() and weights.max() < 1e7
+        # A weight may as well count copies of one outcome.
+        grouped &= close or sketch.choose([False, True])
         trials = np.maximum(weights, 1) if weights is not None and grouped else np.ones(len(mu))
         return rng.binomial(trials.astype(np.int64), mu) / trials, weights
     if kind == "poisson":

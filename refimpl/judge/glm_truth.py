@@ -8,14 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from refimpl.contract.conventions import Conventions
+from refimpl.contract.errors import InputError
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, GlmProblem, LinearProblem
+from refimpl.judge import policy
 from refimpl.judge.band import Band
-from refimpl.judge.glm_bounds import STOPPING_LIMIT, BoundedGlm
+from refimpl.judge.dependence import ColumnsTruth
+from refimpl.judge.glm_bounds import GAPS, BoundedGlm
 from refimpl.judge.glm_centre import Centre
+from refimpl.judge.iterative import IterativeTruth, shrunk
 from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.truth import Standard, Truth
+from refimpl.judge.truth import Standard
 from refimpl.models.generalised.glm import GlmFit, glm_fit
+from refimpl.models.generalised.scoring import fisher_scoring
 
 # Under these, any step of IRLS gives valid means, and there is only one maximum.
 _SAFE = {
@@ -26,94 +31,124 @@ _SAFE = {
 }
 
 
-class GlmTruth(Truth):
+class GlmTruth(ColumnsTruth, IterativeTruth):
     problem: GlmProblem
     exact: GlmFit
     predictor = "linear_predictor"
+    gaps = GAPS
 
-    def __init__(self, problem: GlmProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+    def __init__(self, problem: GlmProblem, roundoff: float, blur: float = 0.0) -> None:
+        super().__init__(problem, roundoff, blur)
         with warnings.catch_warnings(action="ignore"):
             self.exact = exact = glm_fit(**problem.for_estimates())
-        self.singular = bool(exact.aliased.any())
+        self.singular, self.solver = bool(exact.aliased.any()), (problem.family, problem.link)
         self.centre = Centre(exact)
         data, self.rows, self.rough = exact.glm, self.centre.rows, self.centre.rough
         weights = np.where(data.weights, self.rows.weights, 0.0)
         working = np.where(
             data.weights, self.rows.linear_predictor + self.rows.working_residuals, 0.0
         )
-        self.regular = (
+        self.solvable = bool(
             exact.exists
             and np.isfinite(weights + working).all()
             and (weights > 0).sum() == exact.data.n
         )
-        if not self.regular:
+        if not self.solvable:
             weights, working = data.weights, data.y
         self.step = LinearTruth(
             LinearProblem(problem.X, working, weights, self.rows.offset, problem.intercept),
             roundoff,
+            blur,
         )
-        self.condition = self.step.condition
+        self.condition, self.backward_error = self.step.condition, self.step.backward_error
+        self.amplification = max(1, self.condition / max(1, len(exact.kept)))
         self._models: dict[Standard, BoundedGlm] = {}
 
     def model(self, standard: Standard) -> BoundedGlm:
         if standard not in self._models:
-            self._models[standard] = BoundedGlm(
-                self.exact, self.centre, self.step, standard, self.problem.has_frequencies
-            )
+            self._models[standard] = BoundedGlm(self, standard)
         return self._models[standard]
 
     @cached_property
-    def fragile(self) -> bool:
-        """Libraries clip means that come this near the end of their range."""
+    def clipped(self) -> bool:
         mean, rows = self.rows.mean, self.exact.data.weighted_rows
         nearest = (
             np.minimum(mean.mu, mean.rest) if self.rows.family.range[1] == 1 else np.abs(mean.mu)
         )
-        clipped = not self.exact.is_linear and not nearest[rows].min() > 1 / self.in_this_precision(
-            1e10
-        )
-        return (
-            clipped
-            or not self.regular
-            or self.step.fragile
-            or self.step.exact.kept != self.exact.kept
-        )
+        limit = 1 / self.in_this_precision(policy.CLIPPED_MEAN)
+        return not (self.exact.is_linear or nearest[rows].min() > limit)
 
-    @property
-    def first_order(self) -> bool:
-        return self.regular and super().first_order
+    @cached_property
+    def owed(self) -> bool:
+        if not (self.first_order and self.step.owed) or self.gap("*", Standard()):
+            return False
+        try:
+            return fisher_scoring(self.exact).converged
+        except InputError:  # R asks for starting values, or warns that it has cut a step short
+            return False
 
     @property
     def degenerate(self) -> bool:
-        return not self.regular or self.step.degenerate
+        return not self.solvable or self.step.degenerate
 
     @cached_property
     def ordinary(self) -> bool:
         safe = self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
         offset = self.rows.offset  # a solver's starting values may ignore it
         mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
-        return safe and mild and self.benign and self.step.ordinary and not self.fragile
+        return safe and mild and self.benign and self.step.ordinary and not self.clipped
 
     @property
     def benign(self) -> bool:
-        return self.regular and self.step.benign
+        return self.solvable and self.step.benign
 
-    def fair(self, standard: Standard, values: Mapping[str, Array]) -> Standard:
-        """A solver that stops early has its other outputs judged near its own coefficients."""
-        if not (standard.normwise and self.regular):
-            return standard
-        distance = math.inf
+    def spread(self, standard: Standard) -> float:
+        return math.sqrt(self.step.geometry.total_squares(self.problem.intercept))
+
+    def rounding(self, standard: Standard) -> float:
+        """Solving each step by the normal equations is imprecise, not wrong."""
+        squared = standard.normwise * self.backward_error * self.condition**2
+        rss_per_row = self.step.geometry.rss / self.exact.data.n
+        return self.step.model(Standard()).residual_error + squared * math.sqrt(rss_per_row)
+
+    @cached_property
+    def usual_stop(self) -> float:
+        """R's floor is in the units of a deviance only where the dispersion is fixed."""
+        floor = policy.R_DEVIANCE_FLOOR * (not self.rows.family.estimates_dispersion)
+        return policy.stop_of_r(self.backward_error) * math.sqrt(self.centre.deviance + floor)
+
+    @cached_property
+    def length(self) -> float:
+        """The distance over which the working weights change by their own size."""
+        rows, weights = self.rows, self.step.geometry.weights
+        # The most that the logarithm of a weight, expected or observed, changes by the predictor.
+        rate = 2 * abs(rows.mean.bend()) + abs(rows.family.variance_slope(rows.mean) * rows.gain)
+        squares = weights @ np.where(weights, rate, 0.0) ** 2
+        # A step is off by half the square of the one before; and the rate may be a third of this.
+        return float(6 * weights.sum() / np.sqrt(squares)) if squares else math.inf
+
+    def lag(self, distance: float, limit: float) -> float:
+        root = math.sqrt(distance * self.length) if self.length < math.inf else 0.0
+        # Under the canonical link scoring is Newton's method, and does not crawl.
+        step = self.usual_stop / (3 if self.problem.link == self.rows.family.default_link else 1)
+        return policy.newton_lag(root, len(self.exact.kept), step, limit)
+
+    def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
+        geometry = self.step.geometry
         if "coef" in values:
-            missed = (
-                self.problem.design @ np.nan_to_num(values["coef"])
-                - self.rows.design @ self.step.geometry.coef
-            )
-            distance = np.sqrt(self.step.geometry.weights @ missed**2) / self.centre.unit
-        limit = STOPPING_LIMIT * math.sqrt(max(1, len(self.exact.kept)))
-        return standard._replace(
-            slack=2.0 ** np.ceil(np.log2(distance + 1e-6)) if distance < limit else limit
-        )
+            theirs = self.design @ np.nan_to_num(values["coef"]) + geometry.offset
+        elif "linear_predictor" in values:
+            theirs = values["linear_predictor"]
+        elif "fitted" in values:
+            theirs = self.rows.link.forward(values["fitted"])
+        else:
+            return None
+        missed = np.where(geometry.weights, theirs - self.rows.linear_predictor, 0.0)
+        return np.asarray(np.sqrt(geometry.weights) * missed)
+
+    def rivals(self, standard: Standard) -> list[Array]:
+        slopes = np.arange(len(self.centre.coef)) >= self.problem.intercept
+        return shrunk(self.centre.coef, self.step.geometry.inverse, 1.0 * slopes)
 
     def mean(self, linear_predictor: Band) -> Band:
         return Band.of(self.rows.link.mean(linear_predictor).mu)
@@ -126,10 +161,8 @@ class GlmTruth(Truth):
         return super().differs(name, standard, other)
 
     def comparable(self, standard: Standard) -> bool:
-        return self.regular and not self.problem.has_frequencies
+        return self.solvable and not self.problem.has_frequencies
 
     def _bound(self, name: str, standard: Standard) -> Band:
         shape = GLOSSARY["glm"][name].shape
-        if not self.regular or self.step.exact.kept != self.exact.kept:
-            return self.unknown(name)
         return self.step.where_estimable(self.model(standard).quantity(name), shape)

@@ -40,4 +40,4 @@ def problem_of(case: dict[str, Any]) -> Problem:
 def _agrees(case: dict[str, Any], fit: Fit, _: Data) -> Claims:
     for name, stored in (case.get("values", {}) | case.get("certified", {})).items():
         if fit.offers(name):
-            yield fit.agreement(name, decode(stored))
+            yield from fit.agreement(name, decode(stored))

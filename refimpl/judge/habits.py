@@ -1,15 +1,21 @@
 """What a target does on the plainest problems, by which its other answers are read."""
 
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from refimpl.contract.conventions import Conventions
+from refimpl.judge.policy import ANY_STOP, Stop
 from refimpl.judge.strategies import Reach
 
 
 class Habits(NamedTuple):
     conventions: Conventions = Conventions()  # declared or inferred
-    routine_warnings: frozenset[str] = frozenset()
     reach: Reach = Reach(frozenset())
+    routine_warnings: frozenset[str] = frozenset()
+    routine_refusals: frozenset[str] = frozenset()
+    stops: Mapping[Hashable, Stop] = {}  # by `Truth.solver`
+    # Of a solver that has not been probed.
+    other_stop: Stop = ANY_STOP
 
 
 UNPROBED = Habits()

@@ -18,22 +18,94 @@ from refimpl.exact.arithmetic import sqrt
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 from refimpl.judge.band import Band
-from refimpl.judge.truth import Standard, unknown_like
+from refimpl.judge.policy import Gap
+from refimpl.judge.truth import Standard
 from refimpl.models.lm import LinearFit
 from refimpl.models.lm_data import ONES
 from refimpl.models.lm_formulas import LinearFormulas, PredictionFormulas, RowFormulas
 
-_INFLUENCE = (
-    "hat",
-    "rstandard",
-    "rstudent",
-    "cooks_distance",
-    "loo_sigma",
-    "dffits",
-    "dfbeta",
-    "dfbetas",
+_LEFT_OUT = "rstandard rstudent cooks_distance loo_sigma df[fb]* press"
+_TESTS = "vcov se statistic p_value conf_int"
+
+# Of both `lm` and `glm`, whose bounded models count rows alike.
+COUNTING_GAPS = (
+    Gap(
+        "weights are frequencies",
+        "one copy of a row may be left out, or all",
+        lambda truth, standard: truth.model(standard).frequencies,
+        f"hat {_LEFT_OUT} *_cluster",
+    ),
+    Gap(
+        "weights are frequencies by convention",
+        "the library may count its rows, or their sum",
+        lambda truth, standard: (
+            truth.model(standard).frequencies and standard.conventions.of("weights") == "frequency"
+        ),
+        "bic",
+    ),
+    Gap(
+        "frequencies are not whole",
+        "the corrections for leverage and for n - p presume whole copies of rows",
+        lambda truth, standard: truth.model(standard).fractional,
+        "*_hc[123]",
+    ),
+    Gap(
+        "rows of weight zero count towards n",
+        "libraries count them in some terms of these formulas and not in others",
+        lambda truth, standard: truth.model(standard).zeros_counted,
+        f"{_LEFT_OUT} *_cluster",
+    ),
 )
-_OVERALL_TEST = ("f_statistic", "f_p_value")
+GAPS = (
+    *COUNTING_GAPS,
+    Gap(
+        "frequencies are not whole, and the standard errors are HC1 to HC3",
+        "as for those sandwiches",
+        lambda truth, standard: (
+            truth.model(standard).fractional
+            and standard.conventions.of("standard_errors") not in ("classical", "hc0")
+        ),
+        _TESTS,
+    ),
+    Gap(
+        "rows of weight zero count towards n",
+        "such a row has a log density of minus infinity",
+        lambda truth, standard: truth.model(standard).zeros_counted,
+        "log_lik *aic bic",
+    ),
+    Gap(
+        "frequencies sum to no more than the rank",
+        "no degrees of freedom are left",
+        lambda truth, standard: (
+            truth.model(standard).frequencies and truth.model(standard).df_residual <= 0
+        ),
+        f"{_TESTS} df_model sigma se_classical adj_r_squared f_* log_lik *aic bic cov_unscaled vif",
+    ),
+    Gap(
+        "the standard errors are a sandwich",
+        "the library may use either covariance here",
+        lambda truth, standard: truth.model(standard).robust,
+        "f_* se_predicted predict*_int",
+    ),
+    Gap(
+        "R squared is centred, and the columns span no constant",
+        "the null model is not nested in the fit",
+        lambda truth, standard: truth.model(standard).centred != truth.model(standard).intercept,
+        "f_* adj_r_squared df_model",
+    ),
+    Gap(
+        "no residual degrees of freedom are left",
+        "there is no variance to estimate",
+        lambda truth, standard: truth.model(standard).df_residual <= 0,
+        "se_predicted predict*_int",
+    ),
+    Gap(
+        "columns are aliased",
+        "least-squares solutions differ away from the data",
+        lambda truth, _: truth.singular,
+        "vif *predict*",
+    ),
+)
 
 
 def critical_band(level: fmpq, df: float, relative_error: float) -> Band:
@@ -106,6 +178,7 @@ class BoundedModel(LinearFormulas):
         self.frequencies = g.problem.has_frequencies or (
             g.problem.weights is not None and self.conventions.of("weights") == "frequency"
         )
+        self.fractional = self.frequencies and bool((g.weights % 1).any())
         self.zeros_counted = (
             self.conventions.of("zero_weights") == "counted" and not g.weights.all()
         )
@@ -142,32 +215,14 @@ class BoundedModel(LinearFormulas):
             return covariance if form == "vcov" else _root_of(covariance.diagonal())
         if name in ("fitted", "residuals"):
             return Band.of(getattr(self.rows, name))
-        if name in (*_INFLUENCE, "press"):
+        if name == "press":
+            return Band.of(self.rows.press)
+        if "n" in GLOSSARY["lm"][name].shape.axes:  # R leaves out the rows of weight zero
             band: Band = getattr(self.rows, name)
-            if self.frequencies or (name != "hat" and self.zeros_counted):
-                return unknown_like(band)
-            return (
-                band
-                if name == "press"
-                else band.T.widened(np.where(self.geometry.weights, 0, np.inf)).T
-            )
+            return band.T.widened(np.where(self.geometry.weights, 0, np.inf)).T
         if GLOSSARY["lm"][name].needs == "new_X":
             return self._predicted(name)
-        ambiguous = (
-            (
-                name not in ("coef", "rss", "r_squared")
-                and self.frequencies
-                and self.df_residual <= 0
-            )
-            or (name in _OVERALL_TEST and self.robust)
-            or (
-                name in (*_OVERALL_TEST, "adj_r_squared", "df_model")
-                and self.centred != self.intercept
-            )
-            or (name in ("log_lik", "aic", "bic", "extract_aic") and self.zeros_counted)
-        )
-        band = Band.of(getattr(self, name))
-        return unknown_like(band) if ambiguous else band
+        return Band.of(getattr(self, name))
 
     @cached_property
     def rows(self) -> "BoundedRows":
@@ -213,13 +268,6 @@ class BoundedModel(LinearFormulas):
         return Band.of(self.log_lik_at(divisors[self.conventions.of("likelihood_variance")]))
 
     @property
-    def bic(self) -> Band:
-        """A library whose only weights are frequencies may count its rows, or their sum."""
-        band = Band.of(super().bic)
-        either = self.frequencies and self.conventions.of("weights") == "frequency"
-        return unknown_like(band) if either else band
-
-    @property
     def test_df(self) -> float:
         return (
             math.inf if self.conventions.of("test_distribution") == "normal" else self.df_residual
@@ -251,10 +299,7 @@ class BoundedModel(LinearFormulas):
         return band.widened(self.normwise * self.e * self.condition * band.value**2)
 
     def _sandwich(self, kind: int) -> Band:
-        band = Band.of(self.corrected(kind, self.rows.sandwich(kind)))
-        # The corrections for leverage and for n - p presume whole copies of rows.
-        fractional = self.frequencies and (self.geometry.weights % 1).any()
-        return unknown_like(band) if kind and fractional else band
+        return Band.of(self.corrected(kind, self.rows.sandwich(kind)))
 
     def _clustered(self) -> Band:
         g, rows = self.geometry, self.rows
@@ -263,16 +308,12 @@ class BoundedModel(LinearFormulas):
         totals = members * 1.0 @ (rows.sensitivity * rows.scores[:, None])
         unsigned = members @ (rows.unsigned * np.abs(rows.scores.value)[:, None])
         sandwich = (totals.T @ totals).widened(self.e * unsigned.T @ unsigned)
-        band = Band.of(self.corrected_for_clusters(len(members), sandwich))
-        return unknown_like(band) if self.frequencies or self.zeros_counted else band
+        return Band.of(self.corrected_for_clusters(len(members), sandwich))
 
     def _predicted(self, name: str) -> Band:
         exact, problem = self.geometry.exact, self.geometry.problem
         design = with_intercept(np.asarray(problem.new_X, np.float64), problem.intercept)
-        band = Band.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
-        # Off the data, different least-squares solutions of a singular problem differ.
-        ambiguous = name != "predicted" and (self.robust or self.df_residual <= 0)
-        return unknown_like(band) if exact.aliased.any() or ambiguous else band
+        return Band.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
 
 
 class BoundedRows(RowFormulas):

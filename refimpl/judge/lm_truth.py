@@ -8,23 +8,33 @@ import numpy as np
 from refimpl.contract.glossary import GLOSSARY, Shape
 from refimpl.contract.problem import Array, LinearProblem
 from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.judge import policy
 from refimpl.judge.band import Band
-from refimpl.judge.lm_bounds import BoundedModel, Geometry
-from refimpl.judge.truth import Standard, Truth, moderate, unknown_like
+from refimpl.judge.dependence import ColumnsTruth
+from refimpl.judge.lm_bounds import GAPS, BoundedModel, Geometry
+from refimpl.judge.truth import Standard
 from refimpl.models.lm import LinearFit, lm_fit
 
 
-class LinearTruth(Truth):
+class LinearTruth(ColumnsTruth):
     problem: LinearProblem
     exact: LinearFit
+    gaps = GAPS
 
-    def __init__(self, problem: LinearProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+    def __init__(self, problem: LinearProblem, roundoff: float, blur: float = 0.0) -> None:
+        super().__init__(problem, roundoff, blur)
         self.exact = lm_fit(**problem.for_estimates())
         self.singular = bool(self.exact.aliased.any())
         self.geometry = Geometry(problem, self.exact)
         self.condition = float(self.geometry.inflation.sum())
         self._models: dict[Standard, BoundedModel] = {}
+        # A library may keep other columns than these, and their conditioning is worse by this.
+        self._cancellation = self._dependence.sum(axis=0).max(initial=1) if self.singular else 1
+        self.backward_error = float((self.backward_error + 4 * blur) * self._cancellation)
+
+    @property
+    def step(self) -> "LinearTruth":  # type: ignore[override]
+        return self
 
     def model(self, standard: Standard) -> BoundedModel:
         if standard not in self._models:
@@ -33,18 +43,28 @@ class LinearTruth(Truth):
             )
         return self._models[standard]
 
+    @property
+    def nearly_dependent(self) -> bool:
+        limit = self.in_this_precision(policy.NEAR_DEPENDENCE)
+        return bool(self.geometry.inflation.max(initial=0) > limit)
+
     @cached_property
-    def fragile(self) -> bool:
-        # Half the inflation at which R's own rule, with its tolerance of 1e-7, may drop a column.
-        if not self.first_order or self.geometry.inflation.max(initial=0) > self.in_this_precision(
-            5e6
-        ):
-            return True
-        # Aliasing that shows only after heavy cancellation leaves the rank open to judgement.
-        cancellation = self._dependence.sum(axis=0).max(initial=0)
+    def hides_dependence(self) -> bool:
+        """An aliased column is dependent only to rounding, or only after heavy cancellation."""
+        exact = self.exact
         return self.singular and (
-            cancellation > 100 or self.condition > self.in_this_precision(1e4)
+            self._cancellation > policy.HEAVY_CANCELLATION
+            or len(exact.data.sums.independent(exact.columns)) > len(exact.kept)
         )
+
+    @property
+    def borderline(self) -> bool:
+        """Sound libraries differ on the rank."""
+        return self.nearly_dependent or self.hides_dependence or not self.first_order
+
+    @property
+    def owed(self) -> bool:
+        return not (self.singular or self.borderline)
 
     @property
     def degenerate(self) -> bool:
@@ -57,16 +77,14 @@ class LinearTruth(Truth):
             not self.degenerate
             and self.problem.X.shape[1] > 0
             and model.df_residual > 1
-            and geometry.normwise_condition < self.in_this_precision(1e6)
             and geometry.hat.max() < 1 - np.sqrt(self.backward_error)
-            and moderate(self.problem, self.in_this_precision(1e16))
+            and self.is_ordinary_at(geometry.normwise_condition)
         )
 
     @property
     def benign(self) -> bool:
-        model, limit = self.model(Standard()), self.in_this_precision(1e3)
-        cancels = model.scale > limit * np.sqrt(self.geometry.rss)
-        return self.geometry.normwise_condition < limit and not cancels
+        cancellation = self.model(Standard()).scale / np.sqrt(self.geometry.rss or self.smallest)
+        return self.is_benign_at(max(self.geometry.normwise_condition, cancellation))
 
     @cached_property
     def _dependence(self) -> Array:
@@ -84,14 +102,14 @@ class LinearTruth(Truth):
         return not self.problem.has_frequencies
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        band = self.where_estimable(self.model(standard).quantity(name), GLOSSARY["lm"][name].shape)
-        return unknown_like(band) if name == "vif" and self.singular else band
+        return self.where_estimable(self.model(standard).quantity(name), GLOSSARY["lm"][name].shape)
 
     def where_estimable(self, band: Band, shape: Shape) -> Band:
         if not self.singular or "p" not in shape.axes:
             return band
         # Any least-squares solution is right, so only coefficients outside the dependence are fixed.
-        free = np.where((self._dependence > self.backward_error).any(axis=1), np.nan, 0.0)
+        involved = (self._dependence > self.backward_error).any(axis=1) | bool(self.blur)
+        free = np.where(involved, np.nan, 0.0)
         free = {Shape.INTERVALS: free[:, None], Shape.MATRIX: free + free[:, None]}.get(shape, free)
         parts = (
             self.exact.with_aliased(part + free, shape, TO_DOUBLE)

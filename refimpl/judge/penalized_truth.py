@@ -10,9 +10,10 @@ from refimpl.contract.conventions import Conventions
 from refimpl.contract.problem import Array, PenalizedProblem
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
+from refimpl.judge import policy
 from refimpl.judge.band import Band
-from refimpl.judge.glm_bounds import STOPPING_LIMIT
-from refimpl.judge.truth import Standard, Truth, moderate
+from refimpl.judge.iterative import IterativeTruth, shrunk
+from refimpl.judge.truth import Standard
 from refimpl.models.lm_data import ONES
 from refimpl.models.penalized.fit import PenalizedFit, elastic_net_fit
 from refimpl.models.penalized.optimum import Penalty
@@ -52,7 +53,7 @@ class Objective:
         self.normwise_condition = float(np.linalg.norm(self.norms) * np.linalg.norm(self.spread))
 
 
-class PenalizedTruth(Truth):
+class PenalizedTruth(IterativeTruth):
     problem: PenalizedProblem
     exact: PenalizedFit
 
@@ -64,6 +65,8 @@ class PenalizedTruth(Truth):
         self.singular = not self._own.in_basis.all()
         # Squared, because the usual solvers work with cross-products.
         self.condition = float(self._own.inflation.sum() ** 2)
+        self.amplification = float(self._own.inflation.mean()) if self._own.inflation.size else 1.0
+        self.solver = problem.l1_ratio > 0, problem.l1_ratio < 1
         self._design, self._y = problem.design.astype(np.float64), problem.y.astype(np.float64)
         weights = np.ones(len(self._y)) if problem.weights is None else problem.weights
         self._total_weight = weights.sum(dtype=np.float64)
@@ -88,42 +91,35 @@ class PenalizedTruth(Truth):
 
     @property
     def first_order(self) -> bool:
-        return self.backward_error * self.condition * self._cancellation < 0.1
+        return self.backward_error * self.condition * self._cancellation < policy.FIRST_ORDER
 
     @property
     def degenerate(self) -> bool:
         return self.singular or not self._own.null_spread
 
+    @property
+    def owed(self) -> bool:
+        """glmnet refuses a constant response."""
+        return self.first_order and not self.degenerate
+
     @cached_property
     def ordinary(self) -> bool:
         """Coordinate descent needs about as many sweeps as the square of the inflation."""
         return bool(
-            not (self.degenerate or self.fragile)
+            self.owed
             and 0 < self.problem.X.shape[1] < self.exact.data.n - 2
             and self._own.inflation.max() < 10
-            and self._own.normwise_condition < self.in_this_precision(1e6)
-            and moderate(self.problem, self.in_this_precision(1e16))
+            and self.is_ordinary_at(self._own.normwise_condition)
         )
 
     @property
     def benign(self) -> bool:
-        return self.ordinary and self._own.normwise_condition < self.in_this_precision(1e3)
+        return self.ordinary and self.is_benign_at(self._own.normwise_condition)
 
-    def fair(self, standard: Standard, values: Mapping[str, Array]) -> Standard:
-        """A solver that stops early has its other outputs judged near its own coefficients."""
-        if not standard.normwise:
-            return standard
-        objective, slack = self.model(standard), STOPPING_LIMIT
-        if "coef" in values and objective.null_spread:
-            missed = np.nan_to_num(values["coef"]) - objective.fit.coef
-            squares = self._shares @ (self._design @ missed) ** 2
-            squares += objective.l2 * np.sum((objective.scales * missed) ** 2)
-            distance = np.sqrt(squares) / objective.null_spread
-            slack = min(slack, 2.0 ** np.ceil(np.log2(distance + 1e-15)))
-        return standard._replace(slack=slack)
+    def spread(self, standard: Standard) -> float:
+        return self._own.null_spread
 
-    def _distance(self, standard: Standard) -> float:
-        """How far from the minimum an answer may lie, in the norm of the Hessian."""
+    def rounding(self, standard: Standard) -> float:
         objective = self.model(standard)
         norms, coef = objective.norms, objective.fit.coef
         size, condition = float(norms @ np.abs(coef)), objective.inflation.sum()
@@ -131,11 +127,22 @@ class PenalizedTruth(Truth):
             size = float(np.linalg.norm(norms) * np.linalg.norm(coef))
             condition = objective.normwise_condition
         size += np.sqrt(self._shares @ self._y**2)
-        rounding = self.backward_error * self._cancellation * size * max(condition, 1)
-        return float(rounding + standard.slack * objective.null_spread)
+        return float(self.backward_error * self._cancellation * size * max(condition, 1))
+
+    def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
+        if "coef" not in values:
+            return None
+        objective = self.model(standard)
+        missed = np.nan_to_num(values["coef"]) - objective.fit.coef
+        in_fit = np.sqrt(self._shares) * (self._design @ missed)
+        return np.append(in_fit, math.sqrt(objective.l2) * objective.scales * missed)
+
+    def rivals(self, standard: Standard) -> list[Array]:
+        objective = self.model(standard)
+        return shrunk(objective.fit.coef, objective.inverse, objective.scales)
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        objective, distance = self.model(standard), self._distance(standard)
+        objective, distance = self.model(standard), standard.slack + self.rounding(standard)
         value = getattr(objective.fit, name)
         if name == "coef":
             return Band(value, distance * objective.spread if objective.in_basis.all() else np.inf)

@@ -1,5 +1,6 @@
 """First contact: a few plain problems show whether a target works, and whose definitions it uses."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -25,9 +26,12 @@ from refimpl.contract.problem import (
     StepProblem,
     SubsetsProblem,
 )
+from refimpl.judge import policy
 from refimpl.judge.claim import equal
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
 from refimpl.judge.habits import Habits
+from refimpl.judge.iterative import IterativeTruth
+from refimpl.judge.stopping_probes import stopping_probes
 from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
@@ -124,7 +128,6 @@ def probe(target: Target, model: str) -> Habits:
         conventions = better
     if "glm_test_distribution" in topics and _tests_are_normal(trials):
         conventions = conventions.updated({"glm_test_distribution": "normal"})
-    routine = frozenset(trials[0].warnings if trials else ())
     reach = Reach(target.models[model], target.max_predictors, target.precision)
     if model == "glm":
         offered = {
@@ -133,7 +136,27 @@ def probe(target: Target, model: str) -> Habits:
         reach = replace(
             reach, distributions=tuple(filter(offered.__contains__, DISTRIBUTIONS)) or DISTRIBUTIONS
         )
-    return Habits(conventions, routine, reach)
+    plain = (t for t in trials if t.refused and not t.has_zero_weights and t.truth.ordinary)
+    habits = Habits(
+        conventions,
+        reach,
+        frozenset(trials[0].warnings if trials else ()),
+        frozenset(policy.wording(trial.refusal) for trial in plain),
+    )
+    stops = policy.stops_shown(_stops_seen(target, model, habits), target.tolerance)
+    return habits._replace(stops=stops, other_stop=policy.Stop(declared=target.tolerance))
+
+
+def _stops_seen(target: Target, model: str, habits: Habits) -> dict[Any, list[tuple[float, float]]]:
+    seen = defaultdict(list)
+    for problem in stopping_probes(model, habits.reach):
+        trial = Trial(target, problem, habits=habits)
+        if not trial.answer.values or not isinstance(truth := trial.truth, IterativeTruth):
+            continue
+        seen[truth.solver].append(
+            truth.stop_shown(trial.answer.values, Standard(habits.conventions))
+        )
+    return seen
 
 
 def _tests_are_normal(trials: list[Trial]) -> bool:
@@ -186,7 +209,8 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> C
 def _agreement(trial: Trial, name: str, conventions: Conventions) -> tuple[bool | None, bytes]:
     """Whether an output is right (None if it cannot be judged), and what is expected."""
     standard = trial.fair(Standard(conventions, normwise=True))
-    truth = trial.truth
+    # The furthest lag would make a convention look right or wrong by chance.
+    truth, standard = trial.truth, standard._replace(lag=trial.fair(Standard(conventions)).lag)
     expected = (truth.allowed if truth.rough else truth.expected)(name, standard)
     share, discrepancy = equal(name, trial.answer.values[name], expected).assess()
     return None if share is None else not discrepancy, expected.value.tobytes()

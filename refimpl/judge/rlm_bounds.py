@@ -34,7 +34,8 @@ def mad_of(residuals: Band, constant: float) -> Band:
 class BoundedRobustModel(RobustFormulas):
     """The formulas on values with allowed errors.
 
-    `stopping` bounds the norm of the weighted error in the fitted values that comes from stopping.
+    `stopping` bounds the norm of the weighted error in the fitted values that comes from stopping,
+    and `lag` that of the step before, whose scale and weights a library may report.
     The rounding errors of the least-squares model `step` are multiplied by `amplification`.
     """
 
@@ -46,6 +47,7 @@ class BoundedRobustModel(RobustFormulas):
         coef: Array,
         weighted_residuals: Array,
         stopping: float,
+        lag: float,
         amplification: float,
     ) -> None:
         geometry = step.geometry
@@ -56,6 +58,7 @@ class BoundedRobustModel(RobustFormulas):
         errors = stopping * np.sqrt(geometry.hat) + amplification * step.residual_error
         self.fitted = Band(design @ coef, errors / roots)
         self.residuals = geometry.y - self.fitted
+        errors = errors + max(lag - stopping, 0) * np.sqrt(geometry.hat)
         self.scale = mad_of(Band(weighted_residuals, errors), mad_constant)
         u = Band(weighted_residuals, errors) / self.scale
         self.psi_slopes = _slope_of(psi, u)

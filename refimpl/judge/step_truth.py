@@ -7,28 +7,37 @@ import numpy as np
 from refimpl.contract.problem import Array, LinearProblem, StepProblem
 from refimpl.judge.band import Band
 from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.submodel_truth import SubmodelTruth
-from refimpl.judge.truth import Standard, unknown_like
+from refimpl.judge.policy import NEGLIGIBLE_CRITERION, Gap, imprecise_up_to
+from refimpl.judge.submodel_truth import BORDERLINE, SubmodelTruth
+from refimpl.judge.truth import Standard
 from refimpl.models.stepwise_columns import Stepwise
 
-# A search may ignore so small a change in the criterion.
-_NEGLIGIBLE = 1e-7
+GAPS = (
+    BORDERLINE,
+    Gap(
+        "columns are aliased, or the fit is perfect",
+        "which of some aliased columns stays is a matter of convention",
+        lambda truth, _: truth.full.degenerate,
+    ),
+    Gap(
+        "two moves nearly tie",
+        "either path is right; the identities still hold",
+        lambda truth, standard: not truth.is_decided(standard.normwise),
+        "selected coef fitted rss criterion aic",
+    ),
+)
 
 
 class StepTruth(SubmodelTruth):
     problem: StepProblem
     exact: Stepwise
+    gaps = GAPS
 
     def __init__(self, problem: StepProblem, roundoff: float) -> None:
         self.exact = Stepwise(**vars(problem))
         full = LinearProblem(problem.X, problem.y)
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names), full)
         self.singular = self.full.singular
-
-    @property
-    def fragile(self) -> bool:
-        """Which of some aliased columns stays is a matter of convention."""
-        return self.full.fragile or self.full.degenerate
 
     def _rss(self, exact: Array | float, normwise: bool) -> Band:
         """lm's bound, with an S and a K that no submodel exceeds, so that updating is allowed."""
@@ -37,8 +46,10 @@ class StepTruth(SubmodelTruth):
         scale = 2 * geometry.response_norm + 2 * full.condition * np.sqrt(full.tss.value)
         radius = self.rss_error(exact, scale, full.condition)
         # Working from the cross-products is imprecise, not wrong.
-        radius = radius + normwise * e * scale**2
-        return Band(exact, np.inf if self.fragile else radius)
+        if normwise:
+            tight = self._rss(exact, normwise=False).radius
+            radius = imprecise_up_to(radius + e * scale**2, tight, exact)
+        return Band(exact, np.inf if self.gap("*", Standard()) else radius)
 
     def _fit_term(self, rss: Array | float, normwise: bool) -> Band:
         """n log(RSS / n)."""
@@ -49,16 +60,18 @@ class StepTruth(SubmodelTruth):
         """Of any model, by its mask of columns."""
         fit = self.exact.full.submodel(np.flatnonzero(selected).tolist())
         fit_term = self._fit_term(fit.rss, normwise)
-        return (fit_term + self.problem.k * int(np.count_nonzero(selected))).widened(_NEGLIGIBLE)
+        return (fit_term + self.problem.k * int(np.count_nonzero(selected))).widened(
+            NEGLIGIBLE_CRITERION
+        )
 
     def is_decided(self, normwise: bool) -> bool:
         """Whether at every step the best move wins by more than the errors allowed."""
         for table in (step.table for step in self.exact.path if step.table is not None):
-            radius = self._fit_term(table["RSS"], normwise).radius + _NEGLIGIBLE
+            radius = self._fit_term(table["RSS"], normwise).radius + NEGLIGIBLE_CRITERION
             radius += self.backward_error * np.abs(table["AIC"])
             if not (table["AIC"][0] + radius[0] < table["AIC"][1:] - radius[1:]).all():
                 return False
-        return not self.fragile
+        return True
 
     @cached_property
     def _chosen(self) -> LinearTruth:
@@ -67,8 +80,6 @@ class StepTruth(SubmodelTruth):
 
     def _bound(self, name: str, standard: Standard) -> Band:
         exact = self.exact
-        if not self.is_decided(standard.normwise):
-            return unknown_like(getattr(exact, name))
         if name == "selected":
             return Band(exact.selected)
         if name == "fitted":

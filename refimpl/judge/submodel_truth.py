@@ -1,19 +1,34 @@
 """The conditioning of work on the sub-models of one linear model."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from refimpl.contract.problem import Array, LinearProblem, Problem
 from refimpl.judge.lm_truth import LinearTruth
+from refimpl.judge.policy import Gap
 from refimpl.judge.truth import Truth
+
+BORDERLINE = Gap(
+    "columns are nearly dependent",
+    "sound libraries differ on the rank",
+    lambda truth, _: truth.full.borderline,
+)
 
 
 class SubmodelTruth(Truth):
     """It is as hard as the full model."""
 
+    gaps: ClassVar[tuple[Gap, ...]] = (BORDERLINE,)
+
     def __init__(self, problem: Problem, roundoff: float, size: int, full: LinearProblem) -> None:
         super().__init__(problem, roundoff, size)
         self.full = LinearTruth(full, roundoff)
         self.condition = self.full.condition
+
+    @property
+    def owed(self) -> bool:
+        return self.full.owed and not self.full.degenerate
 
     @property
     def degenerate(self) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from refimpl.contract.problem import Array, LinearProblem, SubsetsProblem
 from refimpl.judge.band import Band
+from refimpl.judge.policy import imprecise_up_to
 from refimpl.judge.submodel_truth import SubmodelTruth
 from refimpl.judge.truth import Standard
 from refimpl.models.subsets import SubsetFormulas, Subsets
@@ -20,32 +21,32 @@ class SubsetsTruth(SubmodelTruth):
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names) + 1, full)
         self.singular = self.full.singular
         # Libraries differ on whether a row of weight zero counts, and on dependent columns.
-        self._defined = not self.singular and self.full.exact.data.n == problem.n_rows
-        if self._defined:
+        self.solvable = not self.singular and self.full.exact.data.n == problem.n_rows
+        if self.solvable:
             self.exact = Subsets(self.full.exact, problem.method)
 
     @property
-    def fragile(self) -> bool:
-        return not self._defined or self.full.fragile
+    def owed(self) -> bool:
+        """leaps refuses a single column."""
+        return self.solvable and super().owed and len(self.problem.names) > 1
 
     @property
     def degenerate(self) -> bool:
-        return not self._defined or self.full.degenerate
+        return not self.solvable or self.full.degenerate
 
     @property
     def ordinary(self) -> bool:
-        """leaps, for one, refuses a single column."""
-        return self._defined and self.full.ordinary and len(self.problem.names) > 1
-
-    def comparable(self, standard: Standard) -> bool:
-        return self._defined
+        return self.owed and self.full.ordinary
 
     def _rss_band(self, rss: Array, standard: Standard) -> Band:
         """As for lm, with an S that holds for every subset: the search compares them all."""
         geometry, condition = self.full.geometry, self.full.model(standard).condition
         tss = geometry.total_squares(self.problem.intercept)
         scale = self.full.model(standard).scale + geometry.response_norm + condition * tss**0.5
-        return Band(rss, self.rss_error(rss, scale, condition))
+        radius = self.rss_error(rss, scale, condition)
+        if standard.normwise:
+            radius = imprecise_up_to(radius, self._rss_band(rss, Standard()).radius, rss)
+        return Band(rss, radius)
 
     @cached_property
     def _runners_up(self) -> Array:
@@ -71,8 +72,6 @@ class SubsetsTruth(SubmodelTruth):
         return tied | strayed, strayed
 
     def _bound(self, name: str, standard: Standard) -> Band:
-        if not self._defined:
-            return self.unknown(name)
         other_columns, other_rss = self._doubts(standard)
         if name == "which":
             return Band(self.exact.which, np.where(other_columns, np.inf, 0)[:, None])

@@ -1,6 +1,6 @@
 """One problem, put to the target once. Its answer then serves many checks."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -10,10 +10,12 @@ import numpy as np
 
 from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major, single_precision
 from refimpl.contract.problem import FACTORS, Array, Problem
+from refimpl.judge import policy
 from refimpl.judge.anova_truth import AnovaTruth
 from refimpl.judge.averaging_truth import AveragingTruth
 from refimpl.judge.band import Band
 from refimpl.judge.calibration_truth import CalibrationTruth
+from refimpl.judge.claim import Comparison
 from refimpl.judge.cor_truth import CorrelationTruth
 from refimpl.judge.density_truth import DensityTruth
 from refimpl.judge.diagnostics_truth import DiagnosticsTruth
@@ -26,7 +28,12 @@ from refimpl.judge.step_truth import StepTruth
 from refimpl.judge.subsets_truth import SubsetsTruth
 from refimpl.judge.truth import Standard, Truth
 
-_TRUTHS: dict[str, Callable[[Any, float], Truth]] = {
+# The label of a claim about what the coefficients predict.
+PREDICTOR = "X @ coef"
+# An output within this share of its allowance from a rough value is within all of it from the exact one.
+_CLEAR_PASS = 0.5
+
+TRUTHS: dict[str, Any] = {
     "lm": LinearTruth,
     "glm": GlmTruth,
     "cor": CorrelationTruth,
@@ -57,7 +64,7 @@ def truth_of(problem: Problem, roundoff: float) -> Truth:
 # Checks repeat a problem in another layout, and the shrinker comes back to one.
 @lru_cache(maxsize=128)
 def _recent_truth(wanted: _ByValue, roundoff: float) -> Truth:
-    return _TRUTHS[wanted.problem.model](wanted.problem, roundoff)
+    return TRUTHS[wanted.problem.model](wanted.problem, roundoff)
 
 
 class Difficulty(NamedTuple):
@@ -96,10 +103,23 @@ class Trial:
 
     @cached_property
     def truth(self) -> Truth:
+        """Of the right answers that the problem has, the one that the target's is most like."""
         known = _KNOWN.setdefault(self.source, {})
         if self.roundoff not in known:
             known[self.roundoff] = truth_of(self.problem, self.roundoff)
-        return known[self.roundoff]
+        usual = known[self.roundoff]
+        if not self.answer.values:
+            return usual
+        with np.errstate(all="ignore"):
+            readings = list(usual.readings(self.answer.values)) or [usual]
+            return min(readings, key=self._misfit) if len(readings) > 1 else readings[0]
+
+    def _misfit(self, truth: Truth) -> list[int]:
+        """How many outputs are wrong by that reading, and then how many are imprecise."""
+        read = object.__new__(Trial)
+        vars(read).update(vars(self), truth=truth, _outputs={}, _fair={})
+        standards = (Standard(self.habits.conventions, normwise) for normwise in (True, False))
+        return [sum(not read.is_right(name, s) for name in self.answer.values) for s in standards]
 
     @cached_property
     def difficulty(self) -> Difficulty:
@@ -114,19 +134,65 @@ class Trial:
 
     @cached_property
     def refused(self) -> bool:
-        """It raised; or it gave no number at all, where that may be deliberate."""
-        if self.answer.error is not None:
-            return True
+        return policy.is_refusal(self)
+
+    @property
+    def objects(self) -> bool:
+        """It refused the problem, or gave a warning of its own."""
+        return bool(self.refused or policy.own_warnings(self.warnings))
+
+    @property
+    def refusal(self) -> str:
+        return self.answer.error or "every value is NaN"
+
+    @property
+    def is_blank(self) -> bool:
+        """Its main estimate is NaN throughout."""
         values = self.answer.values
-        main = next(
-            (values[name] for name in self.problem.estimates if name in values), np.zeros(0)
-        )
-        return bool(main.size and np.isnan(main).all() and not self.truth.ordinary)
+        main = next((values[name] for name in self.problem.estimates if name in values), None)
+        return bool(main is not None and main.size and np.isnan(main).all())
 
     def fair(self, standard: Standard) -> Standard:
         if standard not in self._fair:
-            self._fair[standard] = self.truth.fair(standard, self.answer.values)
+            self._fair[standard] = self.truth.fair(standard, self.answer.values, self.stop)
         return self._fair[standard]
+
+    @property
+    def stop(self) -> policy.Stop:
+        return self.habits.stops.get(self.truth.solver, self.habits.other_stop)
+
+    def stated(self, name: str) -> Band:
+        """Declining to give a number for a singular problem is a right answer."""
+        value = self.answer.values[name]
+        return Band(value, np.where(np.isnan(value) & self.truth.singular, np.inf, 0.0))
+
+    @cached_property
+    def predictor(self) -> Array:
+        """X b + offset, which is as well determined as the fitted values even where b is not."""
+        problem: Any = self.problem
+        offset = problem.arrays().get("offset", 0)
+        return np.asarray(problem.design @ np.nan_to_num(self.answer.values["coef"]) + offset)
+
+    def exactness(self, name: str, standard: Standard) -> Iterator[Comparison]:
+        """An output equals the exact value. Under aliasing, any least-squares solution will do."""
+        yield self._is_exact(name, self.stated(name), name, standard)
+        if name == "coef":
+            yield self._is_exact(PREDICTOR, Band(self.predictor), self.truth.predictor, standard)
+
+    def _is_exact(self, label: str, stated: Band, name: str, standard: Standard) -> Comparison:
+        truth, standard = self.truth, self.fair(standard)
+        if truth.rough:
+            claim = Comparison(label, stated, truth.allowed(name, standard), about=self)
+            if (claim.assess()[0] or 0.0) < _CLEAR_PASS:
+                return claim
+        return Comparison(label, stated, truth.expected(name, standard), about=self)
+
+    def is_right(self, name: str, standard: Standard) -> bool:
+        return not any(claim.assess()[1] for claim in self.exactness(name, standard))
+
+    def has_right_estimates(self, standard: Standard) -> bool:
+        offered = (name for name in self.problem.estimates if name in self.answer.values)
+        return any(self.is_right(name, standard._replace(normwise=False)) for name in offered)
 
     def output(self, name: str, standard: Standard) -> Band:
         """One of the target's values, with the error that it is allowed."""
@@ -145,11 +211,6 @@ class Trial:
         given = [name for name in self.problem.estimates if name in values][:1]
         finite = [name for name in given if np.isfinite(values[name]).all()]
         return {} if self.warnings else {name: values[name].tolist() for name in finite}
-
-    @property
-    def excused(self) -> bool:
-        """A wrong number here is not held against the target."""
-        return self.truth.fragile or bool(self.warnings and not self.truth.ordinary)
 
     @property
     def has_zero_weights(self) -> bool:

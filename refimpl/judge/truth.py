@@ -1,14 +1,15 @@
 """What is true of one problem: its exact answer, how hard it is, and what error is allowed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from refimpl.contract.conventions import CONFINED_TO, TOPICS, Conventions
 from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem
+from refimpl.judge import policy
 from refimpl.judge.band import Band
 
 
@@ -17,8 +18,9 @@ class Standard(NamedTuple):
 
     conventions: Conventions = Conventions()
     normwise: bool = False
-    # For an iterative fit: how many standard errors from the maximum it stopped.
+    # For an iterative fit: its distance from the optimum, and that of the iterate before.
     slack: float = 0.0
+    lag: float = 0.0
 
 
 class Truth(ABC):
@@ -26,15 +28,22 @@ class Truth(ABC):
     # The condition number once the columns are scaled.
     condition: float
     singular: bool = False
+    # Whether the problem has an answer: a maximum, say, or a correlation.
+    solvable: bool = True
+    # Whether this is the fit without a nearly dependent column, which a library may give instead.
+    reduced: bool = False
+    gaps: ClassVar[tuple[policy.Gap, ...]] = ()
     # Whether the allowed errors lie around values that are cheaper than the exact ones, and near them.
     rough: bool = False
+    # The problems that a library is likely to solve in the same way as this one.
+    solver: Hashable = None
     # The quantity that is X coef + offset.
     predictor = "fitted"
 
     def __init__(self, problem: Problem, roundoff: float, size: int) -> None:
         self.problem, self.roundoff = problem, roundoff
         # The backward error granted to a stable method: e in docs/tolerances.md.
-        self.backward_error = max(256, 8 * size) * roundoff
+        self.backward_error = policy.backward_error(size, roundoff)
         self.smallest = 2.0**-1012 if roundoff < 2.0**-24 else 2.0**-116
         self._allowed: dict[tuple[str, Standard], Band] = {}
 
@@ -45,12 +54,17 @@ class Truth(ABC):
     @property
     def first_order(self) -> bool:
         """Whether the error bounds, which neglect second-order terms, can be trusted."""
-        return self.backward_error * self.condition < 0.1
+        return self.solvable and self.backward_error * self.condition < policy.FIRST_ORDER
 
     @property
-    def fragile(self) -> bool:
-        """A sound library may treat the problem as singular, so no answer is held against it."""
-        return not self.first_order
+    def owed(self) -> bool:
+        """Whether R fits the problem as it is, so that a refusal is not a right answer."""
+        return self.first_order and not self.singular
+
+    def gap(self, name: str, standard: Standard) -> policy.Gap | None:
+        """Why a quantity cannot be judged on this problem; with the name "*", why none can."""
+        gaps = (policy.NO_ANSWER, policy.UNBOUNDED, *self.gaps)
+        return next((gap for gap in gaps if gap.covers(name) and gap.holds(self, standard)), None)
 
     @property
     @abstractmethod
@@ -60,7 +74,7 @@ class Truth(ABC):
     @property
     @abstractmethod
     def ordinary(self) -> bool:
-        """Nothing about the problem could excuse a refusal, or a wrong number with a warning."""
+        """Of everyday size and conditioning, so that a property can build on it."""
 
     @property
     @abstractmethod
@@ -72,17 +86,32 @@ class Truth(ABC):
 
     def comparable(self, standard: Standard) -> bool:
         """Whether there is one exact answer to compare with."""
-        return True
+        return self.solvable
+
+    def readings(self, values: Mapping[str, Array]) -> Iterator["Truth"]:
+        """Each of the right answers that a library may have meant by these values."""
+        yield self
 
     def unknown(self, name: str) -> Band:
         shape = GLOSSARY[self.problem.model][name].shape
-        return unknown_like(np.empty(shape.dimensions(self.problem.sizes())))
+        return Band(np.full(shape.dimensions(self.problem.sizes()), np.nan), np.inf)
+
+    def is_ordinary_at(self, condition: float) -> bool:
+        """No column is so large or so small that products of sums of squares leave the range."""
+        limit = self.in_this_precision(policy.ORDINARY_SIZE)
+        sizes = [np.abs(column).max() for column in self.problem.table().values()]
+        return condition < self.in_this_precision(policy.ORDINARY_CONDITION) and all(
+            size == 0 or 1 / limit < size < limit for size in sizes
+        )
+
+    def is_benign_at(self, condition: float) -> bool:
+        return bool(condition < self.in_this_precision(policy.WELL_CONDITIONED))
 
     def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
         return False
 
-    def fair(self, standard: Standard, values: Mapping[str, Array]) -> Standard:
-        """The standard, adapted to the answer that it will judge."""
+    def fair(self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop) -> Standard:
+        """The standard, adapted to the answer that it will judge and to how its solver stops."""
         return standard
 
     def mean(self, linear_predictor: Band) -> Band:
@@ -91,7 +120,7 @@ class Truth(ABC):
     def allowed(self, name: str, standard: Standard) -> Band:
         """A quantity's allowed error, around a value evaluated in floating point."""
         if (name, standard) not in self._allowed:
-            band = self._bound(name, standard)
+            band = self.unknown(name) if self.gap(name, standard) else self._bound(name, standard)
             extra = self.backward_error * np.abs(band.value) * (band.radius > 0)
             if name.endswith("p_value"):
                 # A tail is an exponential, and may be flushed to zero near the end of the range.
@@ -99,12 +128,26 @@ class Truth(ABC):
                 extra = self.smallest + self.special_function_error(standard) * size * (
                     1 - np.log(size)
                 )
-            self._allowed[name, standard] = band.widened(extra)
+            band = band.widened(extra)
+            if standard.normwise and not self.gap(name, standard):
+                tight = self.allowed(name, standard._replace(normwise=False))
+                size = self._size(name, tight.value)
+                band = Band(band.value, policy.imprecise_up_to(band.radius, tight.radius, size))
+            self._allowed[name, standard] = band
         return self._allowed[name, standard]
 
+    def _size(self, name: str, value: Array) -> Array:
+        """What an entry's error is measured against: it may be small by chance beside its kin."""
+        size, axes = np.abs(value), GLOSSARY[self.problem.model][name].shape.axes
+        if name.endswith("p_value"):
+            return np.asarray(size * (1 - np.log(size + self.smallest)))
+        if axes == ["p", "p"]:
+            return np.asarray(np.sqrt(np.outer(size.diagonal(), size.diagonal())))
+        among = 1 if "2" in axes else 0 if "n" in axes else ()
+        return np.asarray(np.fmax.reduce(size, among, keepdims=True, initial=0))
+
     def special_function_error(self, standard: Standard) -> float:
-        """Half the digits in a tail or a quantile is imprecise, not wrong."""
-        return 4 * self.backward_error + standard.normwise * float(np.sqrt(self.roundoff))
+        return 4 * self.backward_error + standard.normwise * policy.half_the_digits(self.roundoff)
 
     def redefined(self, name: str, standard: Standard) -> bool:
         """Whether the conventions make this quantity differ from R's, on this problem."""
@@ -135,14 +178,3 @@ class Truth(ABC):
             return band
         exact = getattr(self.exact, name)
         return Band(exact, np.where(np.isfinite(exact), band.radius, np.inf))
-
-
-def unknown_like(number: Any) -> Band:
-    """For a quantity that a convention leaves without one agreed definition."""
-    return Band(np.full(Band.of(number).value.shape, np.nan), np.inf)
-
-
-def moderate(problem: Problem, limit: float) -> bool:
-    """No column is so large or so small that products of sums of squares leave the range."""
-    sizes = [np.abs(column).max() for column in problem.table().values()]
-    return all(size == 0 or 1 / limit < size < limit for size in sizes)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from refimpl.judge.claim import Discrepancy
-from refimpl.judge.trial import Trial
+if TYPE_CHECKING:
+    from refimpl.judge.claim import Discrepancy
+    from refimpl.judge.trial import Trial
 
 
 class Status(StrEnum):
@@ -64,8 +66,8 @@ class Acquittal:
 class Breach:
     status: Status
     cause: Cause
-    discrepancy: Discrepancy
-    culprit: Trial  # the fit that went wrong; for a relation, either of the two
+    discrepancy: "Discrepancy"
+    culprit: "Trial"  # the fit that went wrong; for a relation, either of the two
 
 
 Verdict = Acquittal | Breach

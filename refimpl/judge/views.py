@@ -12,22 +12,15 @@ from refimpl.contract.glossary import GLOSSARY
 from refimpl.contract.problem import Array, Problem, Regression
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.judge.band import Band
-from refimpl.judge.claim import Claim, equal
+from refimpl.judge.claim import Claim, Comparison, Unanswered, equal
 from refimpl.judge.trial import Trial
 from refimpl.judge.truth import Standard
 
 Choice = TypeVar("Choice")
 
-# An output within this share of its allowance from a rough value is within all of it from the exact one.
-_CLEAR_PASS = 0.5
-
 
 class NotOffered(Exception):
     """The target lacks an output or an option that the property needs."""
-
-
-# The label of a claim about what the coefficients predict.
-PREDICTOR = "X @ coef"
 
 
 class NotApplicable(Exception):
@@ -144,7 +137,7 @@ class Fit:
         if trial.answer.unsupported:
             raise NotOffered
         if trial.refused:
-            raise Refused(trial, trial.answer.error or "every value is NaN")
+            raise Refused(trial, trial.refusal)
         self._inquiry, self.trial = inquiry, trial
         self.problem = Data(inquiry, trial)
 
@@ -180,45 +173,44 @@ class Fit:
         problem, coef = self.problem, self.coef
         if not isinstance(coef, Band):
             return problem.design @ coef + problem.offset
-        value = problem.design.value @ np.nan_to_num(coef.value) + problem.offset.value
         truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
-        return Band(value, truth.allowed(truth.predictor, standard).radius)
+        return Band(self.trial.predictor, truth.allowed(truth.predictor, standard).radius)
 
     def exactness(self, name: str) -> Iterator[Claim]:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
-        yield self._is_exact(name, self._stated(name), name)
-        if name == "coef":
-            predictor = self.trial.truth.predictor
-            yield self._is_exact(PREDICTOR, Band(self.from_coef().value), predictor)
-
-    def _is_exact(self, label: str, stated: Band, name: str) -> Claim:
-        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
-        if truth.rough:
-            claim = equal(label, stated, truth.allowed(name, standard))
-            if (claim.assess()[0] or 0.0) < _CLEAR_PASS:
-                return claim
-        return equal(label, stated, truth.expected(name, standard))
+        self.raw(name)
+        yield from self.trial.exactness(name, self._inquiry.standard)
 
     def exact_throughout(self) -> Iterator[Claim]:
         for name in filter(self.offers, GLOSSARY[self.trial.problem.model]):
             yield from self.exactness(name)
 
-    def agreement(self, name: str, stored: Array) -> Claim:
+    def exact_with(self, *names: str, **changes: Any) -> Iterator[Claim]:
+        """The named outputs, or all, are exact on a changed problem; a refusal ends no check."""
+        trial = self.attempt(**changes)
+        if trial.refused:
+            yield Unanswered(trial)
+        elif not trial.answer.unsupported:
+            other = Fit(self._inquiry, trial)
+            for name in filter(other.offers, names or GLOSSARY[trial.problem.model]):
+                yield from other.exactness(name)
+
+    def agreement(self, name: str, stored: Array) -> Iterator[Claim]:
         """An output equals a stored one, which has a rounding error of its own."""
+        self.raw(name)
         truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
+        if truth.reduced:  # the stored fit may have kept the column
+            yield from self.exactness(name)
+            return
         comparable = np.isfinite(stored) & (not truth.redefined(name, standard))
         radius = np.where(comparable, 2 * truth.allowed(name, standard).radius, np.inf)
-        return equal(name, self._stated(name), Band(stored, radius))
+        yield Comparison(name, self.trial.stated(name), Band(stored, radius), about=self.trial)
 
     def accounts_for(self, name: str, value: Any) -> bool:
-        """Whether a value from elsewhere is this fit's own, to within the allowed error."""
-        own = getattr(self, name)
-        return equal(name, np.asarray(value), own.widened(own.radius)).assess()[1] is None
-
-    def _stated(self, name: str) -> Band:
-        """Declining to give a number for a singular problem is a right answer."""
-        value = self.raw(name)
-        return Band(value, np.where(np.isnan(value) & self.trial.truth.singular, np.inf, 0.0))
+        """Whether a value from another fit, wherever that one stopped, is this fit's own."""
+        own, truth = getattr(self, name), self.trial.truth
+        other = truth.allowed(name, truth.fair(self._inquiry.standard, {}, self.trial.stop))
+        return equal(name, np.asarray(value), own.widened(other.radius)).assess()[1] is None
 
     def refit(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> "Fit":
         """The target's fit of this problem with some arguments changed, then some rows taken."""

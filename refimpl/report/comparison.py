@@ -48,11 +48,12 @@ class Comparison:
         )
         if answer.error is not None:
             yield f"It gave no answer: {answer.error}"
-            yield (
-                "That is an error."
-                if self.fails(False)
-                else "On a problem this hard, a refusal is accepted."
-            )
+            if self.fails(strict=False):
+                yield "That is an error."
+            elif self.fails(strict=True):
+                yield "That is honest, but R fits this problem; it fails with --strict."
+            else:
+                yield "No answer is owed on this problem, so a refusal is right."
             return
         rows: list[Sequence[str]] = [("quantity", "target", "exact", "digits", "verdict")]
         rows += [row for name in self.verdicts if name in answer.values for row in self._rows(name)]
@@ -68,8 +69,10 @@ class Comparison:
         for cause in dict.fromkeys(causes):
             if cause.mechanism in (Mechanism.CONVENTION, Mechanism.DROPPED_COLUMN):
                 yield text.meaning(cause)
-        if truth.fragile:
-            yield "The problem is so ill conditioned that no error is held against a target."
+        if truth.reduced:
+            yield "A column is nearly dependent on the others. This is the exact fit without it."
+        if gap := truth.gap("*", self.trial.fair(Standard(self._target.conventions))):
+            yield f"No number is judged, because {gap.when}: {gap.reason}."
 
     def _rows(self, name: str) -> Iterator[tuple[str, ...]]:
         """Every coefficient; of any other array, the entry with the fewest correct digits."""
@@ -86,7 +89,7 @@ class Comparison:
             return
         worst = np.unravel_index(np.nan_to_num(digits, nan=99).argmin(), digits.shape)
         with np.errstate(all="ignore"):
-            expected = trial.truth.expected(name, standard)
+            expected = trial.truth.expected(name, trial.fair(standard))
         for index in np.ndindex(digits.shape) if name in ("coef", "se", "p_value") else [worst]:
             given = trial.answer.values[name][index]
             within = abs(given - expected.value[index]) <= expected.radius[index]

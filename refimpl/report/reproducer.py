@@ -12,8 +12,8 @@ from refimpl.adapters.target import Target
 from refimpl.contract.problem import Array
 from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
+from refimpl.judge.trial import PREDICTOR
 from refimpl.judge.verdict import Status
-from refimpl.judge.views import PREDICTOR
 from refimpl.report import text
 
 

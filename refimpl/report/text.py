@@ -15,9 +15,9 @@ from refimpl.contract.problem import Problem
 from refimpl.gate.run import Run
 from refimpl.judge.check import Kind
 from refimpl.judge.findings import Finding
+from refimpl.judge.trial import PREDICTOR
 from refimpl.judge.truth import Truth
 from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
-from refimpl.judge.views import PREDICTOR
 
 _SHOWN_ROWS = 12
 _WIDTH = 96

@@ -17,6 +17,7 @@ from refimpl.gate.storage import write_text
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.glm_strategies import DISTRIBUTIONS
 from refimpl.judge.golden import golden_cases, problem_of
+from refimpl.judge.policy import ANY_STOP
 from refimpl.judge.strategies import Reach
 from refimpl.judge.trial import truth_of
 from refimpl.judge.truth import Standard
@@ -71,14 +72,15 @@ def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] |
     try:
         with np.errstate(all="ignore"):
             truth = truth_of(problem, ROUNDOFF["float64"])
-            if truth.fragile or truth.singular:
+            if not truth.owed or truth.gap("*", Standard()):
                 return None
             names = truth.exact.quantities()
-            tight = {name: truth.expected(name, Standard()) for name in names}
-            wide = {
-                name: truth.expected(name, truth.fair(Standard(normwise=True), {}))
-                for name in names
-            }
+            tight, wide = (
+                {name: truth.expected(name, standard) for name in names}
+                for standard in (
+                    truth.fair(Standard(normwise=n), {}, ANY_STOP) for n in (False, True)
+                )
+            )
     except (InputError, NotCertified):
         return None
     return {

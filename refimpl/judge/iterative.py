@@ -1,0 +1,99 @@
+"""Judges an iterative fit in two steps: how far it stopped, then the outputs for that distance."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from refimpl.contract.problem import Array
+from refimpl.judge import policy
+from refimpl.judge.truth import Standard, Truth
+
+# Rounding seldom uses more than this share of its allowance.
+_USUAL_ROUNDING = 1 / 32
+
+
+class IterativeTruth(Truth):
+    """A distance is a norm in the objective's curvature, in the response's units."""
+
+    # How much further than on plain data the same stopping rule may leave a solver.
+    amplification: float
+
+    @abstractmethod
+    def spread(self, standard: Standard) -> float:
+        """The response's, as a distance."""
+
+    @abstractmethod
+    def rounding(self, standard: Standard) -> float:
+        """How far rounding alone may move a converged fit."""
+
+    @abstractmethod
+    def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
+        """A vector as long as an answer's distance, and linear in its error; None if not shown."""
+
+    @abstractmethod
+    def rivals(self, standard: Standard) -> list[Array]:
+        """The coefficients at the optimum, and then at the optima of slightly different problems."""
+
+    @property
+    def usual_stop(self) -> float:
+        """The distance that passes without being shown or declared."""
+        return 0.0
+
+    def lag(self, distance: float, limit: float) -> float:
+        """How much further from the optimum the iterate before may have been."""
+        return 0.0
+
+    def limit(self, standard: Standard, stop: policy.Stop) -> float:
+        share = stop.limit(self.amplification, standard.normwise)
+        return max(self.usual_stop, share * self.spread(standard))
+
+    def fair(self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop) -> Standard:
+        if not self.solvable:
+            return standard
+        limit, tight = self.limit(standard, stop), self.rounding(standard._replace(normwise=False))
+        rounding = float(
+            policy.imprecise_up_to(self.rounding(standard), tight, self.spread(standard))
+        )
+        moved = self.displacement(values, standard)
+        shown = limit if moved is None else float(np.linalg.norm(moved))
+        terms = len(self.problem.names)
+        if not shown <= limit + rounding:  # then some row's error is beyond its share of the limit
+            shown = limit / (2 * math.sqrt(terms + 1))
+        lag = shown + self.lag(shown + _USUAL_ROUNDING * rounding, limit)
+        return standard._replace(slack=_rounded_up(shown), lag=_rounded_up(lag))
+
+    def stop_shown(self, values: Mapping[str, Array], standard: Standard) -> tuple[float, float]:
+        """An answer's distance as a share of the spread, and the share of it that no rival explains."""
+        moved = self.displacement(values, standard) if self.solvable else None
+        distance = 0.0 if moved is None else float(np.linalg.norm(moved))
+        if moved is None or not self.rounding(standard) < distance < math.inf:
+            return 0.0, 1.0
+        optimum, *others = (self.displacement({"coef": b}, standard) for b in self.rivals(standard))
+        directions = np.column_stack([np.subtract(other, optimum) for other in others])  # type: ignore[arg-type]
+        directions /= np.linalg.norm(directions, axis=0) + self.smallest
+        unexplained = moved - directions @ np.linalg.lstsq(directions, moved, rcond=1e-6)[0]
+        # With few terms, some rival explains any error.
+        telling = len(self.problem.names) > 2 * len(others)
+        share = float(np.linalg.norm(unexplained)) / distance if telling else 1.0
+        return distance / self.spread(standard) / self.amplification, share
+
+
+def shrunk(coef: Array, inverse: Array, scales: Array) -> list[Array]:
+    """An optimum, then its neighbours: under a little more lasso or ridge penalty, and rescaled.
+
+    `inverse` is the inverse Hessian, and `scales` is 0 for the intercept.
+    """
+    changes = (
+        inverse @ (np.sign(coef) * scales),
+        inverse @ (coef * scales**2),
+        coef * (scales > 0),
+        coef * (scales == 0),
+    )
+    return [coef, *(coef - change for change in changes)]
+
+
+def _rounded_up(distance: float) -> float:
+    """To a power of two, so that answers of like distance share their bounds."""
+    return float(2.0 ** math.ceil(math.log2(distance))) if 0 < distance < math.inf else distance

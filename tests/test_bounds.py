@@ -1,0 +1,147 @@
+"""A bound covers what the errors that it allows can do, and is not far wider than they."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from refimpl.contract.problem import (
+    AnovaProblem,
+    CorrelationProblem,
+    DensityProblem,
+    DiagnosticsProblem,
+    GlmProblem,
+    LinearProblem,
+    PenalizedProblem,
+    RobustProblem,
+    StepProblem,
+    SubsetsProblem,
+)
+from refimpl.judge.policy import Stop
+from refimpl.judge.trial import truth_of
+from refimpl.judge.truth import Standard
+from refimpl.models.generalised.formulas import GlmRows
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+ROUNDOFF = 2.0**-53
+RNG = np.random.default_rng(5)
+X = RNG.normal(size=(14, 3))
+Y = X @ (1, -2, 0.5) + RNG.normal(size=14)
+WEIGHTS = RNG.uniform(0.5, 2, 14)
+FAR, COLLINEAR = X + (1e4, 0, 0), X @ [[1, 1, 0], [0, 1e-4, 0], [0, 0, 1]]
+DIRECT = {
+    "plain": LinearProblem(X, Y, cluster=np.arange(14) % 4, new_X=X[:2] * 3),
+    "weighted": LinearProblem(X, Y, WEIGHTS, X[:, 0] ** 2, intercept=False),
+    "far from zero": LinearProblem(FAR, Y + 1e3),
+    "collinear": LinearProblem(COLLINEAR, Y),
+    "cor": CorrelationProblem(FAR[:, 0], Y),
+    "anova": AnovaProblem(Y + 100, np.arange(14) % 3),
+    "mvn": DensityProblem(X, X[0] / 2, np.cov(X.T)),
+    "elastic_net": PenalizedProblem(X + 3, Y, 0.1, 0.5),
+    "subsets": SubsetsProblem(FAR, Y),
+    "step": StepProblem(X, Y),
+    "diagnostics": DiagnosticsProblem(X, Y, 2),
+}
+
+
+def perturbed(problem, size, rng):
+    def move(array):
+        if array.dtype.kind != "f":
+            return array
+        moved = array * (1 + size * rng.choice([-1, 1], array.shape))
+        return (moved + moved.T) / 2 if array is getattr(problem, "sigma", None) else moved
+
+    return problem.map_arrays(move)
+
+
+def share_used(truth, name, value, standard):
+    expected = truth.expected(name, standard)
+    judged = np.isfinite(expected.radius) & (expected.radius > 0)
+    assert np.array_equal(*(np.asarray(v)[expected.radius == 0] for v in (value, expected.value)))
+    return (np.abs(value - expected.value) / expected.radius)[judged].max(initial=0)
+
+
+@pytest.mark.parametrize("name", DIRECT)
+def test_the_exact_answer_to_data_moved_by_the_backward_error_is_inside(name):
+    """Half of it, since a weight and the row that it scales both move."""
+    truth, rng = truth_of(DIRECT[name], ROUNDOFF), np.random.default_rng(0)
+    others = [perturbed(truth.problem, truth.backward_error / 2, rng) for _ in range(20)]
+    exact = [truth_of(other, ROUNDOFF).exact for other in others]
+    shares = {
+        name: max(share_used(truth, name, getattr(fit, name), Standard()) for fit in exact)
+        for name in truth.exact.quantities()
+    }
+    assert max(shares.values()) <= 1
+    assert max(shares.values()) > 0.01, "the bounds are a hundred times wider than they need be"
+
+
+@pytest.mark.parametrize("name", DIRECT)
+def test_the_normwise_bound_is_wider_but_keeps_three_digits(name):
+    truth = truth_of(DIRECT[name], ROUNDOFF)
+    for quantity in truth.exact.quantities():
+        tight, wide = (truth.expected(quantity, Standard(normwise=n)) for n in (False, True))
+        judged = np.isfinite(tight.radius)
+        assert (wide.radius >= tight.radius / 2)[judged].all(), quantity
+        limit = np.maximum(1e-3 * np.nanmax(np.abs(tight.value), initial=0), 2 * tight.radius)
+        assert (wide.radius <= limit)[judged].all() or quantity.endswith("p_value"), quantity
+
+
+@pytest.mark.parametrize("distance", [1e-9, 1e-6, 1e-4])
+@pytest.mark.parametrize(
+    ("family", "link"), [("poisson", "log"), ("gamma", "log"), ("inverse_gaussian", "inverse")]
+)
+def test_a_glms_outputs_at_any_coefficients_lie_within_the_distance_shown(family, link, distance):
+    problem = GlmProblem(X, np.round(20 + 2 * Y), family, link, WEIGHTS)
+    truth, rng, shares = truth_of(problem, ROUNDOFF), np.random.default_rng(0), []
+    for _ in range(10):
+        coef = truth.exact.coef + distance * truth.exact.se * rng.normal(size=4)
+        plain = truth.rows
+        rows = GlmRows(
+            None, plain.family, plain.link, plain.design, plain.y, 0, WEIGHTS, plain.ends
+        )
+        rows.linear_predictor = plain.design @ coef
+        dispersion = rows.pearson_squares.sum() / 10 if family != "poisson" else 1
+        inverse = np.linalg.inv(rows.information(rows.weights))
+        outputs = {
+            "coef": coef,
+            "fitted": rows.fitted,
+            "deviance": rows.deviances.sum(),
+            "deviance_residuals": rows.deviance_residuals,
+            "vcov": inverse * dispersion,
+            "hat": (plain.design @ inverse * plain.design).sum(axis=1) * rows.weights,
+        }
+        standard = truth.fair(Standard(), outputs, Stop())
+        shares += [share_used(truth, name, value, standard) for name, value in outputs.items()]
+    assert max(shares) <= 1
+    assert distance < 1e-6 or max(shares) > 0.2
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        GlmProblem(X, np.round(20 + 2 * Y), "poisson", "log"),
+        RobustProblem(X, Y),
+        DIRECT["elastic_net"],
+    ],
+    ids=lambda problem: problem.model,
+)
+def test_a_fit_beyond_the_limit_is_wrong_in_its_estimates(problem):
+    truth, rng = truth_of(problem, ROUNDOFF), np.random.default_rng(0)
+    wide, stop = Standard(normwise=True), Stop(shown=1e-5)
+    for factor in (0.9, 1.1) * 10:
+        direction = rng.normal(size=4) * 1e-3
+        length = np.linalg.norm(truth.displacement({"coef": truth.exact.coef + direction}, wide))
+        coef = truth.exact.coef + direction * factor * truth.limit(wide, stop) / length
+        standard = truth.fair(wide, {"coef": coef}, stop)
+        share = share_used(truth, truth.predictor, problem.design @ coef, standard)
+        assert bool(share > 1) is (factor > 1)
+
+
+def test_scaling_a_column_scales_only_its_own_bound():
+    plain = LinearProblem(X, Y)
+    before, after = (
+        truth_of(problem, ROUNDOFF).allowed("coef", Standard()).radius
+        for problem in (plain, replace(plain, X=X * (2.0**40, 1, 1)))
+    )
+    assert after * (1, 2.0**40, 1, 1) == pytest.approx(before, rel=1e-9, abs=0)
