@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from libraries.witnesses import first_breach
@@ -37,7 +36,8 @@ def kinds_of(problem):
     kinds = {f"{k}={v}" for k, v in vars(problem).items() if isinstance(v, str | bool)}
     kinds |= {f"with {name}" for name in problem.options().keys() & arrays.keys()}
     kinds |= {f"without {name}" for name in problem.optional() if vars(problem)[name] is None}
-    X = next(array for array in arrays.values()).reshape(problem.n_rows, -1)
+    first = "group" if problem.model == "anova" else problem.required()[0]
+    X = arrays[first].reshape(problem.n_rows, -1)
     y, weights = arrays["y"], arrays.get("weights", np.ones(1))
     far = (np.abs(X.mean(0)) > 1e5 * X.std(0)) & (X.std(0) > 0)
     sizes = np.abs(X).max(0, initial=0)
@@ -148,7 +148,7 @@ class Survey:
         return False if changed or any(self._changes(target, p) for p in target.asked) else None
 
     def _sharing(self, session):
-        session._trials = {(self.model, k): trial for k, trial in enumerate(self.trials)}
+        session._trials = {trial.source: trial for trial in self.trials}
         return session
 
     def _changes(self, target, problem):
@@ -168,11 +168,9 @@ class Survey:
         }
 
 
-survey = cache(Survey)
-
 if __name__ == "__main__":
     for model in sys.argv[1:] or PROBLEMS:
-        found = survey(model)
+        found = Survey(model)
         print(f"{model}: {len(GLOSSARY[model])} outputs on {len(found.kinds)} kinds")
         for kind, outputs in found.green_cells().items():
             met = sum(kind in found.answers.of(trial.problem)[1] for trial in found.trials)

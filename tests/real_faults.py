@@ -170,7 +170,7 @@ REPORTED = [
     Fault("constants", "`corrcoef` of two constants is 1 or -1",
           "numpy", "1.26.4", ("r", 0, -1.0),
           "cor.two-constants-are-not-correlated", lambda f: np.ptp(data(f).y) == 0,
-          None, "numpy/numpy/issues/32446", Status.IMPRECISE),
+          None, "numpy/numpy/issues/32446"),
     Fault("inflated-covariance", "The classical covariance is n / (n - p) times too large",
           "glum", "3.1.0", ("se_classical", 1, 0.31701357455160734),
           "lm.exact-se-classical", inflates_by_n_over_df, None, "Quantco/glum/issues/823"),

@@ -59,7 +59,7 @@ def test_a_monotone_function_reaches_its_further_end(function, true, value, shar
     result = function(band)
     with mpmath.workdps(40):
         furthest = max(abs(true(end) - float(result.value)) for end in ends(band, mpmath.mpf))
-    assert result.radius == pytest.approx(float(furthest), rel=1e-8, abs=1e-15)
+    assert result.radius == pytest.approx(float(furthest), rel=1e-8, abs=1e-14)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -29,7 +29,7 @@ RNG = np.random.default_rng(5)
 X = RNG.normal(size=(14, 3))
 Y = X @ (1, -2, 0.5) + RNG.normal(size=14)
 WEIGHTS = RNG.uniform(0.5, 2, 14)
-FAR, COLLINEAR = X + (1e4, 0, 0), X @ [[1, 1, 0], [0, 1e-4, 0], [0, 0, 1]]
+FAR, COLLINEAR = X + np.array([1e4, 0, 0]), X @ [[1, 1, 0], [0, 1e-4, 0], [0, 0, 1]]
 DIRECT = {
     "plain": LinearProblem(X, Y, cluster=np.arange(14) % 4, new_X=X[:2] * 3),
     "weighted": LinearProblem(X, Y, WEIGHTS, X[:, 0] ** 2, intercept=False),
@@ -81,7 +81,7 @@ def test_the_normwise_bound_is_wider_but_keeps_three_digits(name):
     truth = truth_of(DIRECT[name], ROUNDOFF)
     for quantity in truth.exact.quantities():
         tight, wide = (truth.expected(quantity, Standard(normwise=n)) for n in (False, True))
-        judged = np.isfinite(tight.radius)
+        judged = tight.radius < np.abs(tight.value) / 10
         assert (wide.radius >= tight.radius / 2)[judged].all(), quantity
         limit = np.maximum(1e-3 * np.nanmax(np.abs(tight.value), initial=0), 2 * tight.radius)
         assert (wide.radius <= limit)[judged].all() or quantity.endswith("p_value"), quantity

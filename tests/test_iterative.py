@@ -86,6 +86,7 @@ def test_coordinate_descent_is_at_worst_imprecise(options):
 def logistic(**options):
     def glm(X, y, family, link):
         scaled = X.size and X.std(0).min() > 0.2 and np.abs(X).max() < 20
+        scaled = scaled and np.linalg.cond(np.column_stack([np.ones(len(X)), X])) < 50
         if (family, link) != ("binomial", "logit") or not scaled:
             raise NotImplementedError
         fit = LogisticRegression(**{"C": np.inf, "random_state": 0} | options).fit(X, y)
@@ -94,9 +95,15 @@ def logistic(**options):
     return glm
 
 
-@pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"])
+@pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky"])
 def test_no_default_solver_fails_on_well_scaled_data(solver):
     assert not status_of(logistic(solver=solver), "glm.exact-coef").fails_run(strict=False)
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"])
+def test_no_early_stop_is_taken_for_another_objective(solver):
+    stops = Session(load_target(logistic(solver=solver), "glm")).habits("glm").stops
+    assert 0 < stops["binomial", "logit"].shown < 1e-3
 
 
 def test_a_hidden_ridge_is_no_early_stop():

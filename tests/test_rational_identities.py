@@ -16,7 +16,7 @@ from refimpl.judge.check import Kind
 from refimpl.judge.claim import Comparison
 from refimpl.judge.examples import generate
 from refimpl.judge.strategies import Reach
-from refimpl.judge.trial import Trial
+from refimpl.judge.trial import Trial, truth_of
 from refimpl.judge.views import Fit, Inquiry, NotApplicable
 
 REFERENCE = load_target("reference")
@@ -46,6 +46,7 @@ class ExactTrial(Trial):
             lambda array: each(Fraction, array) if array.dtype.kind == "f" else array
         )
         self.source, self.roundoff, self.warnings = problem, 2.0**-53, []
+        self.truth = truth_of(self.problem, self.roundoff)
         self.answer = Answer(dict.fromkeys(self.truth.exact.quantities(), np.zeros(0)))
 
 

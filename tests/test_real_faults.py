@@ -54,9 +54,7 @@ def test_the_right_value_passes_and_the_released_one_fails(fault, session):
         trial.answer.values[name].flat[place] = value
         return session.judge(check, trial, 0).status
 
-    # Beside the right slope, a lost intercept is within the normwise allowance of so huge an x.
-    rejected = Status.IMPRECISE if fault.stored == "huge-predictor" else Status.FAIL
-    assert (status(fault.right), status(released)) == (Status.PASS, rejected)
+    assert (status(fault.right), status(released)) == (Status.PASS, Status.FAIL)
 
 
 @pytest.mark.parametrize("fault", UNDEFINED, ids=str)

@@ -94,10 +94,10 @@ def test_a_crash_on_ordinary_data_is_an_error():
     assert finding.problem.n_rows % 5 == 0
 
 
-def test_an_unscaled_svd_is_imprecise_and_fails_only_when_strict():
+def test_an_unscaled_svd_is_imprecise_while_it_keeps_three_digits():
     def lm(X, y):
         design = np.column_stack([np.ones(len(y)), X])
-        coef, _, rank, _ = np.linalg.lstsq(design, y, rcond=None)
+        coef, _, rank, _ = np.linalg.lstsq(design, y, rcond=1e-11)
         if rank < design.shape[1]:
             raise ValueError("singular")
         return {"coef": coef}
@@ -106,7 +106,7 @@ def test_an_unscaled_svd_is_imprecise_and_fails_only_when_strict():
     lenient, strict = (
         run(session, select(only=["lm.exact-*"]), strict) for strict in (False, True)
     )
-    assert [finding.status for finding in lenient.findings] == [Status.IMPRECISE]
+    assert [finding.status for finding in lenient.findings] == [Status.IMPRECISE, Status.REFUSED]
     assert (lenient.exit_code, strict.exit_code) == (0, 1)
 
 

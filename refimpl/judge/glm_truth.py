@@ -84,7 +84,10 @@ class GlmTruth(ColumnsTruth, IterativeTruth):
             return False
         try:
             return fisher_scoring(self.exact).converged
-        except InputError:  # R asks for starting values, or warns that it has cut a step short
+        except (
+            InputError,
+            np.linalg.LinAlgError,
+        ):  # R asks for starting values, or warns that it has cut a step short
             return False
 
     @property

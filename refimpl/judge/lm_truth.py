@@ -64,7 +64,8 @@ class LinearTruth(ColumnsTruth):
 
     @property
     def owed(self) -> bool:
-        return not (self.singular or self.borderline)
+        """With no residual degrees of freedom, R's summary is NaN."""
+        return not (self.singular or self.borderline) and self.exact.df_residual > 0
 
     @property
     def degenerate(self) -> bool:

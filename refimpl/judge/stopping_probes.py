@@ -41,7 +41,7 @@ def _problems(
             yield RobustProblem(X, 4 * (signal + noise), psi)
     for family, link in dict.fromkeys(reach.distributions if model == "glm" else ()):
         kind = family.removeprefix("quasi")
-        low, high = LINKS[link].forward(np.array([0.15, 0.6] if kind == "binomial" else [3.0, 9]))
+        low, high = LINKS[link].forward(np.array([0.25, 0.55] if kind == "binomial" else [3.0, 9]))
         mu = LINKS[link].mean(low + (high - low) * (1 + signal) / 2).mu
         if kind == "binomial":  # each row twice, so that a maximum exists under every link
             y = rng.binomial(1, np.tile(mu, 2)).astype(np.float64)

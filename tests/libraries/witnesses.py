@@ -20,11 +20,9 @@ PATH = Path(__file__).with_suffix(".json")
 FINDERS = PATH.with_name("finders.json")
 # These find nothing worse than `imprecise`, which fails a run with --strict.
 MILD = (
-    "lm.golden-nist-filip",  # a normwise stable method may lose every digit
     *(f"step.golden-boston-{case}" for case in ("backward", "both", "all-rows")),  # normwise ties
     "glm.cell-of-zeros-is-not-silent",  # R is silent too
     "cor.rounded-mean-makes-no-correlation",  # a change in the last digit gives it one
-    "cor.two-constants-are-not-correlated",  # likewise
     "lm.leverage-of-one-leaves-no-studentized-residual",  # likewise
 )
 

@@ -1,0 +1,31 @@
+"""Each output, 1% wrong on one kind of problem, turns a run red, but for the cells in the docs."""
+
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+from blind_spots import Survey
+
+from refimpl.contract.problem import PROBLEMS
+
+PAGE = (Path(__file__).parent.parent / "docs" / "evidence.md").read_text()
+LISTED = re.findall(
+    r"^\| `(\w+)` \| ([^|]+) \| `([^`]+)` \|", PAGE.partition("## Blind spots")[2], re.M
+)
+
+
+def is_listed(model, kind, output):
+    return any(
+        (model == listed and kind.partition(", with ")[0] in kinds.split("; "))
+        and any(fnmatchcase(output, pattern) for pattern in outputs.split())
+        for listed, kinds, outputs in LISTED
+    )
+
+
+@pytest.mark.parametrize("model", PROBLEMS)
+def test_every_green_cell_is_listed_with_its_reason(model):
+    survey = Survey(model)
+    assert len(survey.kinds) > 10
+    green = [(kind, name) for kind, names in survey.green_cells().items() for name in names]
+    assert [cell for cell in green if not is_listed(model, *cell)] == []
