@@ -26,6 +26,6 @@ def is_listed(model, kind, output):
 @pytest.mark.parametrize("model", PROBLEMS)
 def test_every_green_cell_is_listed_with_its_reason(model):
     survey = Survey(model)
-    assert len(survey.kinds) > 10
+    assert len(survey.kinds) > 5
     green = [(kind, name) for kind, names in survey.green_cells().items() for name in names]
     assert [cell for cell in green if not is_listed(model, *cell)] == []

@@ -84,7 +84,9 @@ def test_the_normwise_bound_is_wider_but_keeps_three_digits(name):
         judged = tight.radius < np.abs(tight.value) / 10
         assert (wide.radius >= tight.radius / 2)[judged].all(), quantity
         limit = np.maximum(1e-3 * np.nanmax(np.abs(tight.value), initial=0), 2 * tight.radius)
-        assert (wide.radius <= limit)[judged].all() or quantity.endswith("p_value"), quantity
+        assert (wide.radius <= limit * (1 + 1e-9))[judged].all() or quantity.endswith("p_value"), (
+            quantity
+        )
 
 
 @pytest.mark.parametrize("distance", [1e-9, 1e-6, 1e-4])

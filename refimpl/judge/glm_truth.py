@@ -87,7 +87,8 @@ class GlmTruth(ColumnsTruth, IterativeTruth):
         except (
             InputError,
             np.linalg.LinAlgError,
-        ):  # R asks for starting values, or warns that it has cut a step short
+        ):
+            # R asks for starting values, or warns that it has cut a step short.
             return False
 
     @property
