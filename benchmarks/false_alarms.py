@@ -15,11 +15,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from libraries import SOUND
 
-from refimpl.adapters.loading import load_target
 from refimpl.gate.selection import select
 from refimpl.gate.workers import usable_cores
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.targets.loading import load_target
 
 BY_MODEL = defaultdict(list)
 for library_name, library in SOUND.items():

@@ -29,14 +29,14 @@ from cosmic_ray.ast import ast_nodes
 from cosmic_ray.operators.provider import OperatorProvider
 from threadpoolctl import threadpool_limits
 
-from refimpl.adapters.loading import load_target
 from refimpl.gate.selection import select
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
+from refimpl.targets.loading import load_target
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
-from libraries.witnesses import first_breach  # noqa: E402
+from libraries.witnesses import first_violation  # noqa: E402
 
 # Each model's library, the modules that define it in order of import, and those to mutate.
 SUBJECTS = {
@@ -138,11 +138,13 @@ class Subject:
     def judge(self, mutant, results):
         original, checks = self.original
         session = Session(load_target(self.library(mutant)))
-        session.habits = original.habits  # the probes would only rename a failure as a convention
+        session.behaviour = (
+            original.behaviour
+        )  # the probes would only rename a failure as a convention
         likely = {oracle_id(self.model, name) for name in results}
         likely = [check for check in select([self.model]) if check.id in likely]
         for check in dict.fromkeys(likely + checks):
-            status = first_breach(session, check, strict=True)
+            status = first_violation(session, check, strict=True)
             if status.is_finding:
                 return {"verdict": "killed", "by": check.id, "status": status}
         return {"verdict": "survived"}

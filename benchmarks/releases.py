@@ -16,9 +16,9 @@ from typing import Any
 
 from environments import ROOT, prepared
 
-from refimpl.adapters.opening import open_target
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
+from refimpl.targets.opening import open_target
 
 FAULTS = runpy.run_path(str(ROOT / "tests/real_faults.py"))["FAULTS"]
 # For a fault and a release: the examples that show the fault, and those that were judged.

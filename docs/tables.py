@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from refimpl.contract.conventions import TOPICS
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge.policy import NO_ANSWER, UNBOUNDED
 from refimpl.judge.trial import TRUTHS
+from refimpl.spec.conventions import TOPICS
+from refimpl.spec.quantities import GLOSSARY
 
 DOCS = Path(__file__).parent
 
@@ -42,8 +42,8 @@ def conventions():
 
 def gaps():
     models = defaultdict(list)
-    for model, truth in TRUTHS.items():
-        for gap in (NO_ANSWER, UNBOUNDED, *truth.gaps):
+    for model, bounds in TRUTHS.items():
+        for gap in (NO_ANSWER, UNBOUNDED, *bounds.gaps):
             models[gap.when, gap.quantities, gap.reason].append(f"`{model}`")
     return table(
         ["Model", "When", "Outputs", "Why"],

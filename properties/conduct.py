@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.adapters.target import column_major, every_other_element
-from refimpl.contract.problem import PROBLEMS, Array, Problem
+from refimpl.spec.problem import PROBLEMS, Array, Problem
+from refimpl.targets.target import column_major, every_other_element
 from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, problems
 
 SHORT = problems(max_rows=200)
@@ -151,7 +151,7 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
     if given and np.isnan(value):
         assume(problem.raw.take(np.arange(problem.rows) != row).is_valid())
         without = fit.refit(rows=np.arange(problem.rows) != row)
-        assume(without.problem.truth.ordinary)
+        assume(without.problem.bounds.ordinary)
         # A value for each row has one for the spoiled row, which the shorter fit cannot explain.
         given = {
             k: v

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.models.cor import ranks
+from refimpl.models.cor.fit import ranks
 from refimpl.vocabulary import (
     Claims,
     Data,

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.judge.glm_strategies import DISTRIBUTIONS
-from refimpl.models.generalised.links import LINKS
+from refimpl.models.glm.links import LINKS
+from refimpl.models.glm.traits import DISTRIBUTIONS
 from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, holds, relation
 
 from ._own_data import ONCE, TWICE, in_double_precision, lengthened
@@ -151,7 +151,7 @@ def every_family_fits_plain_data(fit: Fit, _: Data) -> Claims:
         trial = fit.attempt(X=X, y=y, family=family, link=link, **_PLAIN)
         if trial.answer.unsupported:
             continue
-        values, exact = trial.answer.values, trial.truth.exact
+        values, exact = trial.answer.values, trial.bounds.exact
         yield holds(not trial.answer.error, f"it gave {trial.answer.error}", trial.problem)
         # Far beyond any solver's tolerance, and any convention.
         for name, allowed in (("coef", exact.se / 2), ("deviance", exact.deviance / 10)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from refimpl.contract.glossary import GLOSSARY
+from refimpl.spec.quantities import GLOSSARY
 from refimpl.vocabulary import Claims, Data, Fit, assume, conduct, problems
 
 UNWEIGHTED = problems(weighted=False, ordinary=True, max_rows=200)
@@ -12,7 +12,7 @@ SANDWICHES = [f"se_hc{kind}" for kind in range(4)]
 
 
 def agree_with_copies(fit: Fit, problem: Data, names: Iterable[str]) -> Claims:
-    assume(problem.truth.benign)
+    assume(problem.bounds.well_conditioned)
     counts = problem.random().integers(1, 6, problem.rows)
     counted = fit.refit(weights=problem.number(counts), weight_type="frequency")
     repeated = fit.refit(rows=np.repeat(np.arange(problem.rows), counts))

@@ -226,7 +226,7 @@ def added_column_never_raises_the_deviance(fit: Fit, problem: Data) -> Claims:
 def with_a_far_row(problem: Data, ends: dict[str, tuple[float, float]]) -> dict[str, Any]:
     """One more row, whose response is 0 or 1 and whose linear predictor is at that end."""
     assume(is_of(problem, "binomial", "poisson"))
-    raw, eta = problem.raw, problem.truth.exact.linear_predictor - problem.offset.value
+    raw, eta = problem.raw, problem.bounds.exact.linear_predictor - problem.offset.value
     low, high = eta.argmin(), eta.argmax()
     assume(eta[high] - eta[low] > 0.5)
     y = problem.pick((1.0, 0.0)) if is_of(problem, "binomial") else 0.0

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import hadamard
 
-from refimpl.contract.problem import SEARCHES, Array
-from refimpl.models.stepwise import DIRECTIONS
+from refimpl.models.step.search import DIRECTIONS
+from refimpl.spec.problem import SEARCHES, Array
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
 from ._own_data import ONCE, in_double_precision

@@ -24,7 +24,7 @@ def leave_one_out(fit: Fit, problem: Data) -> tuple[int, Fit]:
     assume(problem.definitions.df_residual > 1 and not problem.definitions.frequencies)
     row = int(problem.pick(problem.weighted_rows))
     rest = fit.refit(rows=np.arange(problem.rows) != row)
-    assume(not rest.problem.truth.singular)
+    assume(not rest.problem.bounds.singular)
     return row, rest
 
 
@@ -76,7 +76,7 @@ def rstudent_matches_a_refit(fit: Fit, problem: Data) -> Claims:
     """rstudent is rstandard with sigma taken from a fit without the row."""
     rstudent = fit.rstudent
     row, rest = leave_one_out(fit, problem)
-    assume(not rest.problem.truth.degenerate)
+    assume(not rest.problem.bounds.degenerate)
     scale = rest.sigma * sqrt(1 - fit.hat[row])
     yield equal(
         "rstudent of the row",
@@ -199,10 +199,10 @@ def cluster_labels_do_not_matter(fit: Fit, problem: Data) -> Claims:
 def leverage_of_one_leaves_no_studentized_residual(fit: Fit, problem: Data) -> Claims:
     """A row with an indicator of its own is fitted exactly, so its studentized residual is 0 / 0."""
     assume(not problem.normwise)  # a change in the last digit of X would make it finite
-    assume(problem.truth.benign and not problem.definitions.frequencies)
+    assume(problem.bounds.well_conditioned and not problem.definitions.frequencies)
     row = problem.pick(problem.weighted_rows)
     other = fit.refit(X=problem.with_column(1.0 * (np.arange(problem.rows) == row)))
-    assume(not other.problem.truth.singular)
+    assume(not other.problem.bounds.singular)
     for name in filter(other.offers, ("rstandard", "rstudent", "cooks_distance")):
         given = other.raw(name)[row]
         complaint = f"{name} of row {row + 1} is undefined, but was given as {given}"

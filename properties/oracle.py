@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge.check import oracle_id
+from refimpl.spec.quantities import GLOSSARY
 from refimpl.vocabulary import Claims, Data, Fit, oracle, problems
 
 

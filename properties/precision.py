@@ -1,6 +1,6 @@
 """Single precision input to a library that works in doubles."""
 
-from refimpl.adapters.target import single_precision
+from refimpl.targets.target import single_precision
 from refimpl.vocabulary import Claims, Data, Fit, assume, problems, relation
 
 ORDINARY = problems(ordinary=True, max_rows=200)
@@ -20,5 +20,5 @@ def float32_input_keeps_its_digits(fit: Fit, problem: Data) -> Claims:
     name = problem.estimates[0]
     assume(is_exact(fit, name) and not fit.attempt(single_precision).refused)
     single = fit.refit(single_precision)
-    assume(single.problem.truth.ordinary)
+    assume(single.problem.bounds.ordinary)
     yield from single.exactness(name)

@@ -1,6 +1,6 @@
 """Predictions for new rows."""
 
-from refimpl.contract.problem import with_intercept
+from refimpl.spec.problem import with_intercept
 from refimpl.vocabulary import (
     Claims,
     Data,

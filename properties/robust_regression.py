@@ -4,9 +4,9 @@ from typing import cast
 
 import numpy as np
 
-from refimpl.judge.rlm_bounds import mad_of, psi_of
-from refimpl.judge.rlm_truth import MAD_CONSTANTS, RobustTruth
-from refimpl.models.psi import Psi
+from refimpl.models.rlm.bounds import MAD_CONSTANTS, RlmErrorModel
+from refimpl.models.rlm.intervals import mad_of, psi_of
+from refimpl.models.rlm.psi import Psi
 from refimpl.vocabulary import (
     Claims,
     Data,
@@ -23,8 +23,8 @@ from refimpl.vocabulary import (
 SHORT = problems(max_rows=200)
 
 
-def truth_of(problem: Data) -> RobustTruth:
-    return cast(RobustTruth, problem.truth)
+def bounds_of(problem: Data) -> RlmErrorModel:
+    return cast(RlmErrorModel, problem.bounds)
 
 
 def mad(fit: Fit, problem: Data) -> Number:
@@ -70,7 +70,7 @@ def units_of_y_carry_through(fit: Fit, problem: Data) -> Claims:
 @relation("rlm.a-linear-shift-carries-through", over=problems(ordinary=True, max_rows=200))
 def a_linear_shift_carries_through(fit: Fit, problem: Data) -> Claims:
     """Adding X g to y adds g to the coefficients, and changes no residual."""
-    shift = truth_of(problem).step.geometry.coef * problem.pick((1, -3))
+    shift = bounds_of(problem).step.geometry.coef * problem.pick((1, -3))
     other = fit.refit(y=problem.y + problem.design @ shift)
     yield equal("coef", other.coef, fit.coef + shift)
     yield from fit.unchanged_in(other, "residuals scale se robust_weights")
@@ -86,7 +86,7 @@ def row_order_does_not_matter(fit: Fit, problem: Data) -> Claims:
 @relation("rlm.a-far-outlier-has-bounded-effect", over=problems(ordinary=True, max_rows=200))
 def a_far_outlier_has_bounded_effect(fit: Fit, problem: Data) -> Claims:
     """Once a response is beyond the last knot of psi, moving it further changes nothing."""
-    exact, geometry = truth_of(problem).exact, truth_of(problem).step.geometry
+    exact, geometry = bounds_of(problem).exact, bounds_of(problem).step.geometry
     row = geometry.hat.argmin()
     unit = problem.pick((1, -1)) * exact.scale / np.sqrt(geometry.weights[row])
     far, farther = (
@@ -94,7 +94,7 @@ def a_far_outlier_has_bounded_effect(fit: Fit, problem: Data) -> Claims:
         for k in (30, 1000)
     )
     # From starts so far apart, even the exact iteration may reach two different solutions.
-    first, second = truth_of(far.problem), truth_of(farther.problem)
+    first, second = bounds_of(far.problem), bounds_of(farther.problem)
     assume(first.solvable and second.solvable)
     assume(abs(first.exact.search.scale / second.exact.search.scale - 1) < 1e-9)
     yield from far.unchanged_in(farther, "coef scale se")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.problem import Array
+from refimpl.spec.problem import Array
 from refimpl.vocabulary import Claims, Data, Fit, assume, relation
 
 from ._own_data import ONCE, in_double_precision

@@ -29,8 +29,8 @@ def chosen(fit: Fit) -> Any:
 
 
 def exact_criterion(problem: Data, columns: Any) -> Number:
-    truth: Any = problem.truth
-    return truth.criterion_of(columns, problem.normwise)
+    bounds: Any = problem.bounds
+    return bounds.criterion_of(columns, problem.normwise)
 
 
 def start(problem: Data) -> Any:

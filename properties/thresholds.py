@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.adapters.target import ROUNDOFF, Layout, row_major, single_precision
+from refimpl.targets.target import ROUNDOFF, Layout, row_major, single_precision
 from refimpl.vocabulary import Claims, Data, Fit, assume, problems, relation
 
 SIMPLE = problems(ordinary=True, intercept=True, predictors=1, max_rows=30)
@@ -15,7 +15,7 @@ _BISECTIONS = 8
 
 def survives_many_rows(fit: Fit, problem: Data, layout: Layout, roundoff: float) -> Claims:
     """Two columns differ in size by less than 1 / roundoff, but more than 1 / (n roundoff)."""
-    assume(problem.truth.benign)
+    assume(problem.bounds.well_conditioned)
     X = problem.raw.X[:, :2].astype(np.float64)
     X = X - X.mean(axis=0) * problem.intercept
     X = X / np.linalg.norm(X, axis=0) * np.sqrt(problem.rows)
@@ -25,7 +25,7 @@ def survives_many_rows(fit: Fit, problem: Data, layout: Layout, roundoff: float)
     changes: dict[str, Any] = {"X": X, "y": y, "weights": None, "offset": None, "cluster": None}
     assume(not fit.attempt(layout, **changes).refused)
     few = fit.refit(layout, **changes)
-    assume(few.offers("coef") and not few.problem.truth.dropped_a_column(few.trial.answer.values))
+    assume(few.offers("coef") and not few.problem.bounds.dropped_a_column(few.trial.answer.values))
     rows = np.tile(np.arange(problem.rows), MANY_ROWS // problem.rows)
     many = fit.refit(layout, rows, **changes)
     yield from many.exactness("coef")
@@ -34,7 +34,7 @@ def survives_many_rows(fit: Fit, problem: Data, layout: Layout, roundoff: float)
 @relation("lm.many-rows-drop-no-column", over=SEVERAL, max_examples=3)
 def many_rows_drop_no_column(fit: Fit, problem: Data) -> Claims:
     """A column that is kept on a few rows is kept when those are repeated thousands of times."""
-    return survives_many_rows(fit, problem, row_major, problem.truth.roundoff)
+    return survives_many_rows(fit, problem, row_major, problem.bounds.roundoff)
 
 
 @relation("lm.many-rows-drop-no-column-in-float32", over=SEVERAL, max_examples=3)
@@ -49,9 +49,9 @@ def right_beside_every_power_of_ten(fit: Fit, problem: Data) -> Claims:
 
     Guards against constant columns sit there, and two that disagree leave a narrow gap.
     """
-    assume(problem.truth.benign)
+    assume(problem.bounds.well_conditioned)
     x = problem.raw.X / problem.raw.X.std()
-    smallest = round(np.log10(problem.truth.in_this_precision(1e15)))
+    smallest = round(np.log10(problem.bounds.in_this_precision(1e15)))
     for spread in np.outer(10.0 ** -np.arange(3, smallest + 1), (1.05, 0.95)).flat:
         yield from fit.exact_with("coef", X=x * spread)
 
@@ -60,7 +60,7 @@ def right_beside_every_power_of_ten(fit: Fit, problem: Data) -> Claims:
 def right_until_it_warns(fit: Fit, problem: Data) -> Claims:
     """In the most extreme units of x that draw no warning or refusal, the fit is still right."""
     # Timestamps are both large and far from zero.
-    far = problem.truth.in_this_precision(1e4) * problem.raw.X.std()
+    far = problem.bounds.in_this_precision(1e4) * problem.raw.X.std()
     direction, origin = problem.pick(((1, 0), (-1, 0), (1, far)))
 
     def in_units(exponent: float) -> np.ndarray:
@@ -70,7 +70,7 @@ def right_until_it_warns(fit: Fit, problem: Data) -> Claims:
         trial = fit.attempt(X=in_units(exponent))
         return not trial.objects
 
-    silent, loud = 0.0, np.log10(problem.truth.in_this_precision(1e20))
+    silent, loud = 0.0, np.log10(problem.bounds.in_this_precision(1e20))
     if is_silent(loud):
         silent = loud
     for _ in range(_BISECTIONS if silent < loud else 0):

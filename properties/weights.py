@@ -85,7 +85,7 @@ def zero_weight_has_no_influence(fit: Fit, problem: Data) -> Claims:
         reported = np.abs(fit.raw(name)[absent])
         # Rounding in a leverage reaches DFFITS through a square root.
         yield at_most(
-            name, np.where(np.isnan(reported), 0, reported), problem.truth.backward_error**0.5
+            name, np.where(np.isnan(reported), 0, reported), problem.bounds.backward_error**0.5
         )
 
 

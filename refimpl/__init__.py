@@ -4,89 +4,89 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from refimpl.contract.errors import InputError as InputError
-    from refimpl.contract.errors import NoMaximumWarning as NoMaximumWarning
-    from refimpl.contract.errors import NotCertified as NotCertified
-    from refimpl.contract.errors import UsageError as UsageError
-    from refimpl.formula.fitting import glm as glm
-    from refimpl.formula.fitting import lm as lm
-    from refimpl.formula.penalized import elastic_net as elastic_net
-    from refimpl.formula.penalized import lasso as lasso
-    from refimpl.formula.penalized import ridge as ridge
-    from refimpl.formula.rlm import rlm as rlm
-    from refimpl.formula.searching import bic_glm as bic_glm
-    from refimpl.formula.searching import regsubsets as regsubsets
-    from refimpl.formula.stepwise import step as step
-    from refimpl.models.assumptions.htests import acf as acf
-    from refimpl.models.assumptions.htests import box_test as box_test
-    from refimpl.models.assumptions.htests import bptest as bptest
-    from refimpl.models.assumptions.htests import ccf as ccf
-    from refimpl.models.assumptions.htests import dwtest as dwtest
-    from refimpl.models.assumptions.htests import harvtest as harvtest
-    from refimpl.models.assumptions.htests import jarque_bera as jarque_bera
-    from refimpl.models.assumptions.htests import outlier_test as outlier_test
-    from refimpl.models.assumptions.htests import recresid as recresid
-    from refimpl.models.assumptions.overview import diagnostics as diagnostics
-    from refimpl.models.calibration import calibration as calibration
-    from refimpl.models.comparison import add1 as add1
-    from refimpl.models.comparison import anova as anova
-    from refimpl.models.comparison import drop1 as drop1
-    from refimpl.models.comparison import goodness_of_fit as goodness_of_fit
-    from refimpl.models.cor import cor as cor
-    from refimpl.models.cor import cov as cov
-    from refimpl.models.density import dmvnorm as dmvnorm
-    from refimpl.models.describe import describe as describe
-    from refimpl.models.generalised.glm import glm_fit as glm_fit
-    from refimpl.models.generalised.scoring import fisher_scoring as fisher_scoring
-    from refimpl.models.inflation import vif as vif
-    from refimpl.models.lm import lm_fit as lm_fit
-    from refimpl.models.penalized.fit import elastic_net_fit as elastic_net_fit
-    from refimpl.models.rlm import rlm_fit as rlm_fit
+    from refimpl.data.describe import describe as describe
+    from refimpl.data.formula.fitting import glm as glm
+    from refimpl.data.formula.fitting import lm as lm
+    from refimpl.data.formula.searching import bic_glm as bic_glm
+    from refimpl.data.formula.searching import regsubsets as regsubsets
+    from refimpl.models.anova.comparison import add1 as add1
+    from refimpl.models.anova.comparison import anova as anova
+    from refimpl.models.anova.comparison import drop1 as drop1
+    from refimpl.models.anova.comparison import goodness_of_fit as goodness_of_fit
+    from refimpl.models.calibration.binning import calibration as calibration
+    from refimpl.models.cor.fit import cor as cor
+    from refimpl.models.cor.fit import cov as cov
+    from refimpl.models.diagnostics.htests import acf as acf
+    from refimpl.models.diagnostics.htests import box_test as box_test
+    from refimpl.models.diagnostics.htests import bptest as bptest
+    from refimpl.models.diagnostics.htests import ccf as ccf
+    from refimpl.models.diagnostics.htests import dwtest as dwtest
+    from refimpl.models.diagnostics.htests import harvtest as harvtest
+    from refimpl.models.diagnostics.htests import jarque_bera as jarque_bera
+    from refimpl.models.diagnostics.htests import outlier_test as outlier_test
+    from refimpl.models.diagnostics.htests import recresid as recresid
+    from refimpl.models.diagnostics.overview import diagnostics as diagnostics
+    from refimpl.models.elastic_net.fit import elastic_net_fit as elastic_net_fit
+    from refimpl.models.elastic_net.from_formula import elastic_net as elastic_net
+    from refimpl.models.elastic_net.from_formula import lasso as lasso
+    from refimpl.models.elastic_net.from_formula import ridge as ridge
+    from refimpl.models.glm.fit import glm_fit as glm_fit
+    from refimpl.models.glm.scoring import fisher_scoring as fisher_scoring
+    from refimpl.models.lm.fit import lm_fit as lm_fit
+    from refimpl.models.lm.inflation import vif as vif
+    from refimpl.models.mvn.fit import dmvnorm as dmvnorm
+    from refimpl.models.rlm.fit import rlm_fit as rlm_fit
+    from refimpl.models.rlm.from_formula import rlm as rlm
+    from refimpl.models.step.from_formula import step as step
+    from refimpl.spec.errors import InputError as InputError
+    from refimpl.spec.errors import NoMaximumWarning as NoMaximumWarning
+    from refimpl.spec.errors import NotCertified as NotCertified
+    from refimpl.spec.errors import UsageError as UsageError
     from refimpl.testing import suite as suite
 
 __version__ = "0.1.0"
 
 # Loaded on first use: the pytest plugin imports this package in every test run of its user.
 _HOMES = {
-    "InputError": "contract.errors",
-    "NoMaximumWarning": "contract.errors",
-    "NotCertified": "contract.errors",
-    "UsageError": "contract.errors",
-    "add1": "models.comparison",
-    "anova": "models.comparison",
-    "bic_glm": "formula.searching",
-    "calibration": "models.calibration",
-    "cor": "models.cor",
-    "cov": "models.cor",
-    "describe": "models.describe",
-    "acf": "models.assumptions.htests",
-    "box_test": "models.assumptions.htests",
-    "bptest": "models.assumptions.htests",
-    "ccf": "models.assumptions.htests",
-    "dwtest": "models.assumptions.htests",
-    "harvtest": "models.assumptions.htests",
-    "jarque_bera": "models.assumptions.htests",
-    "outlier_test": "models.assumptions.htests",
-    "recresid": "models.assumptions.htests",
-    "diagnostics": "models.assumptions.overview",
-    "dmvnorm": "models.density",
-    "drop1": "models.comparison",
-    "elastic_net": "formula.penalized",
-    "elastic_net_fit": "models.penalized.fit",
-    "fisher_scoring": "models.generalised.scoring",
-    "glm": "formula.fitting",
-    "glm_fit": "models.generalised.glm",
-    "goodness_of_fit": "models.comparison",
-    "lasso": "formula.penalized",
-    "lm": "formula.fitting",
-    "lm_fit": "models.lm",
-    "ridge": "formula.penalized",
-    "rlm": "formula.rlm",
-    "rlm_fit": "models.rlm",
-    "regsubsets": "formula.searching",
-    "step": "formula.stepwise",
+    "InputError": "spec.errors",
+    "NoMaximumWarning": "spec.errors",
+    "NotCertified": "spec.errors",
+    "UsageError": "spec.errors",
+    "glm": "data.formula.fitting",
+    "lm": "data.formula.fitting",
+    "elastic_net": "models.elastic_net.from_formula",
+    "lasso": "models.elastic_net.from_formula",
+    "ridge": "models.elastic_net.from_formula",
+    "rlm": "models.rlm.from_formula",
+    "bic_glm": "data.formula.searching",
+    "regsubsets": "data.formula.searching",
+    "step": "models.step.from_formula",
+    "acf": "models.diagnostics.htests",
+    "box_test": "models.diagnostics.htests",
+    "bptest": "models.diagnostics.htests",
+    "ccf": "models.diagnostics.htests",
+    "dwtest": "models.diagnostics.htests",
+    "harvtest": "models.diagnostics.htests",
+    "jarque_bera": "models.diagnostics.htests",
+    "outlier_test": "models.diagnostics.htests",
+    "recresid": "models.diagnostics.htests",
+    "diagnostics": "models.diagnostics.overview",
+    "calibration": "models.calibration.binning",
+    "add1": "models.anova.comparison",
+    "anova": "models.anova.comparison",
+    "drop1": "models.anova.comparison",
+    "goodness_of_fit": "models.anova.comparison",
+    "cor": "models.cor.fit",
+    "cov": "models.cor.fit",
+    "dmvnorm": "models.mvn.fit",
+    "describe": "data.describe",
+    "glm_fit": "models.glm.fit",
+    "fisher_scoring": "models.glm.scoring",
+    "vif": "models.lm.inflation",
+    "lm_fit": "models.lm.fit",
+    "elastic_net_fit": "models.elastic_net.fit",
+    "rlm_fit": "models.rlm.fit",
     "suite": "testing",
-    "vif": "models.inflation",
 }
 __all__ = list(_HOMES)
 

@@ -7,9 +7,6 @@ from typing import Any
 
 import pytest
 
-from refimpl.adapters.opening import open_target
-from refimpl.adapters.remote import TargetLost, Timeouts
-from refimpl.contract.errors import UsageError
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.review import Gate
 from refimpl.gate.run import offered
@@ -20,6 +17,9 @@ from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.artifacts import DEFAULT_FOLDER, write_artifacts
+from refimpl.spec.errors import UsageError
+from refimpl.targets.opening import open_target
+from refimpl.targets.remote import TargetLost, Timeouts
 
 
 def suite(
@@ -116,7 +116,7 @@ class _Items:
         if advised := "\n\n".join(self._reports(result, advisory=True)):
             pytest.xfail(f"{text.ADVISORY}\n{advised}")
         if result.status is Status.REFUSED:
-            pytest.xfail(f"refused: {text.one_line(result.failures[0].breach.cause.subject)}")
+            pytest.xfail(f"refused: {text.one_line(result.failures[0].violation.cause.subject)}")
         if not result.examples:
             pytest.skip(str(result.status))
         return ""

@@ -9,18 +9,18 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-from libraries.witnesses import first_breach
+from libraries.witnesses import first_violation
 
-from refimpl.adapters.loading import load_target
-from refimpl.adapters.target import ROUNDOFF, Target, row_major
-from refimpl.contract.errors import RefimplError
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import PROBLEMS
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
-from refimpl.judge.trial import truth_of
+from refimpl.judge.trial import bounds_of
+from refimpl.spec.errors import RefimplError
+from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.targets.loading import load_target
+from refimpl.targets.target import ROUNDOFF, Target, row_major
 
 REFERENCE = load_target("reference")
 WARNINGS = {
@@ -41,7 +41,7 @@ def kinds_of(problem):
     y, weights = arrays["y"], arrays.get("weights", np.ones(1))
     far = (np.abs(X.mean(0)) > 1e5 * X.std(0)) & (X.std(0) > 0)
     sizes = np.abs(X).max(0, initial=0)
-    truth = truth_of(problem, ROUNDOFF["float64"])
+    bounds = bounds_of(problem, ROUNDOFF["float64"])
     facts = {
         "long": problem.n_rows > 1000,
         "few rows": problem.n_rows <= X.shape[1] + 4,
@@ -58,9 +58,9 @@ def kinds_of(problem):
         "huge weights": weights.max() > 1e5,
         "tiny weights": weights.max() < 1e-5,
         "0 or 1, with weights": np.isin(y, (0, 1)).all() and weights.max() > 1,
-        "collinear": X.shape[1] > 1 and not far.any() and truth.condition > 1e3,
-        "aliased": truth.singular,
-        "aliased, with a warning": truth.singular,
+        "collinear": X.shape[1] > 1 and not far.any() and bounds.condition > 1e3,
+        "aliased": bounds.singular,
+        "aliased, with a warning": bounds.singular,
         "with a warning": problem.n_rows % 3 == 1,  # not the plainest probe, or it would be routine
     }
     return kinds | {kind for kind, fact in facts.items() if fact}
@@ -110,7 +110,7 @@ class Survey:
     def __init__(self, model):
         self.model, self.answers = model, Answers()
         self.clean = Session(Spoiled(self.answers))
-        self.habits = self.clean.habits(model)
+        self.behaviour = self.clean.behaviour(model)
         self.probes = self.clean.target.asked.copy()
         self.trials = list(self.clean.trials(model))
         # Beside the oracle, the checks that bring data of their own.
@@ -130,7 +130,7 @@ class Survey:
         session, changed = Session(target), False
         if output != "coef" or not any(self._changes(target, problem) for problem in self.probes):
             # Only a convention could be inferred otherwise, and an undeclared one is red too.
-            session._habits[self.model] = self.habits
+            session._behaviour[self.model] = self.behaviour
         # Under its own warning, a wrong estimate is honest.
         strict = kind == "with a warning"
         oracle = catalog()[oracle_id(self.model, output)]
@@ -142,7 +142,7 @@ class Survey:
                     return True
         target.asked.clear()
         if any(
-            first_breach(self._sharing(session), c).fails_run(strict) for c in self.others[kind]
+            first_violation(self._sharing(session), c).fails_run(strict) for c in self.others[kind]
         ):
             return True
         return False if changed or any(self._changes(target, p) for p in target.asked) else None

@@ -22,13 +22,8 @@ from libraries import FAULTY, SOUND
 from rich.console import Console
 
 import refimpl
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.loading import load_target
-from refimpl.adapters.remote import Timeouts
 from refimpl.cli.options import as_json
-from refimpl.contract.errors import RefimplError
-from refimpl.contract.problem import PROBLEMS
-from refimpl.formula.functions import FUNCTIONS
+from refimpl.data.formula.functions import FUNCTIONS
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.cases import save_case, saved_checks
 from refimpl.gate.replay import Example, Replay
@@ -42,6 +37,11 @@ from refimpl.report.artifacts import write_artifacts
 from refimpl.report.doctor import Doctor
 from refimpl.report.document import document
 from refimpl.report.terminal import show_run
+from refimpl.spec.errors import RefimplError
+from refimpl.spec.problem import PROBLEMS
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.loading import load_target
+from refimpl.targets.remote import Timeouts
 
 pick = st.sampled_from
 

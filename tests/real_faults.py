@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from scipy import special
 
-from refimpl.contract.wire import decode, decode_problem
 from refimpl.judge.session import Failure
 from refimpl.judge.verdict import Mechanism, Status
+from refimpl.spec.wire import decode, decode_problem
 
 STORED = json.loads((Path(__file__).parents[1] / "golden/faults.json").read_text())["faults"]
 LATEST = {
@@ -66,28 +66,28 @@ class Fault:
         return float(decode(STORED[self.stored]["right"]))
 
     def explains(self, failure):
-        return failure.breach.status is self.status and bool(self.signature(failure))
+        return failure.violation.status is self.status and bool(self.signature(failure))
 
 
 def data(failure):
-    return failure.breach.discrepancy.given or failure.breach.culprit.problem
+    return failure.violation.discrepancy.given or failure.violation.culprit.problem
 
 
 def outputs(failure):
-    return failure.breach.culprit.answer.values
+    return failure.violation.culprit.answer.values
 
 
 def blames(failure, *subjects):
-    return failure.breach.cause.subject in subjects
+    return failure.violation.cause.subject in subjects
 
 
 def is_off_by(failure, factor):
-    discrepancy = failure.breach.discrepancy
+    discrepancy = failure.violation.discrepancy
     return np.isclose(discrepancy.got, discrepancy.expected * factor, 1e-3, 0)
 
 
 def drops_a_column(failure):
-    return failure.breach.cause.mechanism is Mechanism.DROPPED_COLUMN
+    return failure.violation.cause.mechanism is Mechanism.DROPPED_COLUMN
 
 
 def is_far_from_zero(failure):
@@ -110,7 +110,7 @@ def gives_hc0(failure):
 
 
 def swaps_the_tails(failure):
-    discrepancy = failure.breach.discrepancy
+    discrepancy = failure.violation.discrepancy
     return outputs(failure)["r"] < 0 and np.isclose(discrepancy.got, 1 - discrepancy.expected)
 
 
@@ -176,7 +176,7 @@ REPORTED = [
           "lm.exact-se-classical", inflates_by_n_over_df, None, "Quantco/glum/issues/823"),
     Fault("frequency-sandwich", "HC1 takes frequency weights for precisions",
           "pyfixest", "0.24.0", ("se_hc1", 1, 0.16370477417883755),
-          "lm.sandwiches-count-frequency-weights", lambda f: f.breach.discrepancy.label == "se_hc1",
+          "lm.sandwiches-count-frequency-weights", lambda f: f.violation.discrepancy.label == "se_hc1",
           "0.60.0", "py-econometrics/pyfixest/issues/367"),
     Fault("two-groups", "The F of two groups is the ratio of their variances",
           "jstat", "1.7.1", ("f_statistic", 0, 0.38461538461538464),
@@ -214,9 +214,9 @@ OBSERVED = [
           lambda f: data(f).family == "gaussian" and blames(f, "vcov")),
     Fault("repeated-column", "A repeated column gives wrong fitted values",
           "polars-ols", "0.3.5", ("fitted", 3, 17.7), "lm.exact-fitted",
-          lambda f: f.breach.culprit.truth.singular),
+          lambda f: f.violation.culprit.bounds.singular),
     Fault("near-perfect-fit", "`linregress` gives a near-perfect fit a standard error of 0",
-          "scipy", "1.17.1", ("se", 1, 0.0), "lm.exact-se", lambda f: f.breach.discrepancy.got == 0),
+          "scipy", "1.17.1", ("se", 1, 0.0), "lm.exact-se", lambda f: f.violation.discrepancy.got == 0),
 ]
 # fmt: on
 

@@ -14,7 +14,7 @@ import pytest
 
 import refimpl
 from refimpl import add1, anova, drop1
-from refimpl.contract.wire import decode
+from refimpl.spec.wire import decode
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "golden" / "analyses.json").read_text())
 # R's least accurate figures here are differences of sums of squares, and far tails.

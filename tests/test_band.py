@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 from refimpl.exact.arithmetic import exp, expm1, log, sqrt
 from refimpl.exact.distributions import f_tail, normal_cdf, t_tail
-from refimpl.judge.band import Band
 from refimpl.judge.claim import at_most, equal
+from refimpl.judge.interval import Interval
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 VALUES = st.floats(1e-6, 1e6) | st.floats(-1e6, -1e-6) | st.just(0.0)
-BANDS = st.builds(Band, VALUES, st.just(0.0) | st.floats(1e-12, 10))
+BANDS = st.builds(Interval, VALUES, st.just(0.0) | st.floats(1e-12, 10))
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv]
 
 
@@ -38,7 +38,7 @@ def test_the_radius_is_the_furthest_corner(operation, left, right):
 
 
 def test_a_divisor_that_may_be_zero_leaves_nothing_known():
-    assert equal("", Band(1.0) / Band(0.5, 0.5), 42).assess() == (None, None)
+    assert equal("", Interval(1.0) / Interval(0.5, 0.5), 42).assess() == (None, None)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_a_divisor_that_may_be_zero_leaves_nothing_known():
 )
 @given(st.floats(0.01, 5), st.floats(1e-6, 0.9))
 def test_a_monotone_function_reaches_its_further_end(function, true, value, share):
-    band = Band(value, value * share)
+    band = Interval(value, value * share)
     result = function(band)
     with mpmath.workdps(40):
         furthest = max(abs(true(end) - float(result.value)) for end in ends(band, mpmath.mpf))
@@ -65,7 +65,7 @@ def test_a_monotone_function_reaches_its_further_end(function, true, value, shar
 @pytest.mark.parametrize("seed", range(5))
 def test_products_and_sums_of_arrays_enclose_every_choice_of_ends(seed):
     rng = np.random.default_rng(seed)
-    left, right = (Band(rng.normal(size=s), rng.random(s) / 10) for s in ((2, 3), (3, 2)))
+    left, right = (Interval(rng.normal(size=s), rng.random(s) / 10) for s in ((2, 3), (3, 2)))
     product, total, used = left @ right, left.sum(axis=1), []
     for _ in range(2000):
         a, b = (x.value + x.radius * rng.choice([-1, 1], x.value.shape) for x in (left, right))
@@ -78,23 +78,27 @@ def test_products_and_sums_of_arrays_enclose_every_choice_of_ends(seed):
 
 
 def test_a_sum_allows_for_its_own_rounding():
-    total = Band([1e16, 1.0, -1e16]).sum()
+    total = Interval([1e16, 1.0, -1e16]).sum()
     assert abs(total.value - 1) <= total.radius
 
 
 def test_an_unknown_statistic_has_an_unknown_tail():
-    assert t_tail(Band(2.0, np.inf), 5).radius == f_tail(Band(2.0, np.inf), 1, 5).radius == np.inf
+    assert (
+        t_tail(Interval(2.0, np.inf), 5).radius
+        == f_tail(Interval(2.0, np.inf), 1, 5).radius
+        == np.inf
+    )
 
 
 @pytest.mark.parametrize(
     ("claim", "true"),
     [
-        (equal("", Band(1, 0.25), Band(1.5, 0.25)), True),
-        (equal("", Band(1, 0.25), Band(1.5, 0.24)), False),
-        (equal("", Band([1, np.nan], 0.25), 1), False),
-        (equal("", Band([1, np.nan], [0.25, np.inf]), 1), True),
-        (at_most("", Band(-9), 1), True),
-        (at_most("", Band(1.5, 0.25), 1), False),
+        (equal("", Interval(1, 0.25), Interval(1.5, 0.25)), True),
+        (equal("", Interval(1, 0.25), Interval(1.5, 0.24)), False),
+        (equal("", Interval([1, np.nan], 0.25), 1), False),
+        (equal("", Interval([1, np.nan], [0.25, np.inf]), 1), True),
+        (at_most("", Interval(-9), 1), True),
+        (at_most("", Interval(1.5, 0.25), 1), False),
     ],
 )
 def test_a_claim_holds_where_its_sides_overlap(claim, true):

@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 
 import refimpl
 from refimpl import UsageError
-from refimpl.adapters.loading import load_target
 from refimpl.gate import pins
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.replay import Replay
@@ -23,12 +22,13 @@ from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge import check as declarations
 from refimpl.judge import session as sessions
-from refimpl.judge.band import Band
 from refimpl.judge.claim import holds
+from refimpl.judge.error_model import ErrorModel
+from refimpl.judge.interval import Interval
 from refimpl.judge.session import Session
-from refimpl.judge.truth import Truth
 from refimpl.judge.verdict import Cause, Status
 from refimpl.report.artifacts import write_artifacts
+from refimpl.targets.loading import load_target
 
 SCHEMA_1 = Path(__file__).with_name("schema1")
 ONLY = ["lm.exact-coef", "lm.exact-se", "lm.exact-hat", "lm.leverages-sum-to-the-rank"]
@@ -273,12 +273,12 @@ def other_examples(monkeypatch):
 
 def scaled_bounds(factor):
     def upgrade(monkeypatch):
-        expected = Truth.expected
+        expected = ErrorModel.expected
 
         def scaled(*arguments):
-            return Band((band := expected(*arguments)).value, band.radius * factor)
+            return Interval((band := expected(*arguments)).value, band.radius * factor)
 
-        monkeypatch.setattr(Truth, "expected", scaled)
+        monkeypatch.setattr(ErrorModel, "expected", scaled)
 
     return upgrade
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from blind_spots import Survey
 
-from refimpl.contract.problem import PROBLEMS
+from refimpl.spec.problem import PROBLEMS
 
 PAGE = (Path(__file__).parent.parent / "docs" / "evidence.md").read_text()
 LISTED = re.findall(

@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from refimpl.contract.problem import (
+from refimpl.judge.error_model import Standard
+from refimpl.judge.policy import Stop
+from refimpl.judge.trial import bounds_of
+from refimpl.models.glm.formulas import GlmRows
+from refimpl.spec.problem import (
     AnovaProblem,
     CorrelationProblem,
     DensityProblem,
@@ -13,14 +17,10 @@ from refimpl.contract.problem import (
     GlmProblem,
     LinearProblem,
     PenalizedProblem,
-    RobustProblem,
+    RlmProblem,
     StepProblem,
     SubsetsProblem,
 )
-from refimpl.judge.policy import Stop
-from refimpl.judge.trial import truth_of
-from refimpl.judge.truth import Standard
-from refimpl.models.generalised.formulas import GlmRows
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -55,8 +55,8 @@ def perturbed(problem, size, rng):
     return problem.map_arrays(move)
 
 
-def share_used(truth, name, value, standard):
-    expected = truth.expected(name, standard)
+def share_used(bounds, name, value, standard):
+    expected = bounds.expected(name, standard)
     judged = np.isfinite(expected.radius) & (expected.radius > 0)
     assert np.array_equal(*(np.asarray(v)[expected.radius == 0] for v in (value, expected.value)))
     return (np.abs(value - expected.value) / expected.radius)[judged].max(initial=0)
@@ -65,12 +65,12 @@ def share_used(truth, name, value, standard):
 @pytest.mark.parametrize("name", DIRECT)
 def test_the_exact_answer_to_data_moved_by_the_backward_error_is_inside(name):
     """Half of it, since a weight and the row that it scales both move."""
-    truth, rng = truth_of(DIRECT[name], ROUNDOFF), np.random.default_rng(0)
-    others = [perturbed(truth.problem, truth.backward_error / 2, rng) for _ in range(20)]
-    exact = [truth_of(other, ROUNDOFF).exact for other in others]
+    bounds, rng = bounds_of(DIRECT[name], ROUNDOFF), np.random.default_rng(0)
+    others = [perturbed(bounds.problem, bounds.backward_error / 2, rng) for _ in range(20)]
+    exact = [bounds_of(other, ROUNDOFF).exact for other in others]
     shares = {
-        name: max(share_used(truth, name, getattr(fit, name), Standard()) for fit in exact)
-        for name in truth.exact.quantities()
+        name: max(share_used(bounds, name, getattr(fit, name), Standard()) for fit in exact)
+        for name in bounds.exact.quantities()
     }
     assert max(shares.values()) <= 1
     assert max(shares.values()) > 0.01, "the bounds are a hundred times wider than they need be"
@@ -78,9 +78,9 @@ def test_the_exact_answer_to_data_moved_by_the_backward_error_is_inside(name):
 
 @pytest.mark.parametrize("name", DIRECT)
 def test_the_normwise_bound_is_wider_but_keeps_three_digits(name):
-    truth = truth_of(DIRECT[name], ROUNDOFF)
-    for quantity in truth.exact.quantities():
-        tight, wide = (truth.expected(quantity, Standard(normwise=n)) for n in (False, True))
+    bounds = bounds_of(DIRECT[name], ROUNDOFF)
+    for quantity in bounds.exact.quantities():
+        tight, wide = (bounds.expected(quantity, Standard(normwise=n)) for n in (False, True))
         judged = tight.radius < np.abs(tight.value) / 10
         assert (wide.radius >= tight.radius / 2)[judged].all(), quantity
         limit = np.maximum(1e-3 * np.nanmax(np.abs(tight.value), initial=0), 2 * tight.radius)
@@ -95,10 +95,10 @@ def test_the_normwise_bound_is_wider_but_keeps_three_digits(name):
 )
 def test_a_glms_outputs_at_any_coefficients_lie_within_the_distance_shown(family, link, distance):
     problem = GlmProblem(X, np.round(20 + 2 * Y), family, link, WEIGHTS)
-    truth, rng, shares = truth_of(problem, ROUNDOFF), np.random.default_rng(0), []
+    bounds, rng, shares = bounds_of(problem, ROUNDOFF), np.random.default_rng(0), []
     for _ in range(10):
-        coef = truth.exact.coef + distance * truth.exact.se * rng.normal(size=4)
-        plain = truth.rows
+        coef = bounds.exact.coef + distance * bounds.exact.se * rng.normal(size=4)
+        plain = bounds.rows
         rows = GlmRows(
             None, plain.family, plain.link, plain.design, plain.y, 0, WEIGHTS, plain.ends
         )
@@ -113,8 +113,8 @@ def test_a_glms_outputs_at_any_coefficients_lie_within_the_distance_shown(family
             "vcov": inverse * dispersion,
             "hat": (plain.design @ inverse * plain.design).sum(axis=1) * rows.weights,
         }
-        standard = truth.fair(Standard(), outputs, Stop())
-        shares += [share_used(truth, name, value, standard) for name, value in outputs.items()]
+        standard = bounds.adapted(Standard(), outputs, Stop())
+        shares += [share_used(bounds, name, value, standard) for name, value in outputs.items()]
     assert max(shares) <= 1
     assert distance < 1e-6 or max(shares) > 0.2
 
@@ -123,27 +123,27 @@ def test_a_glms_outputs_at_any_coefficients_lie_within_the_distance_shown(family
     "problem",
     [
         GlmProblem(X, np.round(20 + 2 * Y), "poisson", "log"),
-        RobustProblem(X, Y),
+        RlmProblem(X, Y),
         DIRECT["elastic_net"],
     ],
     ids=lambda problem: problem.model,
 )
 def test_a_fit_beyond_the_limit_is_wrong_in_its_estimates(problem):
-    truth, rng = truth_of(problem, ROUNDOFF), np.random.default_rng(0)
+    bounds, rng = bounds_of(problem, ROUNDOFF), np.random.default_rng(0)
     wide, stop = Standard(normwise=True), Stop(shown=1e-5)
     for factor in (0.9, 1.1) * 10:
         direction = rng.normal(size=4) * 1e-3
-        length = np.linalg.norm(truth.displacement({"coef": truth.exact.coef + direction}, wide))
-        coef = truth.exact.coef + direction * factor * truth.limit(wide, stop) / length
-        standard = truth.fair(wide, {"coef": coef}, stop)
-        share = share_used(truth, truth.predictor, problem.design @ coef, standard)
+        length = np.linalg.norm(bounds.displacement({"coef": bounds.exact.coef + direction}, wide))
+        coef = bounds.exact.coef + direction * factor * bounds.limit(wide, stop) / length
+        standard = bounds.adapted(wide, {"coef": coef}, stop)
+        share = share_used(bounds, bounds.predictor, problem.design @ coef, standard)
         assert bool(share > 1) is (factor > 1)
 
 
 def test_scaling_a_column_scales_only_its_own_bound():
     plain = LinearProblem(X, Y)
     before, after = (
-        truth_of(problem, ROUNDOFF).allowed("coef", Standard()).radius
+        bounds_of(problem, ROUNDOFF).allowed("coef", Standard()).radius
         for problem in (plain, replace(plain, X=X * (2.0**40, 1, 1)))
     )
     assert after * (1, 2.0**40, 1, 1) == pytest.approx(before, rel=1e-9, abs=0)

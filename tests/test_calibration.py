@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 import refimpl
 from refimpl import InputError, calibration
-from refimpl.adapters.loading import load_target
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.session import Session
-from refimpl.judge.trial import truth_of
+from refimpl.judge.trial import bounds_of
 from refimpl.judge.verdict import Status
+from refimpl.targets.loading import load_target
 
 # Powers of two far apart make sums that are ties, or just beside them.
 AWKWARD = st.sampled_from([0.0, 1.0, 0.1, 0.5, 2.0**-53, 2.0**-54, 2.0**-200, 5e-324])
@@ -116,7 +116,7 @@ def test_bad_input_is_named(arguments, options, message):
 
 def test_r_judges_the_bins_of_every_golden_case():
     problems = [problem_of(case) for case in golden_cases() if case["model"] == "calibration"]
-    assert [truth_of(problem, 2.0**-24).on_a_break for problem in problems] == [False] * 7
+    assert [bounds_of(problem, 2.0**-24).on_a_break for problem in problems] == [False] * 7
 
 
 @pytest.mark.parametrize(("target", "golden"), [("sklearn", ""), ("statsmodels", "-ntile")])

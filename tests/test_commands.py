@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from libraries import SOUND
 
-from refimpl.contract.wire import decode, decode_problem
+from refimpl.spec.wire import decode, decode_problem
 
 ROOT = Path(__file__).parent.parent
 QUICK = ("--profile", "quick")

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import refimpl
-import refimpl.adapters.builtin.reference  # loads every kind of fit
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.models.coeftest import Coeftest
-from refimpl.models.fit import Fit, Scalar, Values
-from refimpl.models.lm import LinearFit
+import refimpl.targets.builtin.reference  # loads every kind of fit
+from refimpl.estimation.coeftest import Coeftest
+from refimpl.estimation.fit import ExactFit, Scalar, Values
+from refimpl.models.lm.fit import LinearFit
+from refimpl.spec.quantities import GLOSSARY
 
 X, Y = [1, 2, 3, 4, 5, 6, 7], [1, 3, 2, 5, 4, 7, 9]
 
@@ -20,7 +20,7 @@ def descendants(kind):
     return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
 
 
-FITS = [kind for kind in descendants(Fit) if hasattr(kind, "model")]
+FITS = [kind for kind in descendants(ExactFit) if hasattr(kind, "model")]
 
 
 def test_every_model_has_a_fit():

@@ -18,13 +18,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import refimpl
 from refimpl import InputError
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.estimation import rowwise
 from refimpl.exact.arithmetic import precision
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.sequences import lagged_products, sums_before
-from refimpl.models.assumptions import recursive
-from refimpl.models.assumptions.battery import Battery
+from refimpl.models.diagnostics import recursive
+from refimpl.models.diagnostics.fit import Battery
+from refimpl.spec.quantities import GLOSSARY
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import DiagnosticsProblem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.problem import DiagnosticsProblem
+from refimpl.targets.loading import load_target
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from refimpl.adapters.builtin import reference
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import PROBLEMS
 from refimpl.judge.probing import PROBES
 from refimpl.report.doctor import Doctor
+from refimpl.spec.problem import PROBLEMS
+from refimpl.targets.builtin import reference
+from refimpl.targets.loading import load_target
 
 PLAINEST = reference.lm(PROBES["lm"][0].X, PROBES["lm"][0].y)
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.errors import UsageError
 from refimpl.gate.cases import saved_checks
 from refimpl.gate.selection import select
 from refimpl.judge.findings import finding, group
 from refimpl.judge.session import Session
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
+from refimpl.spec.errors import UsageError
+from refimpl.targets.loading import load_target
 
 
 def sandwiched(X, y):
@@ -37,14 +37,14 @@ def first_finding(function, check):
 
 def test_a_convention_seen_on_a_checks_own_data_is_shown_on_that_data():
     found, target = first_finding(sandwiched, "lm.many-columns-are-exact")
-    discrepancy = found.example.breach.discrepancy
+    discrepancy = found.example.violation.discrepancy
     assert str(found.cause) == "convention: standard_errors=hc0"
     assert target.ask(found.problem).values["se"][discrepancy.index] == discrepancy.got
 
 
 def test_an_entry_that_only_a_wider_refit_has_is_given_by_number():
     found, target = first_finding(doubled, "lm.exact-coef")
-    breach = found.example.breach
+    breach = found.example.violation
     wider = replace(breach, discrepancy=replace(breach.discrepancy, label="coef", index=(40,)))
     found = replace(found, example=replace(found.example, breach=wider))
     assert "coef[41]" in text.body(found)
@@ -54,7 +54,7 @@ def test_an_entry_that_only_a_wider_refit_has_is_given_by_number():
 def test_a_reproducer_passes_the_defaults_that_the_adapter_was_given():
     found, target = first_finding(doubled, "lm.exact-coef")
     assert not found.problem.options()
-    with pytest.raises(AssertionError, match=f"got {found.example.breach.discrepancy.got}"):
+    with pytest.raises(AssertionError, match=f"got {found.example.violation.discrepancy.got}"):
         exec(reproducer(found, target)[1], {})
 
 

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import AnovaProblem, GlmProblem, LinearProblem, PenalizedProblem
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.findings import group
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.problem import AnovaProblem, GlmProblem, LinearProblem, PenalizedProblem
+from refimpl.targets.loading import load_target
 
 X, Y = np.array([[1.0], [2], [3], [5]]), np.array([1.0, 3, 2, 5])
 WEIGHTS = np.array([1.0, 2, 3, 1])
@@ -55,7 +55,7 @@ def test_an_adapter_agrees_with_r_but_for_conventions(target, check):
     ],
 )
 def test_a_convention_is_not_taken_for_a_fault(target, model, topic, choice):
-    assert session(target).habits(model).conventions.of(topic) == choice
+    assert session(target).behaviour(model).conventions.of(topic) == choice
 
 
 @pytest.mark.parametrize("target", ["statsmodels", "statsmodels_discrete"])
@@ -162,6 +162,8 @@ def test_lost_digits_are_not_filed_under_a_wrong_formula():
     judge = session("polars_ols")
     checks = select(only=[f"lm.exact-{name}" for name in ("fitted", "se", "statistic")])
     groups = group(judge.run(check) for check in checks)
-    (no_prediction,) = (each for each in groups if each.cause.subject == "fitted" and each.benign)
-    failed = [f.breach for f in no_prediction.failures if f.breach.status is Status.FAIL]
+    (no_prediction,) = (
+        each for each in groups if each.cause.subject == "fitted" and each.well_conditioned
+    )
+    failed = [f.violation for f in no_prediction.failures if f.violation.status is Status.FAIL]
     assert all(breach.culprit.has_zero_weights for breach in failed)

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_equal
 
-from refimpl.contract.errors import InputError
-from refimpl.files.reading import read_table
+from refimpl.data.files.reading import read_table
+from refimpl.spec.errors import InputError
 
 CLEAN = "y,x,g\n1.5,2.25,a\nNA,3.5,b c\n-4.5,0.1,a\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.wire import decode
 from refimpl.judge.golden import golden_cases
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.wire import decode
 
 DATA = {
     "y": [2.5, 3.0, 6.5, 5.0, 9.5, 8.0, 14.0, 11.5, 12.0],

@@ -14,10 +14,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refimpl.contract.errors import InputError
-from refimpl.formula.design import build
-from refimpl.formula.functions import FUNCTIONS
-from refimpl.formula.terms import Formula, variables_used
+from refimpl.data.formula.design import build
+from refimpl.data.formula.functions import FUNCTIONS
+from refimpl.data.formula.terms import Formula, variables_used
+from refimpl.spec.errors import InputError
 
 DATA = {
     "y": [1.0, 3.0, 2.0, 5.0],

@@ -12,9 +12,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from refimpl.contract.errors import InputError
-from refimpl.formula.design import build
-from refimpl.formula.terms import Formula
+from refimpl.data.formula.design import build
+from refimpl.data.formula.terms import Formula
+from refimpl.spec.errors import InputError
 
 GOLDEN = json.loads((Path(__file__).parents[1] / "golden" / "formulas.json").read_text())
 OPTIONS = ("weights", "offset", "subset", "contrasts")

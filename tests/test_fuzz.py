@@ -11,9 +11,7 @@ from hypothesis import given, settings
 
 import refimpl
 from refimpl import InputError, UsageError
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.remote import SPARE_RESTARTS, Timeouts
-from refimpl.formula.terms import Formula
+from refimpl.data.formula.terms import Formula
 from refimpl.gate import storage
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.cases import saved_checks
@@ -21,6 +19,8 @@ from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.probing import PROBES
 from refimpl.judge.session import Session
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.remote import SPARE_RESTARTS, Timeouts
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import minimize
 
 import refimpl
-from refimpl.contract.glossary import GLOSSARY
+from refimpl.spec.quantities import GLOSSARY
 
 pytestmark = pytest.mark.filterwarnings("error")
 

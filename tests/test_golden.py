@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.adapters.target import ROUNDOFF
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.wire import decode
+from refimpl.judge.error_model import Standard
 from refimpl.judge.golden import golden_cases, problem_of
-from refimpl.judge.trial import truth_of
-from refimpl.judge.truth import Standard
+from refimpl.judge.trial import bounds_of
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.wire import decode
+from refimpl.targets.target import ROUNDOFF
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 NIST = [case for case in golden_cases() if "certified" in case]
@@ -25,7 +25,7 @@ def cases(selected):
 
 
 def truth(case):
-    return truth_of(problem_of(case), ROUNDOFF["float64"])
+    return bounds_of(problem_of(case), ROUNDOFF["float64"])
 
 
 @cases(golden_cases())

@@ -5,20 +5,20 @@ import warnings
 import numpy as np
 import pytest
 from libraries import SOUND
-from libraries.witnesses import first_breach
+from libraries.witnesses import first_violation
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 import refimpl
-from refimpl.adapters.loading import load_target
-from refimpl.contract.errors import UsageError
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import GlmProblem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
 from refimpl.judge.stopping_probes import stopping_probes
-from refimpl.judge.strategies import Reach
+from refimpl.judge.traits import Capabilities
 from refimpl.judge.verdict import Status
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import GlmProblem
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.targets.loading import load_target
 
 CONVERGED = {"glm": "glm-newton", "rlm": "reweighted-rlm", "elastic_net": "least-distance-net"}
 
@@ -26,7 +26,7 @@ CONVERGED = {"glm": "glm-newton", "rlm": "reweighted-rlm", "elastic_net": "least
 def status_of(function, check, **traits):
     target = load_target(function, check.partition(".")[0])
     vars(target).update(traits)
-    return first_breach(Session(target), catalog()[check])
+    return first_violation(Session(target), catalog()[check])
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_no_default_solver_fails_on_well_scaled_data(solver):
 
 @pytest.mark.parametrize("solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga"])
 def test_no_early_stop_is_taken_for_another_objective(solver):
-    stops = Session(load_target(logistic(solver=solver), "glm")).habits("glm").stops
+    stops = Session(load_target(logistic(solver=solver), "glm")).behaviour("glm").stops
     assert 0 < stops["binomial", "logit"].shown < 1e-3
 
 
@@ -134,11 +134,11 @@ def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weig
 
 
 def test_every_stopping_probe_has_an_optimum_with_every_term_in_play():
-    reach = Session(load_target("reference")).habits("glm").reach
+    reach = Session(load_target("reference")).behaviour("glm").capabilities
     with warnings.catch_warnings(action="error"):
         fits = [refimpl.glm_fit(**p.for_estimates()) for p in stopping_probes("glm", reach)]
     fits += [
         refimpl.elastic_net_fit(**vars(p))
-        for p in stopping_probes("elastic_net", Reach(frozenset()))
+        for p in stopping_probes("elastic_net", Capabilities(frozenset()))
     ]
     assert all(fit.coef.all() for fit in fits)

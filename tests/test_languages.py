@@ -17,10 +17,10 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.opening import open_target
-from refimpl.adapters.remote import Timeouts
-from refimpl.contract.problem import PROBLEMS, CorrelationProblem, GlmProblem, LinearProblem
+from refimpl.spec.problem import PROBLEMS, CorrelationProblem, GlmProblem, LinearProblem
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.opening import open_target
+from refimpl.targets.remote import Timeouts
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"

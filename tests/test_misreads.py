@@ -18,11 +18,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import refimpl
-from refimpl.contract.errors import InputError
-from refimpl.files import fitting
-from refimpl.files.cells import ReadOptions
-from refimpl.files.fitting import fit_file
-from refimpl.files.reading import read_table
+from refimpl.data.files import fitting
+from refimpl.data.files.cells import ReadOptions
+from refimpl.data.files.fitting import fit_file
+from refimpl.data.files.reading import read_table
+from refimpl.spec.errors import InputError
 
 X = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 8, 7]
 Y = [5.31, 2.84, 7.07, 1.95, 9.42, 16.18, 4.66, 10.73, 8.29, 6.51, 15.02, 12.37]

@@ -11,9 +11,6 @@ from libraries.sound import norms, step
 from libraries.sound_penalized import LeastDistanceNet
 
 import refimpl
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import PenalizedProblem
-from refimpl.contract.wire import decode
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
@@ -21,7 +18,10 @@ from refimpl.judge.check import Kind
 from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
-from refimpl.models.penalized import optimum
+from refimpl.models.elastic_net import optimum
+from refimpl.spec.problem import PenalizedProblem
+from refimpl.spec.wire import decode
+from refimpl.targets.loading import load_target
 
 MP = mpmath.mp.clone()
 MP.dps = 120

@@ -19,7 +19,7 @@ from scipy import special, stats
 
 import refimpl
 from refimpl import InputError, plot
-from refimpl.models.generalised.links import LINKS
+from refimpl.models.glm.links import LINKS
 from refimpl.plot.lowess import EXACT_ROWS, lowess
 
 GOLDEN = Path(__file__).parent.parent / "golden"

@@ -9,14 +9,14 @@ from libraries import SOUND
 from scipy import stats
 
 import refimpl
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import CorrelationProblem, GlmProblem, LinearProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.problem import CorrelationProblem, GlmProblem, LinearProblem
+from refimpl.targets.loading import load_target
 
 ROWS = np.arange(12.0)
 Y = np.array([2.0, 2.3, 2.6, 2.4, 2.7, 2.5, 2.8, 3.1, 2.9, 3.2, 3.0, 3.3])

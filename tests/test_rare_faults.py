@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from libraries import FAULTY
 
-from refimpl.contract.problem import PROBLEMS
+from refimpl.spec.problem import PROBLEMS
 
 WITNESSED = {name: library for name, library in FAULTY.items() if hasattr(library, "witness")}
 

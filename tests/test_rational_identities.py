@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 from flint import arb
 
-from refimpl.adapters.loading import load_target
-from refimpl.adapters.target import Answer, row_major
 from refimpl.exact.arithmetic import each, precision
 from refimpl.exact.rounding import UNROUNDED
 from refimpl.exact.surd import Surd
@@ -15,9 +13,11 @@ from refimpl.gate.selection import select
 from refimpl.judge.check import Kind
 from refimpl.judge.claim import Comparison
 from refimpl.judge.examples import generate
-from refimpl.judge.strategies import Reach
-from refimpl.judge.trial import Trial, truth_of
-from refimpl.judge.views import Fit, Inquiry, NotApplicable
+from refimpl.judge.traits import Capabilities
+from refimpl.judge.trial import Trial, bounds_of
+from refimpl.judge.views import CheckRun, Fit, NotApplicable
+from refimpl.targets.loading import load_target
+from refimpl.targets.target import Answer, row_major
 
 REFERENCE = load_target("reference")
 MODELS = ("lm", "cor", "anova")
@@ -46,11 +46,11 @@ class ExactTrial(Trial):
             lambda array: each(Fraction, array) if array.dtype.kind == "f" else array
         )
         self.source, self.roundoff, self.warnings = problem, 2.0**-53, []
-        self.truth = truth_of(self.problem, self.roundoff)
-        self.answer = Answer(dict.fromkeys(self.truth.exact.quantities(), np.zeros(0)))
+        self.bounds = bounds_of(self.problem, self.roundoff)
+        self.answer = Answer(dict.fromkeys(self.bounds.exact.quantities(), np.zeros(0)))
 
 
-class ExactInquiry(Inquiry):
+class ExactCheckRun(CheckRun):
     def trial(self, problem, layout=row_major):
         return ExactTrial(problem)
 
@@ -65,7 +65,7 @@ class ExactInquiry(Inquiry):
         return number
 
     def output(self, trial, name):
-        return trial.truth.exact.evaluate(name, UNROUNDED)[()]
+        return trial.bounds.exact.evaluate(name, UNROUNDED)[()]
 
 
 def exact_pairs(claim):
@@ -81,7 +81,7 @@ def exact_pairs(claim):
 def trials():
     by_model = {}
     for model in MODELS:
-        problems = generate(model, Reach(REFERENCE.models[model]), 120, 1)
+        problems = generate(model, Capabilities(REFERENCE.models[model]), 120, 1)
         small = (p for p in problems if p.n_rows <= (24 if model == "anova" else 12))
         by_model[model] = [ExactTrial(problem) for problem in small]
     return by_model
@@ -94,9 +94,9 @@ def test_holds_exactly(check, trials):
         with np.errstate(all="ignore"), precision(128):
             if examples == 12 or not check.over.contains(trial):
                 continue
-            if check.id == "lm.column-order-does-not-matter" and trial.truth.singular:
+            if check.id == "lm.column-order-does-not-matter" and trial.bounds.singular:
                 continue  # the order decides which column is aliased
-            fit = Fit(ExactInquiry(REFERENCE, trial, variant), trial)
+            fit = Fit(ExactCheckRun(REFERENCE, trial, variant), trial)
             try:
                 claims = list(check.body(fit, fit.problem))
             except NotApplicable:

@@ -8,14 +8,14 @@ import pytest
 from libraries import FAULTY
 from real_faults import FAULTS
 
-from refimpl.adapters.builtin import reference
-from refimpl.adapters.loading import load_target
-from refimpl.contract.errors import InputError
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.probing import PROBES
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.errors import InputError
+from refimpl.targets.builtin import reference
+from refimpl.targets.loading import load_target
 
 DEFINED = [fault for fault in FAULTS if not math.isnan(fault.right)]
 UNDEFINED = [fault for fault in FAULTS if math.isnan(fault.right)]

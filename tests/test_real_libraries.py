@@ -7,13 +7,13 @@ import pytest
 import scipy
 from real_faults import FAULTS
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import LinearProblem
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
+from refimpl.spec.problem import LinearProblem
+from refimpl.targets.loading import load_target
 
 UNFIXED = [fault for fault in FAULTS if fault.right_in is None]
 # SciPy 1.18, which needs a later Python than 3.11, gives NaN there.

@@ -9,17 +9,17 @@ import pytest
 from rich.console import Console
 
 import refimpl
-from refimpl.adapters.loading import load_target
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge import session as sessions
 from refimpl.judge.check import DECLARED
 from refimpl.judge.session import Session
-from refimpl.judge.verdict import Breach, Mechanism, Status
+from refimpl.judge.verdict import Mechanism, Status, Violation
 from refimpl.report import formats
 from refimpl.report.artifacts import write_artifacts
 from refimpl.report.document import document
 from refimpl.report.terminal import show_run
+from refimpl.targets.loading import load_target
 from refimpl.vocabulary import problems, relation
 
 
@@ -30,7 +30,7 @@ def every_exception_is_deliberate(monkeypatch):
 
     def lenient(*arguments):
         verdict = judge(*arguments)
-        refused = isinstance(verdict, Breach) and verdict.cause.mechanism is Mechanism.REFUSAL
+        refused = isinstance(verdict, Violation) and verdict.cause.mechanism is Mechanism.REFUSAL
         return replace(verdict, status=Status.REFUSED) if refused else verdict
 
     monkeypatch.setattr(sessions, "judge", lenient)

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.errors import printable
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.session import Session
 from refimpl.report import formats
 from refimpl.report.document import document
+from refimpl.spec.errors import printable
+from refimpl.targets.loading import load_target
 
 ROOT = Path(__file__).parent.parent
 ONLY = ["lm.exact-coef", "lm.exact-se", "lm.exact-hat", "lm.exact-aic"]

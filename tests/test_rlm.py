@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.contract.wire import decode
 from refimpl.judge.golden import golden_cases, problem_of
+from refimpl.spec.wire import decode
 
 CASES = [case for case in golden_cases() if case["model"] == "rlm"]
 PSI = ("huber", "bisquare", "hampel")

@@ -6,13 +6,13 @@ from libraries.sound import step
 from libraries.sound_rlm import ReweightedRlm
 
 import refimpl
-from refimpl.adapters.builtin import statsmodels
-from refimpl.adapters.loading import load_target
-from refimpl.contract.problem import RobustProblem
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.problem import RlmProblem
+from refimpl.targets.builtin import statsmodels
+from refimpl.targets.loading import load_target
 
 
 class StopsAsRDoes(ReweightedRlm):
@@ -56,7 +56,7 @@ def test_another_solution_is_not_accused():
     library = StartsFromTheFirstRows()
     theirs = library.rlm(x[:, None], y, "bisquare")["coef"]
     assert theirs[1] - refimpl.rlm_fit(x, y, "bisquare").coef[1] > 0.9
-    found = statuses(library, RobustProblem(x[:, None], y, "bisquare"))
+    found = statuses(library, RlmProblem(x[:, None], y, "bisquare"))
     assert found == {Status.PASS, Status.INCONCLUSIVE}
 
 
@@ -68,13 +68,13 @@ def test_the_sign_of_hampels_slope_is_found_on_generated_data():
 
 def test_statsmodels_has_two_conventions_and_stops_early_in_large_units():
     session = Session(load_target(statsmodels))
-    assert dict(session.habits("rlm").conventions.departures) == {
+    assert dict(session.behaviour("rlm").conventions.departures) == {
         "rlm_mad_constant": "quartile",
         "rlm_slope_variance": "n",
     }
     check, X, y = catalog()["rlm.exact-coef"], np.array([[1.0], [2], [3]]), np.array([20.0, -1, 2])
     small, large = (
-        session.judge(check, session.trial(RobustProblem(X, c * y, intercept=False)), 0).status
+        session.judge(check, session.trial(RlmProblem(X, c * y, intercept=False)), 0).status
         for c in (1, 1e4)
     )
     assert small is not Status.FAIL

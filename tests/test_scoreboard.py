@@ -11,16 +11,16 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from refimpl.adapters import loading
-from refimpl.adapters.loading import load_target
-from refimpl.adapters.remote import TargetLost
 from refimpl.cli import app
-from refimpl.contract.errors import UsageError
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.session import Session
 from refimpl.report import scoreboard, scoreboard_picture
 from refimpl.report.scoreboard import nist_digits
+from refimpl.spec.errors import UsageError
+from refimpl.targets import loading
+from refimpl.targets.loading import load_target
+from refimpl.targets.remote import TargetLost
 
 ROOT = Path(__file__).parent.parent
 SOUND = str(ROOT / "examples" / "householder.py")

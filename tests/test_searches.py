@@ -13,7 +13,7 @@ import pytest
 
 import refimpl
 from refimpl import InputError
-from refimpl.models import subset_bounds
+from refimpl.models.subsets import branch_and_bound as subset_bounds
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 STORED = json.loads((GOLDEN / "searches.json").read_text())

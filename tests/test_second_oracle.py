@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import refimpl
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.models.anova import Anova, factorial_fit
+from refimpl.models.anova.fit import Anova, factorial_fit
+from refimpl.spec.quantities import GLOSSARY
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from refimpl.contract.conventions import TOPICS, Conventions
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import GlmProblem
+from refimpl.judge.error_model import Standard
 from refimpl.judge.examples import generate
-from refimpl.judge.glm_strategies import DISTRIBUTIONS
 from refimpl.judge.probing import PROBES
-from refimpl.judge.strategies import Reach
-from refimpl.judge.trial import truth_of
-from refimpl.judge.truth import Standard
+from refimpl.judge.traits import Capabilities
+from refimpl.judge.trial import bounds_of
+from refimpl.models.glm.traits import DISTRIBUTIONS
+from refimpl.spec.conventions import TOPICS, Conventions
+from refimpl.spec.problem import GlmProblem
+from refimpl.spec.quantities import GLOSSARY
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -20,27 +20,31 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def test_a_convention_changes_only_what_it_is_said_to(model):
     skipped = 0
     for problem in PROBES[model]:
-        truth = truth_of(problem, 2.0**-53)
+        bounds = bounds_of(problem, 2.0**-53)
         for topic in (topic for topic in TOPICS if model in TOPICS[topic].models):
             for choice in list(TOPICS[topic].choices)[1:]:
                 other = Standard(Conventions().updated({topic: choice}))
                 for name, quantity in GLOSSARY[model].items():
-                    if not quantity.needs and not truth.may_change(name, topic):
-                        usual, changed = (truth.allowed(name, s).value for s in (Standard(), other))
+                    if not quantity.needs and not bounds.may_change(name, topic):
+                        usual, changed = (
+                            bounds.allowed(name, s).value for s in (Standard(), other)
+                        )
                         assert usual.tobytes() == changed.tobytes(), (topic, name)
                         skipped += 1
     assert skipped > 1000
 
 
 def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
-    reach = Reach(frozenset({"weights", "offset", "intercept"}), distributions=DISTRIBUTIONS)
+    reach = Capabilities(frozenset({"weights", "offset", "intercept"}), distributions=DISTRIBUTIONS)
     problems: list[GlmProblem] = [p for p in generate("glm", reach, 100, 1) if p.n_rows < 200]
-    truths = [truth_of(problem, 2.0**-53) for problem in problems]
-    rough = [truth for truth in truths if truth.rough and not truth.gap("*", Standard())]
+    all_bounds = [bounds_of(problem, 2.0**-53) for problem in problems]
+    rough = [
+        bounds for bounds in all_bounds if bounds.approximate and not bounds.gap("*", Standard())
+    ]
     assert len(rough) > 20
-    for number, truth in enumerate(rough):
+    for number, bounds in enumerate(rough):
         for name in (name for name in GLOSSARY["glm"] if name != "conf_int" or number < 10):
-            band, exact = truth.allowed(name, Standard()), truth.expected(name, Standard())
+            band, exact = bounds.allowed(name, Standard()), bounds.expected(name, Standard())
             judged = np.isfinite(exact.radius)
             # Where stopping early changes nothing, a hundredth is less than the centre's own rounding.
             near = band.radius / 100 + 16 * np.spacing(np.abs(exact.value))

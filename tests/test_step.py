@@ -15,9 +15,10 @@ import pytest
 
 import refimpl
 from refimpl import InputError
-from refimpl.contract.wire import decode
 from refimpl.display import progress
-from refimpl.models import lm_data, stepwise
+from refimpl.estimation import linear_data as lm_data
+from refimpl.models.step import search as stepwise
+from refimpl.spec.wire import decode
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 SEARCHES = json.loads((GOLDEN / "steps.json").read_text())["searches"]

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import refimpl
-from refimpl.contract.errors import InputError
 from refimpl.exact import quartiles
-from refimpl.models.streamed import NeedsSecondPass
+from refimpl.models.lm.streamed import NeedsSecondPass
+from refimpl.spec.errors import InputError
 
 SUMMED = ["coef", "vcov", "rank", "df_residual", "r_squared", "log_lik"]
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import refimpl
-from refimpl.contract.errors import InputError
+from refimpl.spec.errors import InputError
 
 dask = pytest.importorskip("dask")
 dd = pytest.importorskip("dask.dataframe")

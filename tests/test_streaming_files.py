@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from refimpl.contract.errors import InputError
+from refimpl.data.files import fitting, reading
+from refimpl.data.files.cells import ReadOptions
+from refimpl.data.files.fitting import fit_file
 from refimpl.display import progress
-from refimpl.files import fitting, reading
-from refimpl.files.cells import ReadOptions
-from refimpl.files.fitting import fit_file
-from refimpl.models.streamed import StreamedFit
+from refimpl.models.lm.streamed import StreamedFit
 from refimpl.report.fits import fit_document, fit_text
+from refimpl.spec.errors import InputError
 
 N = 1100  # past the rows that are sampled
 

@@ -7,13 +7,13 @@ import pytest
 from libraries import CONVENTIONAL, FAULTY, SOUND
 from libraries.witnesses import FINDERS, finder_of
 
-from refimpl.adapters.loading import load_target
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Kind
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
+from refimpl.targets.loading import load_target
 
 
 def session_of(library, profile="ci", **conventions):
@@ -90,7 +90,7 @@ def test_a_crash_on_ordinary_data_is_an_error():
 
     (finding,) = judged(lm, profile="quick").findings
     assert finding.status is Status.ERROR
-    assert "block size" in finding.example.breach.discrepancy.label
+    assert "block size" in finding.example.violation.discrepancy.label
     assert finding.problem.n_rows % 5 == 0
 
 

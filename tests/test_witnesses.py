@@ -3,8 +3,8 @@
 import pytest
 from libraries import witnesses
 
-from refimpl.contract.problem import PROBLEMS
 from refimpl.gate.selection import select
+from refimpl.spec.problem import PROBLEMS
 
 
 @pytest.mark.parametrize("model", PROBLEMS)

@@ -11,10 +11,6 @@ import numpy as np
 import pytest
 from libraries import SOUND
 
-from refimpl.adapters import remote
-from refimpl.adapters.loading import load_target
-from refimpl.adapters.opening import open_target
-from refimpl.contract.errors import UsageError
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
@@ -22,6 +18,10 @@ from refimpl.judge.claim import holds
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
 from refimpl.report.document import document
+from refimpl.spec.errors import UsageError
+from refimpl.targets import remote
+from refimpl.targets.loading import load_target
+from refimpl.targets.opening import open_target
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 

@@ -12,9 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import duration, seconds
 
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.opening import open_target
-from refimpl.contract.problem import LinearProblem
+from refimpl.spec.problem import LinearProblem
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.opening import open_target
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ADAPTER = str(EXAMPLES / "householder.py")

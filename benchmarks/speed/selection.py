@@ -8,7 +8,7 @@ from peers import GOLDEN, in_r
 from timing import compare, heading
 
 import refimpl
-from refimpl.models.subsets import STATISTICS
+from refimpl.models.subsets.fit import STATISTICS
 
 
 def enlarged(boston, n):

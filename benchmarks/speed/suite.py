@@ -15,10 +15,10 @@ from hypothesis.extra.numpy import arrays
 from peers import mpmath_lm, statsmodels_lm
 from timing import Program, duration, seconds
 
-from refimpl.adapters.loading import load_target
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.session import Session
+from refimpl.targets.loading import load_target
 
 EXAMPLES = 200
 

@@ -9,7 +9,7 @@ import typer
 
 from refimpl import __version__
 from refimpl.cli import data, judging, scoreboard
-from refimpl.contract.errors import RefimplError, printable
+from refimpl.spec.errors import RefimplError, printable
 
 app = typer.Typer(
     add_completion=False,

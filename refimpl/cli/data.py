@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from refimpl.cli import options as o
-from refimpl.contract.errors import UsageError
+from refimpl.spec.errors import UsageError
 
 KeepTotals = Annotated[
     bool, o.option("--keep-totals", None, "Fit a row even if it looks like the sum of others.")
@@ -46,9 +46,9 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a model to a file exactly, and print R's summary of it."""
-    from refimpl.files.cells import ReadOptions
-    from refimpl.files.fitting import fit_file
-    from refimpl.models.multiple import require_one_response
+    from refimpl.data.files.cells import ReadOptions
+    from refimpl.data.files.fitting import fit_file
+    from refimpl.models.lm.multiple import require_one_response
     from refimpl.report.diagnostics import DiagnosticsReport
     from refimpl.report.fits import fit_document, fit_text
 
@@ -105,9 +105,9 @@ def compare(
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
+    from refimpl.data.files.cells import ReadOptions
+    from refimpl.data.files.fitting import fit_file
     from refimpl.display.summary import missingness
-    from refimpl.files.cells import ReadOptions
-    from refimpl.files.fitting import fit_file
     from refimpl.gate.cases import case_path, problem_of_fit, save_case
     from refimpl.judge.session import Session
     from refimpl.report.comparison import Comparison

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 
 from refimpl.cli import options as o
-from refimpl.contract.errors import UsageError
+from refimpl.spec.errors import UsageError
 
 if TYPE_CHECKING:
     from refimpl.gate.baseline import Baseline

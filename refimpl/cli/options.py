@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from refimpl.contract.errors import UsageError
+from refimpl.spec.errors import UsageError
 
 if TYPE_CHECKING:
-    from refimpl.adapters.target import Target
+    from refimpl.targets.target import Target
 
 
 def option(name: str, metavar: str | None, help: str) -> Any:
@@ -73,8 +73,8 @@ def opened(
     model: str | None = None,
     isolate: bool = True,
 ) -> Iterator["Target"]:
-    from refimpl.adapters.opening import open_target
-    from refimpl.adapters.remote import Timeouts
+    from refimpl.targets.opening import open_target
+    from refimpl.targets.remote import Timeouts
 
     with open_target(name, command, model, Timeouts(timeout, hello_timeout), isolate) as target:
         target.declare(dict(pair.partition("=")[::2] for pair in conventions or ()))

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 
 from refimpl.cli import options as o
-from refimpl.contract.errors import RefimplError, UsageError, printable
+from refimpl.spec.errors import RefimplError, UsageError, printable
 
 if TYPE_CHECKING:
     from refimpl.report.scoreboard import Scoreboard
@@ -51,7 +51,6 @@ def scoreboard(
     jobs: o.Jobs = None,
 ) -> None:
     """Judge libraries side by side. Exit 0, whatever is found. 2: a given one was not judged."""
-    from refimpl.adapters.remote import Timeouts
     from refimpl.gate.run import INTERRUPTED, run
     from refimpl.gate.selection import select
     from refimpl.gate.workers import usable_cores
@@ -59,6 +58,7 @@ def scoreboard(
     from refimpl.judge.session import Session
     from refimpl.report import scoreboard as report
     from refimpl.report.terminal import progress_bar
+    from refimpl.targets.remote import Timeouts
 
     # A bad option must end the command now, and not pass for a reason to skip every target.
     board = report.Scoreboard(profile or "ci", seed or 0)
@@ -112,7 +112,7 @@ def scoreboard(
 
 
 def _built_in() -> list[Entrant]:
-    from refimpl.adapters.loading import BUILTIN
+    from refimpl.targets.loading import BUILTIN
 
     return [Entrant(name) for name in ("r", *BUILTIN) if name != "reference"]
 

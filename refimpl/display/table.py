@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import unknown
 from refimpl.display import numbers
+from refimpl.spec.errors import unknown
 
 WIDTH = 80
 _MAX_ROWS = 60

@@ -11,9 +11,9 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
 from refimpl.exact.threads import in_parallel, row_ranges
 from refimpl.exact.underflow import flushes_to_zero, require_no_flushing
+from refimpl.spec.errors import InputError
 
 Doubles = NDArray[np.float64]
 Rows = slice | NDArray[np.intp]

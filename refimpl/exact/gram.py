@@ -15,12 +15,12 @@ import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
 from refimpl.exact.arithmetic import entries
 from refimpl.exact.columns import ONE, Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble, sum_of_doubles
 from refimpl.exact.limbs import LIMB_BITS, Grid, Integers, LimbLayout, multiply
 from refimpl.exact.threads import in_parallel, row_ranges
+from refimpl.spec.errors import InputError
 
 BLOCK_ROWS = 2048
 MAX_EXTRA_PARTS = 6000  # of 42 bits; time and memory grow with the square of their number

@@ -3,9 +3,9 @@
 import numpy as np
 from flint import arb
 
-from refimpl.contract.errors import NotCertified
 from refimpl.exact.arithmetic import Number, congruent, each, matrix_product, precision
 from refimpl.exact.gram import Rationals
+from refimpl.spec.errors import NotCertified
 
 BITS = 1344
 _SHIFT = 2.0**-50  # times the square of the size, it keeps a matrix definite through rounding

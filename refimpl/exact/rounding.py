@@ -13,9 +13,9 @@ import numpy as np
 from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError, NotCertified
 from refimpl.exact.arithmetic import Arithmetic, Number, each, precision
 from refimpl.exact.surd import Surd
+from refimpl.spec.errors import InputError, NotCertified
 
 MAX_DIGITS = 10_000
 _SMALLEST_NORMAL = 2.0**-1022

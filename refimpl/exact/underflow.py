@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
+from refimpl.spec.errors import InputError
 
 # Above this, a value's last bit is a normal double, with room for the limbs that hold it.
 _SMALLEST_SAFE = 1e-250

@@ -1,1 +1,0 @@
-"""Reads a user's data file into named arrays."""

@@ -14,15 +14,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from msgspec import Meta, Struct
 
-from refimpl.adapters.target import Answer, Target, row_major
-from refimpl.contract.conventions import Conventions
-from refimpl.contract.errors import InputError, NotCertified
-from refimpl.contract.problem import Array, Problem
 from refimpl.gate.storage import problem_fields
-from refimpl.judge.band import Band
+from refimpl.judge.error_model import Standard
+from refimpl.judge.interval import Interval
 from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Status
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.errors import InputError, NotCertified
+from refimpl.spec.problem import Array, Problem
+from refimpl.targets.target import Answer, Target, row_major
 
 CRASHED, RAISED, UNSUPPORTED = "crashed", "raised", "unsupported"
 WARNED, GAVE_NAN, SILENT = "warned", "gave NaN", "silent"
@@ -179,7 +179,7 @@ def traits(trial: Trial) -> frozenset[str]:
     with suppress(InputError, NotCertified):
         if problem.is_well_formed():
             facts = {
-                ILL_CONDITIONED: not trial.difficulty.benign,
+                ILL_CONDITIONED: not trial.difficulty.well_conditioned,
                 # Its cross-products are singular to working precision, or almost.
                 NEARLY_SINGULAR: trial.difficulty.condition
                 > (_NOISE_MARGIN * trial.roundoff) ** -0.5,
@@ -189,9 +189,9 @@ def traits(trial: Trial) -> frozenset[str]:
     return frozenset(found)
 
 
-def _expected(trial: Trial, name: str, conventions: Conventions) -> Band | None:
+def _expected(trial: Trial, name: str, conventions: Conventions) -> Interval | None:
     with suppress(InputError, NotCertified):
-        return trial.truth.expected(name, Standard(conventions))
+        return trial.bounds.expected(name, Standard(conventions))
     return None
 
 

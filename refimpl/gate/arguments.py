@@ -8,8 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.errors import unknown
-from refimpl.contract.problem import (
+from refimpl.models.glm.families import FAMILIES
+from refimpl.models.glm.links import LINKS
+from refimpl.models.rlm.psi import DEFAULT_TUNING
+from refimpl.models.step.search import DIRECTIONS
+from refimpl.spec.errors import unknown
+from refimpl.spec.problem import (
     ALTERNATIVES,
     AVERAGED_FAMILIES,
     BINNINGS,
@@ -20,11 +24,7 @@ from refimpl.contract.problem import (
     WEIGHT_TYPES,
     Problem,
 )
-from refimpl.contract.wire import decode, decode_problem, typed
-from refimpl.models.generalised.families import FAMILIES
-from refimpl.models.generalised.links import LINKS
-from refimpl.models.psi import DEFAULT_TUNING
-from refimpl.models.stepwise import DIRECTIONS
+from refimpl.spec.wire import decode, decode_problem, typed
 
 _CHOICES: dict[tuple[str, str], Collection[Any]] = {
     ("lm", "weight_type"): WEIGHT_TYPES,

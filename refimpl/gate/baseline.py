@@ -11,8 +11,6 @@ from typing import Annotated, Any, Self
 import msgspec
 from msgspec import Meta, Struct
 
-from refimpl.contract.errors import UsageError
-from refimpl.contract.wire import encode
 from refimpl.gate import answers, storage
 from refimpl.gate.pins import Pin
 from refimpl.gate.regression import Before
@@ -21,7 +19,9 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.examples import require_settings
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Examples, Result, Session
-from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
+from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.spec.errors import UsageError
+from refimpl.spec.wire import encode
 
 SCHEMA = 2
 NOT_RUN = "not run"
@@ -63,9 +63,9 @@ class Entry(Struct, eq=False, kw_only=True, dict=True):
     @classmethod
     def of(cls, finding: Finding) -> Self:
         traits = defaultdict(list)
-        for breach in (failure.breach for failure in (*finding.failures, finding.example)):
-            traits[str(breach.cause), breach.status].append(answers.traits(breach.culprit))
-        error, example = error_of(finding.example.breach), Example.of(finding)
+        for violation in (failure.violation for failure in (*finding.failures, finding.example)):
+            traits[str(violation.cause), violation.status].append(answers.traits(violation.culprit))
+        error, example = error_of(finding.example.violation), Example.of(finding)
         first, *others = (check.id for check in finding.checks)
         return cls(
             status=finding.status,
@@ -97,8 +97,8 @@ class Entry(Struct, eq=False, kw_only=True, dict=True):
         return {self.cause, *(symptom.cause for symptom in self.symptoms)}
 
 
-def error_of(breach: Breach) -> float | None:
-    got, expected = breach.discrepancy.got, breach.discrepancy.expected
+def error_of(violation: Violation) -> float | None:
+    got, expected = violation.discrepancy.got, violation.discrepancy.expected
     if got is None or expected is None:
         return None
     return math.inf if math.isnan(got) else abs(got - expected)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import GlmProblem, LinearProblem, Problem
+from refimpl.estimation.regression import RegressionFit
 from refimpl.gate import storage
 from refimpl.gate.arguments import problem_of
 from refimpl.judge.check import Check, Claims, Kind
 from refimpl.judge.views import Data, Fit
-from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.regression import RegressionFit
+from refimpl.models.glm.fit import GlmFit
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import GlmProblem, LinearProblem, Problem
 
 DEFAULT_FOLDER = Path("refimpl-cases")
 

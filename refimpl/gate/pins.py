@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from msgspec import Struct, msgpack
 
-from refimpl.contract.errors import unknown
-from refimpl.contract.problem import PROBLEMS, Problem
 from refimpl.gate.storage import problem_fields
+from refimpl.spec.errors import unknown
+from refimpl.spec.problem import PROBLEMS, Problem
 
 # Compressed bytes for each model.
 BUDGET = 500_000

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from refimpl.contract.problem import PROBLEMS
 from refimpl.gate import answers, pins
 from refimpl.gate.answers import Noise, Record
 from refimpl.gate.baseline import Pinned
@@ -15,7 +14,8 @@ from refimpl.gate.regression import Before
 from refimpl.judge.check import Check
 from refimpl.judge.session import Calls, Examples, Result, Session
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Breach, Mechanism, Status, Verdict
+from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
+from refimpl.spec.problem import PROBLEMS
 
 # Where rounding decides this share of the answers on one kind of hard problem, the few extra
 # calls cannot be trusted to have shown it on the others.
@@ -61,14 +61,14 @@ class Recorder:
         self, check: Check, verdict: Verdict | None, calls: Calls, transcript: Transcript
     ) -> Iterable[tuple[str, Record]]:
         base, session = next(iter(calls)), self._session
-        conventions = session.habits(check.model).conventions
+        conventions = session.behaviour(check.model).conventions
         for trial, read in calls.items():
-            blamed = isinstance(verdict, Breach) and _is_blamed(verdict, trial, calls)
+            blamed = isinstance(verdict, Violation) and _is_blamed(verdict, trial, calls)
             if trial in self._noted and not blamed:
                 continue
             if trial is base:
                 self._noted.add(trial)
-            whole = trial is base or isinstance(verdict, Breach)
+            whole = trial is base or isinstance(verdict, Violation)
             names, key = frozenset(trial.answer.values if whole else read), answers.key_of(trial)
             call = key, answers.digest_of(trial.answer), names
             if call not in self._measured:
@@ -78,7 +78,7 @@ class Recorder:
             yield key, record
             if check.consecutive and trial is not base and trial.answer.changed_results:
                 yield key, Record((answers.CHANGED_RESULTS,))
-            if blamed and isinstance(verdict, Breach):
+            if blamed and isinstance(verdict, Violation):
                 of_numbers = verdict.cause.mechanism is not Mechanism.CONDUCT or trial is not base
                 wrong = verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers
                 yield key, Record((), faults=((verdict.status, str(verdict.cause)),), wrong=wrong)
@@ -104,7 +104,7 @@ class Recorder:
         for failure in (
             f for result, _ in judged if not result.check.stored for f in result.failures
         ):
-            faults[failure.variant].add((failure.breach.status, failure.breach.cause))
+            faults[failure.variant].add((failure.violation.status, failure.violation.cause))
         traits = {
             variant: records[key].traits
             for variant, problem in examples
@@ -121,16 +121,16 @@ class Recorder:
                 for name in PROBLEMS[model].optional()
                 if name not in session.target.models[model]
             ],
-            Before(dict(sorted(session.habits(model).conventions.departures)), records),
+            Before(dict(sorted(session.behaviour(model).conventions.departures)), records),
         )
 
 
-def _is_blamed(breach: Breach, trial: Trial, calls: Calls) -> bool:
+def _is_blamed(violation: Violation, trial: Trial, calls: Calls) -> bool:
     """A failure that no wrong output explains falls on the calls that the check itself made."""
-    untraced = breach.cause.mechanism in (Mechanism.CONDUCT, Mechanism.CRASH)
+    untraced = violation.cause.mechanism in (Mechanism.CONDUCT, Mechanism.CRASH)
     if untraced and len(calls) > 1:
         return trial is not next(iter(calls))
-    return trial is breach.culprit
+    return trial is violation.culprit
 
 
 def _with_erratic_kinds(records: dict[str, Record]) -> dict[str, Record]:

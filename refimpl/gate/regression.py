@@ -10,15 +10,15 @@ from dataclasses import replace
 import numpy as np
 from msgspec import Struct
 
-from refimpl.contract.conventions import TOPICS, Conventions
-from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.gate import answers
 from refimpl.gate.answers import Record
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Calls, Failure, Session
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
+from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.spec.conventions import TOPICS, Conventions
+from refimpl.spec.quantities import GLOSSARY, ancestors
 
 # Far beyond rounding, on the well conditioned data that checks spoil with a NaN or the like.
 _MOVED = 1e-4
@@ -48,7 +48,7 @@ def regression(session: Session, failure: Failure, calls: Calls, before: Before)
     for trial, read in calls.items():
         if (record := records.get(keys[trial])) is None:
             continue
-        breach, note = failure.breach, _worse_ending(failure, trial, trial is base, record)
+        violation, note = failure.violation, _worse_ending(failure, trial, trial is base, record)
         if (
             not note
             and not record.erratic
@@ -59,11 +59,13 @@ def regression(session: Session, failure: Failure, calls: Calls, before: Before)
             shared = trial is base and read and not failure.check.stored
             names = read if shared else set(trial.answer.values)
             with np.errstate(all="ignore"):
-                breach, note = _worse_output(session, failure, trial, names, read, record, before)
+                violation, note = _worse_output(
+                    session, failure, trial, names, read, record, before
+                )
         if note:
             return replace(
                 failure,
-                breach=breach,
+                violation=violation,
                 note=f"Worse than in the baseline: {note}.",
                 before=Before(before.conventions, records),
             )
@@ -71,26 +73,29 @@ def regression(session: Session, failure: Failure, calls: Calls, before: Before)
 
 
 def _worse_ending(failure: Failure, trial: Trial, is_base: bool, record: Record) -> str | None:
-    breach = failure.breach
+    violation = failure.violation
     new = answers.endings(trial.problem, trial.answer) - set(record.endings)
     if answers.CRASHED in new:
         return "it did not crash here"
     if answers.CRASHED in record.endings or answers.UNSUPPORTED in record.endings:
         return None
-    if breach.status is Status.ERROR:
+    if violation.status is Status.ERROR:
         broke = any(way.startswith((answers.RAISED, "misshapen")) for way in new)
         was_broken = any(status is Status.ERROR for status, _ in record.faults)
         return "it did not raise this here" if broke and not was_broken else None
     if record.erratic:
         return None
     if answers.RAISED in new:
-        honest = breach.status in (Status.REFUSED, Status.CONVENTION)
+        honest = violation.status in (Status.REFUSED, Status.CONVENTION)
         answered = answers.GAVE_NAN not in record.endings and not record.wrong
         return "it answered this problem" if honest and answered else None
-    if (breach.status, str(breach.cause)) in record.faults or breach.status is Status.REFUSED:
+    if (
+        violation.status,
+        str(violation.cause),
+    ) in record.faults or violation.status is Status.REFUSED:
         return None
-    conduct = breach.cause.mechanism is Mechanism.CONDUCT
-    if answers.SILENT in new and (trial is breach.culprit or not is_base) and not record.wrong:
+    conduct = violation.cause.mechanism is Mechanism.CONDUCT
+    if answers.SILENT in new and (trial is violation.culprit or not is_base) and not record.wrong:
         return "it refused this problem, or warned"
     if conduct and answers.CHANGED_INPUTS in new:
         return "it left its inputs unchanged"
@@ -112,8 +117,8 @@ def _worse_output(
     read: set[str],
     record: Record,
     before: Before,
-) -> tuple[Breach, str | None]:
-    model, breach = trial.problem.model, failure.breach
+) -> tuple[Violation, str | None]:
+    model, violation = trial.problem.model, failure.violation
     suspects = names.union(*(ancestors(model, name) for name in names))
     suspects &= record.ceilings.keys() & trial.answer.values.keys()
     relation = failure.check.refits and trial.source is not failure.problem
@@ -126,13 +131,13 @@ def _worse_output(
         if not ((note := next(grown)) and all(grown)):
             continue
         if slight and name in record.steady:
-            return breach, note
+            return violation, note
         direct = session.judge(catalog()[oracle_id(model, name)], trial, failure.variant)
-        if not isinstance(direct, Breach):
+        if not isinstance(direct, Violation):
             # Some properties ask more of an output than its own bound does.
-            untraced = breach.cause.mechanism is Mechanism.CONDUCT and name in read
-            if untraced and (breach.status, str(breach.cause)) not in record.faults:
-                return breach, note
+            untraced = violation.cause.mechanism is Mechanism.CONDUCT and name in read
+            if untraced and (violation.status, str(violation.cause)) not in record.faults:
+                return violation, note
         elif direct.status is Status.REFUSED and record.wrong:
             continue  # it now owns up
         elif direct.status is Status.CONVENTION and _was_held(direct, record):
@@ -141,8 +146,8 @@ def _worse_output(
             return replace(direct, cause=Cause(Mechanism.WRONG_VALUE, name)), note
         else:
             return direct, note
-    return breach, None
+    return violation, None
 
 
-def _was_held(breach: Breach, record: Record) -> bool:
-    return any(cause == str(breach.cause) for _, cause in record.faults)
+def _was_held(violation: Violation, record: Record) -> bool:
+    return any(cause == str(violation.cause) for _, cause in record.faults)

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from refimpl.contract.problem import Problem
 from refimpl.gate import storage
 from refimpl.gate.arguments import problem_of
 from refimpl.gate.regression import Before, regression
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result, Session
-from refimpl.judge.verdict import Acquittal, Breach, Status
+from refimpl.judge.verdict import NoViolation, Status, Violation
+from refimpl.spec.problem import Problem
 
 
 class _Example(Struct):
@@ -64,13 +64,13 @@ class Example:
         trial = session.trial(problem)
         verdict, calls = session.examine(check, trial, self.variant)
         declined = trial.answer.error is not None and not trial.answer.unsupported
-        if declined and not isinstance(verdict, Breach):
-            verdict = Acquittal(Status.PASS)  # refusing a hard problem is one way to fix a fault
+        if declined and not isinstance(verdict, Violation):
+            verdict = NoViolation(Status.PASS)  # refusing a hard problem is one way to fix a fault
         result.add(problem, self.variant, verdict)
         if before and result.failures:
             worse = regression(session, result.failures[0], calls, before)
             result.failures = [worse] if worse else []
-            result.counts = Counter([worse.breach.status if worse else Status.KNOWN])
+            result.counts = Counter([worse.violation.status if worse else Status.KNOWN])
         return result
 
 

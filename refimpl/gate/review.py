@@ -7,7 +7,6 @@ from functools import cache
 
 from msgspec import structs
 
-from refimpl.contract.glossary import GLOSSARY, ancestors
 from refimpl.gate import answers
 from refimpl.gate.answers import ILL_CONDITIONED, Record
 from refimpl.gate.baseline import NOT_RUN, Baseline, Entry, Pinned, error_of
@@ -16,7 +15,8 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.session import Calls, Examples, Failure, Result, Session
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Breach, Mechanism, Status
+from refimpl.judge.verdict import Mechanism, Status, Violation
+from refimpl.spec.quantities import GLOSSARY, ancestors
 
 NEW = "It is not in the baseline."
 ONLY_NOW_FOUND = "The baseline has no better answer of the library's to set against this one."
@@ -54,15 +54,15 @@ class Gate:
                 self._compare(check, result, pinned, reviewed)
             examples = self._unpinned_examples(check, None if unseen else pinned)
             for _, verdict, _ in session.verdicts(check, result, examples):
-                if isinstance(verdict, Breach):
+                if isinstance(verdict, Violation):
                     reviewed.append(self._by_cause(result.failures[-1], result))
             if baseline.pinned is None:
                 self._replay(check, result, reviewed)
                 result.lost = check.id in self._judged and _is_unsupported(result)
         finally:  # a lost target leaves what was judged
             for failure, kept in zip(result.failures, reviewed, strict=False):
-                result.counts[failure.breach.status] -= 1
-                result.counts[kept.breach.status if kept else Status.KNOWN] += 1
+                result.counts[failure.violation.status] -= 1
+                result.counts[kept.violation.status if kept else Status.KNOWN] += 1
             result.counts, result.failures = +result.counts, list(filter(None, reviewed))
         if check.id in self._judged and check.id not in catalog() and not check.own:
             result.lost = True  # one of the user's, which was not loaded
@@ -96,7 +96,7 @@ class Gate:
                 for trial in calls
                 if (record := pinned.before.records.get(answers.key_of(trial)))
             }
-            if isinstance(verdict, Breach):
+            if isinstance(verdict, Violation):
                 reviewed.append(
                     self._by_answers(result.failures[-1], result, calls, records, pinned)
                 )
@@ -107,7 +107,7 @@ class Gate:
                     unfairly = not all(_was_wrong(trial, name, record) for name in withdrawn)
                     unfairly &= not self._is_mended(trial, record, calls)
                     silently = trial.answer.error is None or trial.answer.unsupported
-                    result.lost |= unfairly and silently and not isinstance(verdict, Breach)
+                    result.lost |= unfairly and silently and not isinstance(verdict, Violation)
         # To decline where it was wrong is progress, unless nothing is left.
         nothing_left = declined and result.examples == result.counts[Status.REFUSED]
         told = any(failure and not failure.advisory for failure in reviewed)
@@ -127,7 +127,7 @@ class Gate:
         held = {cause for record in records.values() for _, cause in record.faults}
         entries = self._entries(failure.check.model)
         accepted = {cause for entry in entries for cause in entry.causes}
-        if str(failure.breach.cause) in held - accepted:  # its entry was deleted by hand
+        if str(failure.violation.cause) in held - accepted:  # its entry was deleted by hand
             return replace(failure, note=NEW)
         if any(self._offers_more(trial, calls[trial], record) for trial, record in records.items()):
             return self._by_cause(failure, result)
@@ -135,7 +135,7 @@ class Gate:
         known = self._with_cause(failure) or [
             entry for entry in entries if failure.check.id in entry.checks and entry.causes & held
         ]
-        if failure.breach.status is Status.REFUSED and not self._with_cause(failure):
+        if failure.violation.status is Status.REFUSED and not self._with_cause(failure):
             known = [] if any(record.wrong for record in records.values()) else known
         result.known |= set(map(self.baseline.entries.index, known))
         return None if known else replace(failure, note=ONLY_NOW_FOUND, advisory=True)
@@ -196,7 +196,7 @@ class Gate:
 
     def _explaining(self, failure: Failure, trial: Trial, pinned: Pinned) -> list[Record]:
         """The recorded calls like this one, on which a fault that trips this check showed."""
-        causes = {str(failure.breach.cause)}.union(
+        causes = {str(failure.violation.cause)}.union(
             *(e.causes for e in self._entries(failure.check.model) if failure.check.id in e.checks)
         )
         rows, traits = trial.problem.n_rows, answers.traits(trial)
@@ -225,7 +225,7 @@ class Gate:
         return [entry for entry in self.baseline.entries if entry.model == model]
 
     def _with_cause(self, failure: Failure) -> list[Entry]:
-        cause = failure.breach.cause
+        cause = failure.violation.cause
         return [
             entry
             for entry in self._entries(failure.check.model)
@@ -233,19 +233,19 @@ class Gate:
         ]
 
     def _by_cause(self, failure: Failure, result: Result) -> Failure | None:
-        breach, model = failure.breach, failure.check.model
+        violation, model = failure.violation, failure.check.model
         known, note = self._with_cause(failure), NEW
-        symptoms = [s for entry in known for s in entry.symptoms if s.is_of(breach.cause)]
-        if known and all(s.needs_ill_conditioning for s in symptoms) and _is_glaring(breach):
+        symptoms = [s for entry in known for s in entry.symptoms if s.is_of(violation.cause)]
+        if known and all(s.needs_ill_conditioning for s in symptoms) and _is_glaring(violation):
             known, note = [], "The baseline has this cause only on ill conditioned problems."
         elif not known:
-            known = [e for e in self._entries(model) if str(breach.cause) in self._renamed(e)]
+            known = [e for e in self._entries(model) if str(violation.cause) in self._renamed(e)]
         result.known |= set(map(self.baseline.entries.index, known))
         advisory = result.advisory
         if self.baseline.pinned is None:
             note = f"{note} {OLD_SCHEMA}"
             # It did not record these, so it cannot show that one is new.
-            advisory |= breach.status is Status.REFUSED and not _is_plain_refusal(breach)
+            advisory |= violation.status is Status.REFUSED and not _is_plain_refusal(violation)
         return None if known else replace(failure, note=note, advisory=advisory)
 
     def _renamed_causes(self, entry: Entry) -> set[str]:
@@ -253,11 +253,11 @@ class Gate:
         if not (entry.shrunk and (check := catalog().get(entry.check))):
             return set()
         return {
-            str(failure.breach.cause)
+            str(failure.violation.cause)
             for failure in entry.shrunk.judged(self._session, check).failures
-            if _same_size(error_of(failure.breach), entry.error)
-            and (failure.breach.status is not Status.ERROR or entry.status is Status.ERROR)
-            and not _blames_another_output(failure.breach)
+            if _same_size(error_of(failure.violation), entry.error)
+            and (failure.violation.status is not Status.ERROR or entry.status is Status.ERROR)
+            and not _blames_another_output(failure.violation)
         }
 
     def _replay(self, check: Check, result: Result, reviewed: list[Failure | None]) -> None:
@@ -269,8 +269,8 @@ class Gate:
             result.counts += again.counts
             result.failures += again.failures
             for failure in again.failures:
-                error, old = error_of(failure.breach), entry.error
-                if error and old and error > _WORSE * old and _is_glaring(failure.breach):
+                error, old = error_of(failure.violation), entry.error
+                if error and old and error > _WORSE * old and _is_glaring(failure.violation):
                     note = (
                         f"Worse than in the baseline: the error grew from {old:.2g} to {error:.2g}."
                     )
@@ -288,7 +288,7 @@ class Gate:
             finished
         )
         red = {
-            (failure.check.model, str(failure.breach.cause))
+            (failure.check.model, str(failure.violation.cause))
             for result in results
             for failure in result.failures
             if not failure.advisory
@@ -310,21 +310,25 @@ def _is_unsupported(result: Result) -> bool:
     return result.status is Status.UNSUPPORTED and bool(result.counts)
 
 
-def _is_plain_refusal(breach: Breach) -> bool:
-    trial = breach.culprit
-    unconverged = breach.cause.mechanism is Mechanism.WARNING and trial.problem.iterative
-    return trial.difficulty.benign and not (trial.difficulty.degenerate or unconverged)
+def _is_plain_refusal(violation: Violation) -> bool:
+    trial = violation.culprit
+    unconverged = violation.cause.mechanism is Mechanism.WARNING and trial.problem.iterative
+    return trial.difficulty.well_conditioned and not (trial.difficulty.degenerate or unconverged)
 
 
-def _is_glaring(breach: Breach) -> bool:
-    wrong = breach.status is Status.FAIL and breach.cause.mechanism is Mechanism.WRONG_VALUE
-    return wrong and breach.culprit.difficulty.benign and breach.discrepancy.excess > _GLARING
+def _is_glaring(violation: Violation) -> bool:
+    wrong = violation.status is Status.FAIL and violation.cause.mechanism is Mechanism.WRONG_VALUE
+    return (
+        wrong
+        and violation.culprit.difficulty.well_conditioned
+        and violation.discrepancy.excess > _GLARING
+    )
 
 
-def _blames_another_output(breach: Breach) -> bool:
+def _blames_another_output(violation: Violation) -> bool:
     """Then that one is wrong too, which the error on this one does not show."""
-    blamed = breach.cause.mechanism is Mechanism.WRONG_VALUE
-    return blamed and breach.cause.subject != breach.discrepancy.label
+    blamed = violation.cause.mechanism is Mechanism.WRONG_VALUE
+    return blamed and violation.cause.subject != violation.discrepancy.label
 
 
 def _same_size(now: float | None, then: float | None) -> bool:

@@ -9,18 +9,18 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from refimpl.adapters.remote import TargetLost
-from refimpl.contract.errors import UsageError
 from refimpl.gate.baseline import Baseline, Entry, Pinned
 from refimpl.gate.recording import Recorder, Transcript
 from refimpl.gate.review import Gate
 from refimpl.gate.workers import spread
+from refimpl.judge.behaviour import Behaviour
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding, finding, group
-from refimpl.judge.habits import Habits
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Mechanism, Status
+from refimpl.spec.errors import UsageError
+from refimpl.targets.remote import TargetLost
 
 INTERRUPTED = "interrupted"
 
@@ -56,9 +56,9 @@ class Run:
     @property
     def refused_everything(self) -> bool:
         """Refusing singular problems is right, but shows nothing if the rest are refused too."""
-        owed = [result for result in self.results if not result.check.may_refuse]
-        refusals = sum(result.counts[Status.REFUSED] for result in owed)
-        return 0 < refusals == sum(result.examples for result in owed)
+        must_answer = [result for result in self.results if not result.check.may_refuse]
+        refusals = sum(result.counts[Status.REFUSED] for result in must_answer)
+        return 0 < refusals == sum(result.examples for result in must_answer)
 
     @property
     def judged_anything(self) -> bool:
@@ -111,9 +111,9 @@ def run(
     judged = spread(session, work, by_model, jobs, stopped=lambda: outcome.stopped)
     try:
         with closing(judged):
-            for check, (result, transcripts[check.id], habits, lost) in judged:
-                if habits:
-                    session.adopt(result, habits)
+            for check, (result, transcripts[check.id], behaviour, lost) in judged:
+                if behaviour:
+                    session.adopt(result, behaviour)
                 if lost:  # what it has judged is kept
                     outcome.stopped = str(lost)
                 else:
@@ -145,11 +145,11 @@ def _model(result: Result) -> str:
 
 def _judged(
     session: Session, gate: Gate | None, recorder: Recorder | None, digits: bool, check: Check
-) -> tuple[Result, Transcript, Habits | None, TargetLost | None]:
-    result, transcript, habits, lost = Result(check), Transcript(), None, None
+) -> tuple[Result, Transcript, Behaviour | None, TargetLost | None]:
+    result, transcript, behaviour, lost = Result(check), Transcript(), None, None
     try:
         if check.model in session.target.models:
-            habits = session.habits(check.model)
+            behaviour = session.behaviour(check.model)
         if gate:
             gate.judge(check, result)
         elif recorder:
@@ -159,8 +159,8 @@ def _judged(
     except TargetLost as error:
         lost = error
     if digits:
-        session.digits(result, gate.pinned_examples(check.model) if gate and habits else None)
-    return result, transcript, habits, lost
+        session.digits(result, gate.pinned_examples(check.model) if gate and behaviour else None)
+    return result, transcript, behaviour, lost
 
 
 def _add_findings(outcome: Run, gate: Gate | None, jobs: int) -> None:

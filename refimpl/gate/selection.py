@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from refimpl.adapters.loading import import_location
-from refimpl.contract.errors import UsageError, unknown
-from refimpl.contract.problem import PROBLEMS
 from refimpl.gate.baseline import Baseline
 from refimpl.gate.cases import saved_checks
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind
+from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.problem import PROBLEMS
+from refimpl.targets.loading import import_location
 
 
 def select(

@@ -14,9 +14,9 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from refimpl import __version__
-from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import Problem
-from refimpl.contract.wire import encode, parse
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import Problem
+from refimpl.spec.wire import encode, parse
 
 MAX_BYTES = 1 << 30
 

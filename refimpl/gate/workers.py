@@ -17,10 +17,10 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from refimpl.adapters.target import Answer, Layout, Target
-from refimpl.contract.errors import RefimplError, UsageError
-from refimpl.contract.problem import Problem
 from refimpl.judge.session import Session
+from refimpl.spec.errors import RefimplError, UsageError
+from refimpl.spec.problem import Problem
+from refimpl.targets.target import Answer, Layout, Target
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")

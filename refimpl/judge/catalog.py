@@ -4,9 +4,9 @@ import importlib
 import pkgutil
 from functools import cache
 
-from refimpl.contract.problem import PROBLEMS
 from refimpl.judge.check import DECLARED, Check, Kind
 from refimpl.judge.golden import golden_checks
+from refimpl.spec.problem import PROBLEMS
 
 
 @cache

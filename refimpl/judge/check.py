@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import PROBLEMS, Problem
 from refimpl.judge.claim import Claim
 from refimpl.judge.trial import Trial
 from refimpl.judge.views import Data, Fit
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import PROBLEMS, Problem
 
 Claims = Iterable[Claim]
 Body = Callable[[Fit, Data], Claims]
@@ -50,8 +50,8 @@ class Domain:
             (self.weighted, lambda: "weights" in problem.options()),
             (self.method, lambda: vars(problem)["method"]),
             (self.predictors, lambda: predictors),
-            (self.full_rank, lambda: not trial.truth.singular),
-            (self.ordinary, lambda: trial.truth.ordinary),
+            (self.full_rank, lambda: not trial.bounds.singular),
+            (self.ordinary, lambda: trial.bounds.ordinary),
         )
         return (
             predictors >= self.min_predictors

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refimpl.contract.problem import Problem
 from refimpl.exact.arithmetic import Number
-from refimpl.judge.band import Band
+from refimpl.judge.interval import Interval
+from refimpl.spec.problem import Problem
 
 if TYPE_CHECKING:
     from refimpl.judge.trial import Trial
@@ -43,7 +43,7 @@ class Comparison:
 
     def assess(self) -> tuple[float | None, Discrepancy | None]:
         """The largest share of an allowance used, None if nothing could be judged; and any breach."""
-        left, right = Band.of(self.left), Band.of(self.right)
+        left, right = Interval.of(self.left), Interval.of(self.right)
         allowed = left.radius + right.radius
         gap = left.value - right.value
         gap = np.abs(gap) if self.relation == "=" else np.maximum(gap, 0.0)

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from refimpl.contract.errors import InputError, NotCertified
-from refimpl.contract.glossary import GLOSSARY
 from refimpl.judge import policy
+from refimpl.judge.error_model import Standard
 from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Status
+from refimpl.spec.errors import InputError, NotCertified
+from refimpl.spec.quantities import GLOSSARY
 
 ALL_DIGITS = 16.0
 
@@ -21,7 +21,7 @@ def correct_digits(trial: Trial, name: str, standard: Standard) -> np.ndarray:
     A value for each row, or an exact zero, is measured against the largest entry.
     """
     with np.errstate(all="ignore"):
-        expected = trial.truth.expected(name, trial.fair(standard))
+        expected = trial.bounds.expected(name, trial.adapted(standard))
         exact = np.where(np.isfinite(expected.radius), expected.value, np.nan)
         largest = np.nan_to_num(np.abs(exact)).max(initial=0) or 1.0
         per_row = "n" in GLOSSARY[trial.problem.model][name].shape.axes
@@ -38,7 +38,7 @@ def fewest_digits(trial: Trial, name: str, standard: Standard) -> float | None:
 def _counts(trial: Trial, standard: Standard) -> bool:
     """Whether a wrong number would be held against the target."""
     held = policy.on_wrong_number(trial, standard, is_nan=False) is Status.FAIL
-    return held and not trial.truth.degenerate
+    return held and not trial.bounds.degenerate
 
 
 def digits_by_example(trials: Iterable[Trial], name: str, standard: Standard) -> list[float]:

@@ -9,26 +9,28 @@ import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 
-from refimpl.contract.errors import UsageError, unknown
-from refimpl.contract.problem import Problem
-from refimpl.judge.calibration_strategies import calibration_problems
-from refimpl.judge.diagnostics_strategies import diagnostics_problems
-from refimpl.judge.glm_strategies import glm_problems
-from refimpl.judge.penalized_strategies import penalized_problems
-from refimpl.judge.rlm_strategies import robust_problems
-from refimpl.judge.search_strategies import averaging_problems, subsets_problems
-from refimpl.judge.step_strategies import step_problems
-from refimpl.judge.strategies import (
+from refimpl.judge.traits import (
     REGIMES,
-    Reach,
+    Capabilities,
     anova_problems,
     correlation_problems,
     density_problems,
     linear_problems,
 )
+from refimpl.models.calibration.traits import calibration_problems
+from refimpl.models.diagnostics.traits import diagnostics_problems
+from refimpl.models.elastic_net.traits import penalized_problems
+from refimpl.models.glm.traits import glm_problems
+from refimpl.models.rlm.traits import rlm_problems
+from refimpl.models.step.traits import step_problems
+from refimpl.models.subsets.traits import averaging_problems, subsets_problems
+from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.problem import Problem
 
 # Each model's strategy, and its share of a profile's number of examples.
-STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Problem]], float]] = {
+STRATEGIES: dict[
+    str, tuple[Callable[[str, Capabilities, int], st.SearchStrategy[Problem]], float]
+] = {
     "lm": (linear_problems, 1),
     "glm": (glm_problems, 0.6),
     "cor": (correlation_problems, 1),
@@ -36,7 +38,7 @@ STRATEGIES: dict[str, tuple[Callable[[str, Reach, int], st.SearchStrategy[Proble
     "mvn": (density_problems, 0.3),
     "calibration": (calibration_problems, 0.3),
     "elastic_net": (penalized_problems, 0.4),
-    "rlm": (robust_problems, 0.2),
+    "rlm": (rlm_problems, 0.2),
     "subsets": (subsets_problems, 0.3),
     "bma": (averaging_problems, 0.06),
     "step": (step_problems, 0.3),
@@ -61,13 +63,13 @@ def require_settings(profile: str, seed: int) -> None:
 
 
 @lru_cache(maxsize=16)
-def generate(model: str, reach: Reach, count: int, seed: int) -> list[Problem]:
+def generate(model: str, capabilities: Capabilities, count: int, seed: int) -> list[Problem]:
     """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
     placed = []
     strategy, weight = STRATEGIES[model]
     for number, (regime, (_, share)) in enumerate(REGIMES.items()):
         wanted = math.ceil(count * weight * share / 100)
-        problems = _draw(strategy(regime, reach, seed), wanted, seed * 100 + number)
+        problems = _draw(strategy(regime, capabilities, seed), wanted, seed * 100 + number)
         placed += [(k / len(problems), problem) for k, problem in enumerate(problems)]
     return [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
 

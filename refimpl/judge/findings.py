@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refimpl.adapters.child import HUNG
-from refimpl.adapters.remote import TargetLost
-from refimpl.contract.glossary import GLOSSARY, ancestors
-from refimpl.contract.problem import Problem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind, oracle_id
 from refimpl.judge.session import Calls, Failure, Result, Session
 from refimpl.judge.shrink import shrink as shrink_problem
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
+from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.spec.problem import Problem
+from refimpl.spec.quantities import GLOSSARY, ancestors
+from refimpl.targets.child import HUNG
+from refimpl.targets.remote import TargetLost
 
 _NUMERICAL = {Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE}
 # Shrinking must not trade a glaring error for one that is barely outside its allowance.
@@ -44,17 +44,17 @@ class Finding:
 
     @property
     def status(self) -> Status:
-        return self.example.breach.status
+        return self.example.violation.status
 
     @property
     def cause(self) -> Cause:
-        return self.example.breach.cause
+        return self.example.violation.cause
 
     @property
     def problem(self) -> Problem:
         """What the target was given when it went wrong."""
-        breach = self.example.breach
-        return breach.discrepancy.given or breach.culprit.problem
+        violation = self.example.violation
+        return violation.discrepancy.given or violation.culprit.problem
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Group:
     status: Status
     model: str
     cause: Cause
-    benign: bool
+    well_conditioned: bool
     failures: list[Failure]
 
     @property
@@ -73,7 +73,7 @@ class Group:
         position = quantities.index(self.cause.subject) if self.cause.subject in quantities else 0
         return (
             self.status.precedence,
-            not self.benign,
+            not self.well_conditioned,
             list(Mechanism).index(self.cause.mechanism),
             position,
         )
@@ -81,15 +81,15 @@ class Group:
     @property
     def trials(self) -> set[Trial]:
         return {
-            failure.breach.culprit
+            failure.violation.culprit
             for failure in self.failures
-            if failure.breach.cause == self.cause
+            if failure.violation.cause == self.cause
         }
 
     def likeness(self, other: "Group") -> tuple[bool, bool]:
         """Lost digits belong with other lost digits, sooner than with a wrong formula upstream."""
-        same_cause = any(failure.breach.cause == self.cause for failure in other.failures)
-        return same_cause, self.benign == other.benign
+        same_cause = any(failure.violation.cause == self.cause for failure in other.failures)
+        return same_cause, self.well_conditioned == other.well_conditioned
 
     @property
     def needs(self) -> frozenset[str]:
@@ -102,7 +102,7 @@ class Group:
         )
 
     def explains(self, other: "Group") -> bool:
-        if self.model != other.model or other.cause in {f.breach.cause for f in self.failures}:
+        if self.model != other.model or other.cause in {f.violation.cause for f in self.failures}:
             return self.model == other.model
         if not {self.cause.mechanism, other.cause.mechanism} <= _NUMERICAL:
             return False
@@ -112,7 +112,9 @@ class Group:
         upstream = mine in ancestors(self.model, theirs)
         related = upstream or theirs in ancestors(self.model, mine)
         # Lost digits surface in different quantities on different problems.
-        rounding = self.status is Status.IMPRECISE or not (self.benign or other.benign)
+        rounding = self.status is Status.IMPRECISE or not (
+            self.well_conditioned or other.well_conditioned
+        )
         # A wrong formula is now and then right by chance, and shows further down instead.
         stray = upstream and 5 * len(other.trials) <= len(self.trials) and self.needs <= other.needs
         # Two quantities made from one input, and wrong on the same problems, share their last step.
@@ -126,8 +128,13 @@ class Group:
 def group(results: Iterable[Result], advisory: bool = False) -> list[Group]:
     by_key: dict[tuple[Status, str, Cause, bool], list[Failure]] = defaultdict(list)
     for failure in (f for result in results for f in result.failures if f.advisory is advisory):
-        breach = failure.breach
-        key = breach.status, failure.check.model, breach.cause, breach.culprit.difficulty.benign
+        violation = failure.violation
+        key = (
+            violation.status,
+            failure.check.model,
+            violation.cause,
+            violation.culprit.difficulty.well_conditioned,
+        )
         by_key[key].append(failure)
     groups = [Group(*key, sorted(failures, key=_clarity)) for key, failures in by_key.items()]
     merged: list[Group] = []
@@ -140,12 +147,12 @@ def group(results: Iterable[Result], advisory: bool = False) -> list[Group]:
 
 
 def _clarity(failure: Failure) -> tuple[object, ...]:
-    trial, given = failure.breach.culprit, failure.breach.discrepancy.given
+    trial, given = failure.violation.culprit, failure.violation.discrepancy.given
     return (
         given.n_rows if given else 0,
         list(Kind).index(failure.check.kind),
         trial.difficulty.degenerate,
-        failure.breach.discrepancy.excess < _CLEAR_EXCESS,
+        failure.violation.discrepancy.excess < _CLEAR_EXCESS,
         trial.difficulty.condition > _WELL_CONDITIONED,
         len(trial.problem.names),
         trial.problem.n_rows,
@@ -159,15 +166,15 @@ def finding(
     by_id = {failure.check.id: failure.check for failure in group.failures}
     # Named for a check that has the group's own status; the oracle's, if it is one.
     heads = {
-        failure.check.id for failure in group.failures if failure.breach.status is group.status
+        failure.check.id for failure in group.failures if failure.violation.status is group.status
     }
     checks = tuple(
         sorted(by_id.values(), key=lambda check: (check.id not in heads, check is not direct))
     )
     starts: dict[object, Failure] = {}
     for failure in group.failures:
-        if (failure.breach.status, failure.breach.cause) == (group.status, group.cause):
-            starts.setdefault(failure.breach.culprit, failure)
+        if (failure.violation.status, failure.violation.cause) == (group.status, group.cause):
+            starts.setdefault(failure.violation.culprit, failure)
     candidates = [
         Finding(checks, group.failures[0], group.failures[0].problem.n_rows, group.failures)
     ]
@@ -179,7 +186,8 @@ def finding(
         try:
             # One fit beside its exact value is easier to act on than two fits that disagree.
             start = (
-                direct and _again(session, failure, direct, failure.breach.culprit.problem, guard)
+                direct
+                and _again(session, failure, direct, failure.violation.culprit.problem, guard)
             ) or failure
             with np.errstate(all="ignore"):
                 candidates.insert(
@@ -200,34 +208,42 @@ def _again(
 ) -> Failure | None:
     """The same failure, if a check shows it on a problem."""
     verdict, calls = session.examine(check, session.trial(problem), failure.variant)
-    if not isinstance(verdict, Breach):
+    if not isinstance(verdict, Violation):
         return None
     found = Failure(check, problem, failure.variant, verdict)
-    new, old = review(found, calls) if review else found, failure.breach
-    return new if new and (new.breach.status, new.breach.cause) == (old.status, old.cause) else None
+    new, old = review(found, calls) if review else found, failure.violation
+    return (
+        new
+        if new and (new.violation.status, new.violation.cause) == (old.status, old.cause)
+        else None
+    )
 
 
 def _shrunk(session: Session, start: Failure, review: Review | None) -> Failure:
-    smallest, original = start, start.breach.culprit.difficulty
-    clear = min(_CLEAR_EXCESS, start.breach.discrepancy.excess / 2)
+    smallest, original = start, start.violation.culprit.difficulty
+    clear = min(_CLEAR_EXCESS, start.violation.discrepancy.excess / 2)
 
     def still_fails(problem: Problem) -> bool:
         nonlocal smallest
         failure = (
             _again(session, start, start.check, problem, review) if problem.is_valid() else None
         )
-        if failure is None or failure.breach.discrepancy.excess < clear:
+        if failure is None or failure.violation.discrepancy.excess < clear:
             return False
-        now = failure.breach.culprit.difficulty
+        now = failure.violation.culprit.difficulty
         harder = now.condition > 3 * max(original.condition, _WELL_CONDITIONED)
-        if harder or now.degenerate > original.degenerate or now.benign < original.benign:
+        if (
+            harder
+            or now.degenerate > original.degenerate
+            or now.well_conditioned < original.well_conditioned
+        ):
             return False
         smallest = failure
         return True
 
     if not start.check.stored:
-        crash = start.breach.cause.mechanism is Mechanism.CRASH
+        crash = start.violation.cause.mechanism is Mechanism.CRASH
         with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
-            refusal = start.breach.status is Status.REFUSED
+            refusal = start.violation.status is Status.REFUSED
             shrink_problem(start.problem, still_fails, _EFFORT_ON_REFUSALS if refusal else 1)
     return smallest

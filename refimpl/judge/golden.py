@@ -5,10 +5,10 @@ from functools import cache, partial
 from importlib import resources
 from typing import Any
 
-from refimpl.contract.problem import Problem
-from refimpl.contract.wire import decode, decode_problem
 from refimpl.judge.check import Check, Claims, Kind
 from refimpl.judge.views import Data, Fit
+from refimpl.spec.problem import Problem
+from refimpl.spec.wire import decode, decode_problem
 
 
 @cache

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from refimpl.contract.problem import Array
 from refimpl.judge import policy
-from refimpl.judge.truth import Standard, Truth
+from refimpl.judge.error_model import ErrorModel, Standard
+from refimpl.spec.problem import Array
 
 # Rounding seldom uses more than this share of its allowance.
 _USUAL_ROUNDING = 1 / 32
 
 
-class IterativeTruth(Truth):
+class IterativeErrorModel(ErrorModel):
     """A distance is a norm in the objective's curvature, in the response's units."""
 
     # How much further than on plain data the same stopping rule may leave a solver.
@@ -49,7 +49,9 @@ class IterativeTruth(Truth):
         share = stop.limit(self.amplification, standard.normwise)
         return max(self.usual_stop, share * self.spread(standard))
 
-    def fair(self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop) -> Standard:
+    def adapted(
+        self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop
+    ) -> Standard:
         if not self.solvable:
             return standard
         limit, tight = self.limit(standard, stop), self.rounding(standard._replace(normwise=False))
@@ -62,7 +64,7 @@ class IterativeTruth(Truth):
         if not shown <= limit + rounding:  # then some row's error is beyond its share of the limit
             shown = limit / (2 * math.sqrt(terms + 1))
         lag = shown + self.lag(shown + _USUAL_ROUNDING * rounding, limit)
-        return standard._replace(slack=_rounded_up(shown), lag=_rounded_up(lag))
+        return standard._replace(distance=_rounded_up(shown), lag=_rounded_up(lag))
 
     def stop_shown(self, values: Mapping[str, Array], standard: Standard) -> tuple[float, float]:
         """An answer's distance as a share of the spread, and the share of it that no rival explains."""

@@ -1,7 +1,7 @@
 """What is held against a library: every threshold with its reason, and the rulings that use them.
 
 docs/tolerances.md states the same policy in words. Limits on condition numbers are for doubles;
-`Truth.in_this_precision` translates them.
+`ErrorModel.in_this_precision` translates them.
 """
 
 import math
@@ -17,8 +17,8 @@ import numpy as np
 from refimpl.judge.verdict import Status
 
 if TYPE_CHECKING:
+    from refimpl.judge.error_model import Standard
     from refimpl.judge.trial import Trial
-    from refimpl.judge.truth import Standard
 
 # Rounding
 
@@ -120,7 +120,7 @@ class Stop:
         return max(self.declared, min(FURTHEST_STOP, factor * plain * amplification))
 
 
-# Before a library's habits are known.
+# Before a library's behaviour are known.
 ANY_STOP = Stop(shown=FURTHEST_STOP)
 
 
@@ -148,7 +148,7 @@ class Gap:
 
     when: str
     reason: str
-    holds: Callable[[Any, "Standard"], Any]  # of a model's `Truth`
+    holds: Callable[[Any, "Standard"], Any]  # of a model's `ErrorModel`
     quantities: str = "*"  # globs
 
     def covers(self, name: str) -> bool:
@@ -158,12 +158,12 @@ class Gap:
 NO_ANSWER = Gap(
     "the reference has no answer",
     "there is no maximum, a MAD of zero, a constant to correlate, or a search of aliased columns",
-    lambda truth, _: not truth.solvable,
+    lambda bounds, _: not bounds.solvable,
 )
 UNBOUNDED = Gap(
     "rounding may move the answer by a tenth or more",
     "the error bounds do not hold",
-    lambda truth, _: not truth.first_order,
+    lambda bounds, _: not bounds.first_order,
 )
 
 # What a library said
@@ -197,39 +197,39 @@ def is_refusal(trial: "Trial") -> bool:
     """An exception; or NaN throughout, unless that is silent where an answer is owed."""
     if trial.answer.error is not None:
         return True
-    return trial.is_blank and bool(own_warnings(trial.warnings) or not trial.truth.owed)
+    return trial.is_blank and bool(own_warnings(trial.warnings) or not trial.bounds.must_answer)
 
 
 def on_refusal(trial: "Trial") -> Status:
     """`pass` means that no answer was owed."""
     error = trial.answer.error or ""
-    if _PROGRAMMING_ERROR.search(error) and trial.truth.solvable:
+    if _PROGRAMMING_ERROR.search(error) and trial.bounds.solvable:
         return Status.ERROR
-    if not trial.truth.owed:
+    if not trial.bounds.must_answer:
         return Status.PASS
     # A refusal that the plainest data draws too is not about this problem.
-    return Status.ERROR if wording(error) in trial.habits.routine_refusals else Status.REFUSED
+    return Status.ERROR if wording(error) in trial.behaviour.routine_refusals else Status.REFUSED
 
 
 def on_wrong_number(trial: "Trial", standard: "Standard", is_nan: bool) -> Status:
     """`pass` means that the library warned, and no answer was owed."""
-    truth = trial.truth
-    if truth.gap("*", trial.fair(standard)):
+    bounds = trial.bounds
+    if bounds.gap("*", trial.adapted(standard)):
         return Status.INCONCLUSIVE
     if not own_warnings(trial.warnings):
         return Status.FAIL
     # Beside right estimates, only ill conditioning can be what a warning is about.
-    easy = truth.singular or (truth.benign and not truth.degenerate)
+    easy = bounds.singular or (bounds.well_conditioned and not bounds.degenerate)
     if easy and not is_nan and trial.has_right_estimates(standard):
         return Status.FAIL
-    return Status.REFUSED if truth.owed else Status.PASS
+    return Status.REFUSED if bounds.must_answer else Status.PASS
 
 
 def on_disagreement(trials: Iterable["Trial"], standard: "Standard", is_nan: bool) -> Status:
     """A property is false of fits in which no single output is wrong. The mildest ruling stands."""
     rulings = (
         # The theorems are not about a fit that has rightly dropped a column.
-        Status.INCONCLUSIVE if trial.truth.reduced else on_wrong_number(trial, standard, is_nan)
+        Status.INCONCLUSIVE if trial.bounds.reduced else on_wrong_number(trial, standard, is_nan)
         for trial in trials
     )
     return max(rulings, key=lambda status: status.precedence, default=Status.FAIL)

@@ -8,10 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from refimpl.adapters.target import Target
-from refimpl.contract.conventions import TOPICS, Conventions
-from refimpl.contract.errors import UsageError
-from refimpl.contract.problem import (
+from refimpl.judge import policy
+from refimpl.judge.behaviour import Behaviour
+from refimpl.judge.claim import equal
+from refimpl.judge.error_model import Standard
+from refimpl.judge.iterative import IterativeErrorModel
+from refimpl.judge.stopping_probes import stopping_probes
+from refimpl.judge.traits import Capabilities
+from refimpl.judge.trial import Trial
+from refimpl.models.glm.traits import DISTRIBUTIONS
+from refimpl.spec.conventions import TOPICS, Conventions
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import (
     AnovaProblem,
     AveragingProblem,
     CalibrationProblem,
@@ -22,19 +30,11 @@ from refimpl.contract.problem import (
     LinearProblem,
     PenalizedProblem,
     Problem,
-    RobustProblem,
+    RlmProblem,
     StepProblem,
     SubsetsProblem,
 )
-from refimpl.judge import policy
-from refimpl.judge.claim import equal
-from refimpl.judge.glm_strategies import DISTRIBUTIONS
-from refimpl.judge.habits import Habits
-from refimpl.judge.iterative import IterativeTruth
-from refimpl.judge.stopping_probes import stopping_probes
-from refimpl.judge.strategies import Reach
-from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
+from refimpl.targets.target import Target
 
 _A = np.array([1.0, 2, 3, 4, 5, 6, 7, 9])
 _B = np.array([2.0, 7, 1, 8, 2, 8, 1, 5])
@@ -93,9 +93,9 @@ PROBES: dict[str, list[Problem]] = {
     ],
     "rlm": [
         # Their coefficients do not depend on the scale, so one convention cannot hide another.
-        RobustProblem(_A[:, None], _A + _WOBBLE),
-        RobustProblem(_A[:, None], _A + _WOBBLE + 40 * (_A == 4), "hampel"),
-        RobustProblem(np.append(_A, [5, 5])[:, None], np.append(_A + _WOBBLE, [25, -15])),
+        RlmProblem(_A[:, None], _A + _WOBBLE),
+        RlmProblem(_A[:, None], _A + _WOBBLE + 40 * (_A == 4), "hampel"),
+        RlmProblem(np.append(_A, [5, 5])[:, None], np.append(_A + _WOBBLE, [25, -15])),
     ],
     "mvn": [
         DensityProblem(np.column_stack([_A, _B]), np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))
@@ -111,7 +111,7 @@ PROBES: dict[str, list[Problem]] = {
 }
 
 
-def probe(target: Target, model: str) -> Habits:
+def probe(target: Target, model: str) -> Behaviour:
     trials = [Trial(target, problem) for problem in PROBES[model]]
     trials = [trial for trial in trials if not trial.answer.unsupported]
     for trial in trials[:2]:
@@ -128,33 +128,36 @@ def probe(target: Target, model: str) -> Habits:
         conventions = better
     if "glm_test_distribution" in topics and _tests_are_normal(trials):
         conventions = conventions.updated({"glm_test_distribution": "normal"})
-    reach = Reach(target.models[model], target.max_predictors, target.precision)
+    capabilities = Capabilities(target.models[model], target.max_predictors, target.precision)
     if model == "glm":
         offered = {
             pair for pair in dict.fromkeys(DISTRIBUTIONS) if not target.ask(_glm(*pair)).unsupported
         }
-        reach = replace(
-            reach, distributions=tuple(filter(offered.__contains__, DISTRIBUTIONS)) or DISTRIBUTIONS
+        capabilities = replace(
+            capabilities,
+            distributions=tuple(filter(offered.__contains__, DISTRIBUTIONS)) or DISTRIBUTIONS,
         )
-    plain = (t for t in trials if t.refused and not t.has_zero_weights and t.truth.ordinary)
-    habits = Habits(
+    plain = (t for t in trials if t.refused and not t.has_zero_weights and t.bounds.ordinary)
+    behaviour = Behaviour(
         conventions,
-        reach,
+        capabilities,
         frozenset(trials[0].warnings if trials else ()),
         frozenset(policy.wording(trial.refusal) for trial in plain),
     )
-    stops = policy.stops_shown(_stops_seen(target, model, habits), target.tolerance)
-    return habits._replace(stops=stops, other_stop=policy.Stop(declared=target.tolerance))
+    stops = policy.stops_shown(_stops_seen(target, model, behaviour), target.tolerance)
+    return behaviour._replace(stops=stops, other_stop=policy.Stop(declared=target.tolerance))
 
 
-def _stops_seen(target: Target, model: str, habits: Habits) -> dict[Any, list[tuple[float, float]]]:
+def _stops_seen(
+    target: Target, model: str, behaviour: Behaviour
+) -> dict[Any, list[tuple[float, float]]]:
     seen = defaultdict(list)
-    for problem in stopping_probes(model, habits.reach):
-        trial = Trial(target, problem, habits=habits)
-        if not trial.answer.values or not isinstance(truth := trial.truth, IterativeTruth):
+    for problem in stopping_probes(model, behaviour.capabilities):
+        trial = Trial(target, problem, behaviour=behaviour)
+        if not trial.answer.values or not isinstance(bounds := trial.bounds, IterativeErrorModel):
             continue
-        seen[truth.solver].append(
-            truth.stop_shown(trial.answer.values, Standard(habits.conventions))
+        seen[bounds.solver].append(
+            bounds.stop_shown(trial.answer.values, Standard(behaviour.conventions))
         )
     return seen
 
@@ -182,7 +185,7 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> C
     def changes(topic: str, choice: str, name: str) -> Iterator[tuple[bool, bool]]:
         """Whether an output was right, and is, on each probe where the choice redefines it."""
         for trial in trials:
-            if (trial, name) in before and trial.truth.may_change(name, topic):
+            if (trial, name) in before and trial.bounds.may_change(name, topic):
                 was, old = before[trial, name]
                 now, new = _agreement(trial, name, current.updated({topic: choice}))
                 if old != new and was is not None and now is not None:
@@ -208,9 +211,9 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[str]) -> C
 
 def _agreement(trial: Trial, name: str, conventions: Conventions) -> tuple[bool | None, bytes]:
     """Whether an output is right (None if it cannot be judged), and what is expected."""
-    standard = trial.fair(Standard(conventions, normwise=True))
+    standard = trial.adapted(Standard(conventions, normwise=True))
     # The furthest lag would make a convention look right or wrong by chance.
-    truth, standard = trial.truth, standard._replace(lag=trial.fair(Standard(conventions)).lag)
-    expected = (truth.allowed if truth.rough else truth.expected)(name, standard)
+    bounds, standard = trial.bounds, standard._replace(lag=trial.adapted(Standard(conventions)).lag)
+    expected = (bounds.allowed if bounds.approximate else bounds.expected)(name, standard)
     share, discrepancy = equal(name, trial.answer.values[name], expected).assess()
     return None if share is None else not discrepancy, expected.value.tobytes()

@@ -9,22 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.adapters.remote import TargetLost
-from refimpl.adapters.target import Target
-from refimpl.contract.errors import RefimplError, UsageError
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import Problem
 from refimpl.exact.threads import serial_blas
+from refimpl.judge.behaviour import Behaviour
 from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.digits import digits_by_example
+from refimpl.judge.error_model import Standard
 from refimpl.judge.examples import PROFILES, generate, require_settings
 from refimpl.judge.grading import judge
-from refimpl.judge.habits import Habits
 from refimpl.judge.probing import probe
 from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
-from refimpl.judge.verdict import Breach, Status, Verdict
-from refimpl.judge.views import Inquiry
+from refimpl.judge.verdict import Status, Verdict, Violation
+from refimpl.judge.views import CheckRun
+from refimpl.spec.errors import RefimplError, UsageError
+from refimpl.spec.problem import Problem
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.targets.remote import TargetLost
+from refimpl.targets.target import Target
 
 _ENOUGH = 5
 
@@ -39,7 +39,7 @@ class Failure:
     check: Check
     problem: Problem
     variant: int
-    breach: Breach
+    violation: Violation
     note: str = ""  # why a baseline does not cover it
     advisory: bool = False  # nothing shows that the library changed, so it fails no gate
     before: Any = None  # for a regression, the gate's record of the earlier answers
@@ -59,7 +59,7 @@ class Result:
     def add(self, problem: Problem, variant: int, verdict: Verdict | None) -> None:
         if verdict:
             self.counts[verdict.status] += 1
-        if isinstance(verdict, Breach):
+        if isinstance(verdict, Violation):
             self.failures.append(Failure(self.check, problem, variant, verdict))
         elif verdict:
             self.worst_share = max(self.worst_share, verdict.share)
@@ -75,7 +75,7 @@ class Result:
         """The conventions that enough examples have shown; showing one costs a second judgement."""
         if self.counts[Status.CONVENTION] < _ENOUGH:
             return set()
-        subjects = Counter(failure.breach.cause.subject for failure in self.failures)
+        subjects = Counter(failure.violation.cause.subject for failure in self.failures)
         return {subject for subject, count in subjects.items() if count >= _ENOUGH}
 
     @property
@@ -86,7 +86,7 @@ class Result:
         )
 
 
-class _LoggedInquiry(Inquiry):
+class _LoggedInquiry(CheckRun):
     calls: Calls
 
     def trial(self, *arguments: Any, **options: Any) -> Trial:
@@ -99,15 +99,15 @@ class Session:
     def __init__(self, target: Target, profile: str = "ci", seed: int = 0) -> None:
         require_settings(profile, seed)
         self.target, self.profile, self.seed = target, profile, seed
-        self._habits: dict[str, Habits] = {}
+        self._behaviour: dict[str, Behaviour] = {}
         self._trials: dict[Problem, Trial] = {}
         self._adopted: dict[Hashable, Trial] = {}
 
-    def habits(self, model: str) -> Habits:
-        if model not in self._habits:
+    def behaviour(self, model: str) -> Behaviour:
+        if model not in self._behaviour:
             with np.errstate(all="ignore"):
-                self._habits[model] = probe(self.target, model)
-        return self._habits[model]
+                self._behaviour[model] = probe(self.target, model)
+        return self._behaviour[model]
 
     def problems(self, model: str) -> list[Problem]:
         return [problem for _, problem in self.examples(model)]
@@ -116,10 +116,12 @@ class Session:
         """By default the session's own."""
         seed = self.seed if seed is None else seed
         count = PROFILES[profile or self.profile].examples
-        return list(enumerate(generate(model, self.habits(model).reach, count, seed), seed))
+        return list(
+            enumerate(generate(model, self.behaviour(model).capabilities, count, seed), seed)
+        )
 
     def trial(self, problem: Problem) -> Trial:
-        return Trial(self.target, problem, habits=self.habits(problem.model))
+        return Trial(self.target, problem, behaviour=self.behaviour(problem.model))
 
     def trials(self, model: str) -> Iterator[Trial]:
         """The generated examples, each fitted when it is first wanted."""
@@ -155,15 +157,15 @@ class Session:
                 if result.counts.total() >= quota:
                     break
 
-    def adopt(self, result: Result, habits: Habits) -> None:
+    def adopt(self, result: Result, behaviour: Behaviour) -> None:
         """Take in what a fork has judged. Grouping counts on one object for each example's fit."""
-        self._habits.setdefault(result.check.model, habits)
+        self._behaviour.setdefault(result.check.model, behaviour)
         for k, failure in enumerate(result.failures):
-            if not result.check.stored and failure.breach.culprit.source is failure.problem:
+            if not result.check.stored and failure.violation.culprit.source is failure.problem:
                 key = failure.variant, failure.problem.key()
-                trial = self._adopted.setdefault(key, failure.breach.culprit)
-                breach = replace(failure.breach, culprit=trial)
-                result.failures[k] = replace(failure, problem=trial.source, breach=breach)
+                trial = self._adopted.setdefault(key, failure.violation.culprit)
+                violation = replace(failure.violation, culprit=trial)
+                result.failures[k] = replace(failure, problem=trial.source, violation=violation)
 
     def digits(self, result: Result, examples: Examples | None = None) -> list[float]:
         """For an oracle check, the correct digits on each example where a wrong number would count."""
@@ -177,7 +179,7 @@ class Session:
         trials: list[Trial] = []
         with suppress(TargetLost):  # those fitted before it was lost still count
             trials.extend(self._shared_trial(p) for _, p in examples or self.examples(model))
-        return digits_by_example(trials, name, Standard(self.habits(model).conventions))
+        return digits_by_example(trials, name, Standard(self.behaviour(model).conventions))
 
     def judge(
         self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
@@ -187,18 +189,18 @@ class Session:
     def examine(
         self, check: Check, trial: Trial, variant: int, shown: Collection[str] = ()
     ) -> tuple[Verdict | None, Calls]:
-        inquiry = _LoggedInquiry(self.target, trial, variant)
-        inquiry.calls = {trial: set()}
+        check_run = _LoggedInquiry(self.target, trial, variant)
+        check_run.calls = {trial: set()}
         turn = self.target.undisturbed() if check.consecutive else nullcontext()
         try:
             with turn, np.errstate(all="ignore"):
-                verdict = judge(check, inquiry, shown)
+                verdict = judge(check, check_run, shown)
         except Exception as error:
             if not check.own or isinstance(error, RefimplError):
                 raise
             raise UsageError(
                 f"the property {check.id}(fit, problem) raised {type(error).__name__}: {error}"
             ) from error
-        for source, name in inquiry.reads:
-            inquiry.calls.setdefault(source, set()).add(name)
-        return verdict, inquiry.calls
+        for source, name in check_run.reads:
+            check_run.calls.setdefault(source, set()).add(name)
+        return verdict, check_run.calls

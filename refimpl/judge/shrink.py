@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.problem import Array, Problem
+from refimpl.spec.problem import Array, Problem
 
 # In fits of a small problem; a long or wide one counts for more.
 _BUDGET = 500

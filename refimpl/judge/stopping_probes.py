@@ -9,28 +9,28 @@ from functools import cache
 
 import numpy as np
 
-from refimpl.contract.problem import Array, GlmProblem, PenalizedProblem, Problem, RobustProblem
-from refimpl.judge.strategies import Reach
-from refimpl.models.generalised.links import LINKS
-from refimpl.models.psi import DEFAULT_TUNING
+from refimpl.judge.traits import Capabilities
+from refimpl.models.glm.links import LINKS
+from refimpl.models.rlm.psi import DEFAULT_TUNING
+from refimpl.spec.problem import Array, GlmProblem, PenalizedProblem, Problem, RlmProblem
 
 _ROWS, _COLUMNS, _EACH = 64, 8, 3
 
 
 @cache
-def stopping_probes(model: str, reach: Reach) -> list[Problem]:
+def stopping_probes(model: str, capabilities: Capabilities) -> list[Problem]:
     probes: list[Problem] = []
     for seed in range(_EACH):
         rng = np.random.default_rng(seed)
         X = rng.gamma(4, 0.5, (_ROWS, _COLUMNS)) + rng.normal(-2, 0.6, (_ROWS, 1))
-        X = X[:, : reach.max_predictors].round(2)
+        X = X[:, : capabilities.max_predictors].round(2)
         signal = X @ np.resize([1, -0.9, 0.7, -0.6, -1.1, 0.8], X.shape[1])
-        probes += _problems(model, reach, X, signal / np.abs(signal).max(), rng)
+        probes += _problems(model, capabilities, X, signal / np.abs(signal).max(), rng)
     return probes
 
 
 def _problems(
-    model: str, reach: Reach, X: Array, signal: Array, rng: np.random.Generator
+    model: str, capabilities: Capabilities, X: Array, signal: Array, rng: np.random.Generator
 ) -> Iterator[Problem]:
     noise = rng.standard_t(3, len(X)) / 20
     if model == "elastic_net":
@@ -38,8 +38,8 @@ def _problems(
             yield PenalizedProblem(X, 4 * (signal + noise), 0.08, l1_ratio)
     if model == "rlm":
         for psi in DEFAULT_TUNING:
-            yield RobustProblem(X, 4 * (signal + noise), psi)
-    for family, link in dict.fromkeys(reach.distributions if model == "glm" else ()):
+            yield RlmProblem(X, 4 * (signal + noise), psi)
+    for family, link in dict.fromkeys(capabilities.distributions if model == "glm" else ()):
         kind = family.removeprefix("quasi")
         low, high = LINKS[link].forward(np.array([0.25, 0.55] if kind == "binomial" else [3.0, 9]))
         mu = LINKS[link].mean(low + (high - low) * (1 + signal) / 2).mu

@@ -8,25 +8,25 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from refimpl.adapters.target import ROUNDOFF, Layout, Target, row_major, single_precision
-from refimpl.contract.problem import FACTORS, Array, Problem
 from refimpl.judge import policy
-from refimpl.judge.anova_truth import AnovaTruth
-from refimpl.judge.averaging_truth import AveragingTruth
-from refimpl.judge.band import Band
-from refimpl.judge.calibration_truth import CalibrationTruth
+from refimpl.judge.behaviour import UNPROBED, Behaviour
 from refimpl.judge.claim import Comparison
-from refimpl.judge.cor_truth import CorrelationTruth
-from refimpl.judge.density_truth import DensityTruth
-from refimpl.judge.diagnostics_truth import DiagnosticsTruth
-from refimpl.judge.glm_truth import GlmTruth
-from refimpl.judge.habits import UNPROBED, Habits
-from refimpl.judge.lm_truth import LinearTruth
-from refimpl.judge.penalized_truth import PenalizedTruth
-from refimpl.judge.rlm_truth import RobustTruth
-from refimpl.judge.step_truth import StepTruth
-from refimpl.judge.subsets_truth import SubsetsTruth
-from refimpl.judge.truth import Standard, Truth
+from refimpl.judge.error_model import ErrorModel, Standard
+from refimpl.judge.interval import Interval
+from refimpl.models.anova.bounds import AnovaErrorModel
+from refimpl.models.bma.bounds import AveragingErrorModel
+from refimpl.models.calibration.bounds import CalibrationErrorModel
+from refimpl.models.cor.bounds import CorrelationErrorModel
+from refimpl.models.diagnostics.bounds import DiagnosticsErrorModel
+from refimpl.models.elastic_net.bounds import PenalizedErrorModel
+from refimpl.models.glm.bounds import GlmErrorModel
+from refimpl.models.lm.bounds import LinearErrorModel
+from refimpl.models.mvn.bounds import DensityErrorModel
+from refimpl.models.rlm.bounds import RlmErrorModel
+from refimpl.models.step.bounds import StepErrorModel
+from refimpl.models.subsets.bounds import SubsetsErrorModel
+from refimpl.spec.problem import FACTORS, Array, Problem
+from refimpl.targets.target import ROUNDOFF, Layout, Target, row_major, single_precision
 
 # The label of a claim about what the coefficients predict.
 PREDICTOR = "X @ coef"
@@ -34,21 +34,21 @@ PREDICTOR = "X @ coef"
 _CLEAR_PASS = 0.5
 
 TRUTHS: dict[str, Any] = {
-    "lm": LinearTruth,
-    "glm": GlmTruth,
-    "cor": CorrelationTruth,
-    "anova": AnovaTruth,
-    "mvn": DensityTruth,
-    "calibration": CalibrationTruth,
-    "elastic_net": PenalizedTruth,
-    "rlm": RobustTruth,
-    "subsets": SubsetsTruth,
-    "bma": AveragingTruth,
-    "step": StepTruth,
-    "diagnostics": DiagnosticsTruth,
+    "lm": LinearErrorModel,
+    "glm": GlmErrorModel,
+    "cor": CorrelationErrorModel,
+    "anova": AnovaErrorModel,
+    "mvn": DensityErrorModel,
+    "calibration": CalibrationErrorModel,
+    "elastic_net": PenalizedErrorModel,
+    "rlm": RlmErrorModel,
+    "subsets": SubsetsErrorModel,
+    "bma": AveragingErrorModel,
+    "step": StepErrorModel,
+    "diagnostics": DiagnosticsErrorModel,
 }
 # Targets that are judged in one process meet the same problems, and share their exact answers.
-_KNOWN: WeakKeyDictionary[Problem, dict[float, Truth]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Problem, dict[float, ErrorModel]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -57,20 +57,20 @@ class _ByValue:
     problem: Problem = field(compare=False)
 
 
-def truth_of(problem: Problem, roundoff: float) -> Truth:
+def bounds_of(problem: Problem, roundoff: float) -> ErrorModel:
     return _recent_truth(_ByValue(problem.key(), problem), roundoff)
 
 
 # Checks repeat a problem in another layout, and the shrinker comes back to one.
 @lru_cache(maxsize=128)
-def _recent_truth(wanted: _ByValue, roundoff: float) -> Truth:
+def _recent_truth(wanted: _ByValue, roundoff: float) -> ErrorModel:
     return TRUTHS[wanted.problem.model](wanted.problem, roundoff)
 
 
 class Difficulty(NamedTuple):
-    """What the grouping of failures needs of a `Truth`."""
+    """What the grouping of failures needs of a `ErrorModel`."""
 
-    benign: bool
+    well_conditioned: bool
     degenerate: bool
     condition: float
 
@@ -81,7 +81,7 @@ class Trial:
         target: Target,
         problem: Problem,
         layout: Layout = row_major,
-        habits: Habits = UNPROBED,
+        behaviour: Behaviour = UNPROBED,
     ) -> None:
         precision = "float32" if layout is single_precision else target.precision
 
@@ -94,42 +94,44 @@ class Trial:
             name: np.unique(problem.arrays()[name], return_inverse=True)[1] for name in factors
         }
         self.problem = replace(problem.map_arrays(in_precision), **codes)
-        self.source, self.layout, self.habits = problem, layout, habits
-        self._outputs: dict[tuple[str, Standard], Band] = {}
-        self._fair: dict[Standard, Standard] = {}
+        self.source, self.layout, self.behaviour = problem, layout, behaviour
+        self._outputs: dict[tuple[str, Standard], Interval] = {}
+        self._adapted: dict[Standard, Standard] = {}
         self.roundoff = ROUNDOFF[precision]
         self.answer = target.ask(self.problem, layout)
-        self.warnings = [w for w in self.answer.warnings if w not in habits.routine_warnings]
+        self.warnings = [w for w in self.answer.warnings if w not in behaviour.routine_warnings]
 
     @cached_property
-    def truth(self) -> Truth:
+    def bounds(self) -> ErrorModel:
         """Of the right answers that the problem has, the one that the target's is most like."""
         known = _KNOWN.setdefault(self.source, {})
         if self.roundoff not in known:
-            known[self.roundoff] = truth_of(self.problem, self.roundoff)
+            known[self.roundoff] = bounds_of(self.problem, self.roundoff)
         usual = known[self.roundoff]
         if not self.answer.values:
             return usual
         with np.errstate(all="ignore"):
-            readings = list(usual.readings(self.answer.values)) or [usual]
-            return min(readings, key=self._misfit) if len(readings) > 1 else readings[0]
+            alternatives = list(usual.alternatives(self.answer.values)) or [usual]
+            return min(alternatives, key=self._misfit) if len(alternatives) > 1 else alternatives[0]
 
-    def _misfit(self, truth: Truth) -> list[int]:
+    def _misfit(self, bounds: ErrorModel) -> list[int]:
         """How many outputs are wrong by that reading, and then how many are imprecise."""
         read = object.__new__(Trial)
-        vars(read).update(vars(self), truth=truth, _outputs={}, _fair={})
-        standards = (Standard(self.habits.conventions, normwise) for normwise in (True, False))
+        vars(read).update(vars(self), bounds=bounds, _outputs={}, _adapted={})
+        standards = (Standard(self.behaviour.conventions, normwise) for normwise in (True, False))
         return [sum(not read.is_right(name, s) for name in self.answer.values) for s in standards]
 
     @cached_property
     def difficulty(self) -> Difficulty:
         with np.errstate(all="ignore"):
-            return Difficulty(self.truth.benign, self.truth.degenerate, self.truth.condition)
+            return Difficulty(
+                self.bounds.well_conditioned, self.bounds.degenerate, self.bounds.condition
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         """A truth holds balls, which cannot be pickled; a copy works it out again if it must."""
         state = vars(self) | {"difficulty": self.difficulty, "_outputs": {}}
-        state.pop("truth", None)
+        state.pop("bounds", None)
         return state
 
     @cached_property
@@ -152,19 +154,19 @@ class Trial:
         main = next((values[name] for name in self.problem.estimates if name in values), None)
         return bool(main is not None and main.size and np.isnan(main).all())
 
-    def fair(self, standard: Standard) -> Standard:
-        if standard not in self._fair:
-            self._fair[standard] = self.truth.fair(standard, self.answer.values, self.stop)
-        return self._fair[standard]
+    def adapted(self, standard: Standard) -> Standard:
+        if standard not in self._adapted:
+            self._adapted[standard] = self.bounds.adapted(standard, self.answer.values, self.stop)
+        return self._adapted[standard]
 
     @property
     def stop(self) -> policy.Stop:
-        return self.habits.stops.get(self.truth.solver, self.habits.other_stop)
+        return self.behaviour.stops.get(self.bounds.solver, self.behaviour.other_stop)
 
-    def stated(self, name: str) -> Band:
+    def stated(self, name: str) -> Interval:
         """Declining to give a number for a singular problem is a right answer."""
         value = self.answer.values[name]
-        return Band(value, np.where(np.isnan(value) & self.truth.singular, np.inf, 0.0))
+        return Interval(value, np.where(np.isnan(value) & self.bounds.singular, np.inf, 0.0))
 
     @cached_property
     def predictor(self) -> Array:
@@ -177,15 +179,17 @@ class Trial:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
         yield self._is_exact(name, self.stated(name), name, standard)
         if name == "coef":
-            yield self._is_exact(PREDICTOR, Band(self.predictor), self.truth.predictor, standard)
+            yield self._is_exact(
+                PREDICTOR, Interval(self.predictor), self.bounds.predictor, standard
+            )
 
-    def _is_exact(self, label: str, stated: Band, name: str, standard: Standard) -> Comparison:
-        truth, standard = self.truth, self.fair(standard)
-        if truth.rough:
-            claim = Comparison(label, stated, truth.allowed(name, standard), about=self)
+    def _is_exact(self, label: str, stated: Interval, name: str, standard: Standard) -> Comparison:
+        bounds, standard = self.bounds, self.adapted(standard)
+        if bounds.approximate:
+            claim = Comparison(label, stated, bounds.allowed(name, standard), about=self)
             if (claim.assess()[0] or 0.0) < _CLEAR_PASS:
                 return claim
-        return Comparison(label, stated, truth.expected(name, standard), about=self)
+        return Comparison(label, stated, bounds.expected(name, standard), about=self)
 
     def is_right(self, name: str, standard: Standard) -> bool:
         return not any(claim.assess()[1] for claim in self.exactness(name, standard))
@@ -194,15 +198,17 @@ class Trial:
         offered = (name for name in self.problem.estimates if name in self.answer.values)
         return any(self.is_right(name, standard._replace(normwise=False)) for name in offered)
 
-    def output(self, name: str, standard: Standard) -> Band:
+    def output(self, name: str, standard: Standard) -> Interval:
         """One of the target's values, with the error that it is allowed."""
         if (name, standard) not in self._outputs:
-            value, fair = self.answer.values[name], self.fair(standard)
-            radius, finite = self.truth.allowed(name, fair).radius, np.isfinite(value)
+            value, adapted = self.answer.values[name], self.adapted(standard)
+            radius, finite = self.bounds.allowed(name, adapted).radius, np.isfinite(value)
             if not finite.all():  # that is judged only where a finite number is owed
-                owed = np.inf if self.truth.degenerate else self.truth.expected(name, fair).radius
-                radius = np.where(finite, radius, owed)
-            self._outputs[name, standard] = Band(value, radius)
+                must_answer = (
+                    np.inf if self.bounds.degenerate else self.bounds.expected(name, adapted).radius
+                )
+                radius = np.where(finite, radius, must_answer)
+            self._outputs[name, standard] = Interval(value, radius)
         return self._outputs[name, standard]
 
     def silent_numbers(self) -> dict[str, Any]:

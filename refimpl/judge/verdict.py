@@ -55,7 +55,7 @@ class Cause:
 
 
 @dataclass(frozen=True)
-class Acquittal:
+class NoViolation:
     status: Status
     share: float = 0.0  # of the allowance, where it passed
     # The target refused the problem, as one of its conventions allows.
@@ -63,11 +63,11 @@ class Acquittal:
 
 
 @dataclass(frozen=True)
-class Breach:
+class Violation:
     status: Status
     cause: Cause
     discrepancy: "Discrepancy"
     culprit: "Trial"  # the fit that went wrong; for a relation, either of the two
 
 
-Verdict = Acquittal | Breach
+Verdict = NoViolation | Violation

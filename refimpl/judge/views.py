@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from refimpl.adapters.target import Layout, Target, row_major
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import Array, Problem, Regression
 from refimpl.exact.arithmetic import Number, sqrt
-from refimpl.judge.band import Band
 from refimpl.judge.claim import Claim, Comparison, Unanswered, equal
+from refimpl.judge.error_model import Standard
+from refimpl.judge.interval import Interval
 from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
+from refimpl.spec.problem import Array, Problem, Regression
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.targets.target import Layout, Target, row_major
 
 Choice = TypeVar("Choice")
 
@@ -32,7 +32,7 @@ class Refused(Exception):
         self.trial, self.message = trial, message
 
 
-class Inquiry:
+class CheckRun:
     """One check on one example. It may be judged by several standards, but fits each problem once."""
 
     def __init__(self, target: Target, trial: Trial, variant: int) -> None:
@@ -47,15 +47,15 @@ class Inquiry:
     def trial(self, problem: Problem, layout: Layout = row_major) -> Trial:
         key = layout, problem.key()
         if key not in self._trials:
-            self._trials[key] = Trial(self.target, problem, layout, self.base.habits)
+            self._trials[key] = Trial(self.target, problem, layout, self.base.behaviour)
         return self._trials[key]
 
     def lift(self, array: Array) -> Number:
-        return Band(array)
+        return Interval(array)
 
     def lower(self, number: Number) -> Any:
         """Rounding derived data is harmless: it is a far smaller error than a fit is allowed."""
-        return number.value if isinstance(number, Band) else number
+        return number.value if isinstance(number, Interval) else number
 
     def output(self, trial: Trial, name: str) -> Number:
         return trial.output(name, self.standard)
@@ -64,8 +64,8 @@ class Inquiry:
 class Data:
     """The problem. Absent weights are ones, and an absent offset is zeros."""
 
-    def __init__(self, inquiry: Inquiry, trial: Trial) -> None:
-        self._inquiry, self.truth = inquiry, trial.truth
+    def __init__(self, check_run: CheckRun, trial: Trial) -> None:
+        self._check_run, self.bounds = check_run, trial.bounds
         self.raw: Any = trial.problem
         self.rows = trial.problem.n_rows
 
@@ -73,13 +73,15 @@ class Data:
         value = getattr(self.raw, name)
         if value is None and name in ("weights", "offset"):
             value = np.full(self.rows, {"weights": 1.0, "offset": 0.0}[name])
-        self.__dict__[name] = self._inquiry.lift(value) if isinstance(value, np.ndarray) else value
+        self.__dict__[name] = (
+            self._check_run.lift(value) if isinstance(value, np.ndarray) else value
+        )
         return self.__dict__[name]
 
     @property
     def definitions(self) -> Any:
         """How the target counts: `n`, `rank`, `df_residual`, `df_model`, `parameters`, `centred`."""
-        return self.truth.model(self._inquiry.standard)  # type: ignore[attr-defined]
+        return self.bounds.model(self._check_run.standard)  # type: ignore[attr-defined]
 
     @cached_property
     def response(self) -> Number:
@@ -93,16 +95,16 @@ class Data:
     @property
     def normwise(self) -> bool:
         """A claim that is dropped under the wider allowance is at worst imprecise."""
-        return self._inquiry.standard.normwise
+        return self._check_run.standard.normwise
 
     def follows(self, topic: str, choice: str) -> bool:
-        return self._inquiry.standard.conventions.of(topic) == choice
+        return self._check_run.standard.conventions.of(topic) == choice
 
     def number(self, value: Any) -> Number:
         return self.lift(np.asarray(value, dtype=np.float64))
 
     def lift(self, array: Array) -> Number:
-        return self._inquiry.lift(array)
+        return self._check_run.lift(array)
 
     def total(self, values: Number) -> Number:
         """The weighted sum over the rows."""
@@ -120,26 +122,26 @@ class Data:
         return self.covariation(first, second) / spreads
 
     def with_column(self, column: Number) -> Array:
-        return np.column_stack([self._inquiry.lower(self.X), self._inquiry.lower(column)])
+        return np.column_stack([self._check_run.lower(self.X), self._check_run.lower(column)])
 
     def pick(self, choices: Sequence[Choice]) -> Choice:
         """A choice that varies between examples, and stays put while one is shrunk."""
-        return choices[self._inquiry.variant % len(choices)]
+        return choices[self._check_run.variant % len(choices)]
 
     def random(self) -> np.random.Generator:
-        return np.random.default_rng(self._inquiry.variant)
+        return np.random.default_rng(self._check_run.variant)
 
 
 class Fit:
     """The target's answer. Each quantity of the glossary is an attribute."""
 
-    def __init__(self, inquiry: Inquiry, trial: Trial) -> None:
+    def __init__(self, check_run: CheckRun, trial: Trial) -> None:
         if trial.answer.unsupported:
             raise NotOffered
         if trial.refused:
             raise Refused(trial, trial.refusal)
-        self._inquiry, self.trial = inquiry, trial
-        self.problem = Data(inquiry, trial)
+        self._check_run, self.trial = check_run, trial
+        self.problem = Data(check_run, trial)
 
     def __getattr__(self, name: str) -> Number:
         if name not in GLOSSARY[self.trial.problem.model]:
@@ -149,11 +151,11 @@ class Fit:
         if name == "fitted" and not self.offers(name):
             if self.offers("residuals"):
                 return self.problem.y - self.residuals
-            return self.trial.truth.mean(self.from_coef())
+            return self.trial.bounds.mean(self.from_coef())
         if name == "linear_predictor" and not self.offers(name):
             return self.from_coef()
         self.raw(name)
-        return self._inquiry.output(self.trial, name)
+        return self._check_run.output(self.trial, name)
 
     def offers(self, name: str) -> bool:
         return name in self.trial.answer.values or name in self.trial.answer.misshapen
@@ -165,21 +167,21 @@ class Fit:
             raise Refused(self.trial, answer.misshapen[name])
         if name not in answer.values:
             raise NotOffered
-        self._inquiry.reads.append((self.trial, name))
+        self._check_run.reads.append((self.trial, name))
         return answer.values[name]
 
     def from_coef(self) -> Number:
         """X b + offset, which is as well determined as the fitted values even where b is not."""
         problem, coef = self.problem, self.coef
-        if not isinstance(coef, Band):
+        if not isinstance(coef, Interval):
             return problem.design @ coef + problem.offset
-        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
-        return Band(self.trial.predictor, truth.allowed(truth.predictor, standard).radius)
+        bounds, standard = self.trial.bounds, self.trial.adapted(self._check_run.standard)
+        return Interval(self.trial.predictor, bounds.allowed(bounds.predictor, standard).radius)
 
     def exactness(self, name: str) -> Iterator[Claim]:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
         self.raw(name)
-        yield from self.trial.exactness(name, self._inquiry.standard)
+        yield from self.trial.exactness(name, self._check_run.standard)
 
     def exact_throughout(self) -> Iterator[Claim]:
         for name in filter(self.offers, GLOSSARY[self.trial.problem.model]):
@@ -191,38 +193,38 @@ class Fit:
         if trial.refused:
             yield Unanswered(trial)
         elif not trial.answer.unsupported:
-            other = Fit(self._inquiry, trial)
+            other = Fit(self._check_run, trial)
             for name in filter(other.offers, names or GLOSSARY[trial.problem.model]):
                 yield from other.exactness(name)
 
     def agreement(self, name: str, stored: Array) -> Iterator[Claim]:
         """An output equals a stored one, which has a rounding error of its own."""
         self.raw(name)
-        truth, standard = self.trial.truth, self.trial.fair(self._inquiry.standard)
-        if truth.reduced:  # the stored fit may have kept the column
+        bounds, standard = self.trial.bounds, self.trial.adapted(self._check_run.standard)
+        if bounds.reduced:  # the stored fit may have kept the column
             yield from self.exactness(name)
             return
-        comparable = np.isfinite(stored) & (not truth.redefined(name, standard))
-        radius = np.where(comparable, 2 * truth.allowed(name, standard).radius, np.inf)
-        yield Comparison(name, self.trial.stated(name), Band(stored, radius), about=self.trial)
+        comparable = np.isfinite(stored) & (not bounds.redefined(name, standard))
+        radius = np.where(comparable, 2 * bounds.allowed(name, standard).radius, np.inf)
+        yield Comparison(name, self.trial.stated(name), Interval(stored, radius), about=self.trial)
 
     def accounts_for(self, name: str, value: Any) -> bool:
         """Whether a value from another fit, wherever that one stopped, is this fit's own."""
-        own, truth = getattr(self, name), self.trial.truth
-        other = truth.allowed(name, truth.fair(self._inquiry.standard, {}, self.trial.stop))
+        own, bounds = getattr(self, name), self.trial.bounds
+        other = bounds.allowed(name, bounds.adapted(self._check_run.standard, {}, self.trial.stop))
         return equal(name, np.asarray(value), own.widened(other.radius)).assess()[1] is None
 
     def refit(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> "Fit":
         """The target's fit of this problem with some arguments changed, then some rows taken."""
-        return Fit(self._inquiry, self.attempt(layout, rows, **changes))
+        return Fit(self._check_run, self.attempt(layout, rows, **changes))
 
     def attempt(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> Trial:
         """The same, for a problem that may be invalid or refused."""
-        lowered = {name: self._inquiry.lower(value) for name, value in changes.items()}
+        lowered = {name: self._check_run.lower(value) for name, value in changes.items()}
         moved = "X" in lowered or lowered.get("offset") is not None
         if moved and "new_X" in self.trial.problem.options():
             lowered.setdefault("new_X", None)
-        trial = self._inquiry.trial(replace(self.trial.problem, **lowered).take(rows), layout)
+        trial = self._check_run.trial(replace(self.trial.problem, **lowered).take(rows), layout)
         if trial.answer.fatal:
             raise Refused(trial, str(trial.answer.error))
         return trial
@@ -236,7 +238,7 @@ class Fit:
 
     def unchanged_in(self, other: "Fit", names: str = "") -> Iterator[Claim]:
         for name, theirs, own in self.shared(other, names):
-            if isinstance(own, Band):
+            if isinstance(own, Interval):
                 # The same NaN twice may be wrong, which the oracle says, but it has not changed.
                 same = np.isclose(theirs.value, own.value, 0, 0, equal_nan=True)
                 own = own.widened(np.where(same & ~np.isfinite(own.value), np.inf, 0.0))

@@ -1,6 +1,6 @@
 """Pictures of fits. Each function returns a matplotlib figure, and none touches pyplot."""
 
-from refimpl.contract.errors import MissingExtra
+from refimpl.spec.errors import MissingExtra
 
 try:
     import matplotlib  # noqa: F401

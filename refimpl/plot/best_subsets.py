@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from refimpl.contract.errors import InputError
 from refimpl.display import numbers
-from refimpl.models import inputs
-from refimpl.models.lm_data import INTERCEPT_NAME
-from refimpl.models.subsets import STATISTICS, Subsets
+from refimpl.estimation import inputs
+from refimpl.estimation.linear_data import INTERCEPT_NAME
+from refimpl.models.subsets.fit import STATISTICS, Subsets
 from refimpl.plot import canvas
 from refimpl.plot.fits import Shown
+from refimpl.spec.errors import InputError
 
 MAX_SUBSETS = 50
 _SHADES = LinearSegmentedColormap.from_list("rank", ["#12395b", "#b5cfe6"])

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from refimpl.contract.errors import printable
+from refimpl.spec.errors import printable
 
 INK, MUTED, FAINT = "#222222", "#666666", "#e9e9e9"
 POINTS, ACCENT = "#2f6ea5", "#d1401f"

@@ -7,15 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.linalg import norm
 
-from refimpl.contract.errors import InputError
+from refimpl.data.formula.arithmetic import floats
+from refimpl.data.formula.columns import read_column
+from refimpl.data.formula.evaluation import blaming
+from refimpl.data.formula.values import numeric, row_name
+from refimpl.estimation import inputs
 from refimpl.exact.columns import Doubles
-from refimpl.formula.arithmetic import floats
-from refimpl.formula.columns import read_column
-from refimpl.formula.evaluation import blaming
-from refimpl.formula.values import numeric, row_name
-from refimpl.models import inputs
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import by_model, rows_are
+from refimpl.spec.errors import InputError
 
 
 def compare(observed: Any, predicted: Any, *, n_labels: int = 3) -> Figure:

@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from refimpl.contract.errors import InputError
+from refimpl.data.formula.values import Factor
+from refimpl.estimation import inputs
+from refimpl.estimation.linear_data import ONES
+from refimpl.estimation.source import ModelTerm
 from refimpl.exact.columns import Doubles
-from refimpl.formula.values import Factor
-from refimpl.models import inputs
-from refimpl.models.lm_data import ONES
-from refimpl.models.source import ModelTerm
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import LOGARITHMS, Shown
+from refimpl.spec.errors import InputError
 
 MAX_TERMS = 36
 

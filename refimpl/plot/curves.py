@@ -12,13 +12,13 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from refimpl.contract.errors import InputError
+from refimpl.data.formula.syntax import Call, Name
+from refimpl.estimation import inputs
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
-from refimpl.formula.syntax import Call, Name
-from refimpl.models import inputs
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import LOGARITHMS, Shown, Variable
+from refimpl.spec.errors import InputError
 
 STEPS = 200
 MAX_LEVELS = 30  # a number that enters through a factor is drawn as one, up to this many values
@@ -64,7 +64,7 @@ def curve(
     ]
     notes = []
     if interval:
-        kind = "Bars" if sweep.discrete else "Band"
+        kind = "Bars" if sweep.discrete else "Interval"
         weighted = interval == "prediction" and fit.data.weights is not None
         gaps = not all(np.isfinite(lines).all() for _, lines in curves)
         details = " for a row of weight 1" * weighted + ", where it is finite" * gaps

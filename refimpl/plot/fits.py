@@ -9,20 +9,20 @@ import numpy as np
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
-from refimpl.contract.errors import InputError
+from refimpl.data.formula import factors
+from refimpl.data.formula.arithmetic import floats
+from refimpl.data.formula.columns import read_column
+from refimpl.data.formula.fitting import design_of
+from refimpl.data.formula.syntax import names_in
+from refimpl.data.formula.values import Factor, Numbers, Value, Vector
+from refimpl.estimation import inputs
+from refimpl.estimation.source import ModelTerm
 from refimpl.exact.columns import Doubles
-from refimpl.formula import factors
-from refimpl.formula.arithmetic import floats
-from refimpl.formula.columns import read_column
-from refimpl.formula.fitting import design_of
-from refimpl.formula.syntax import names_in
-from refimpl.formula.values import Factor, Numbers, Value, Vector
-from refimpl.models import inputs
-from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.lm import LinearFit
-from refimpl.models.multiple import MultipleFits
-from refimpl.models.rlm import RobustFit
-from refimpl.models.source import ModelTerm
+from refimpl.models.glm.fit import GlmFit
+from refimpl.models.lm.fit import LinearFit
+from refimpl.models.lm.multiple import MultipleFits
+from refimpl.models.rlm.fit import RlmFit
+from refimpl.spec.errors import InputError
 
 MAX_MODELS = 6
 LOGARITHMS = {"log": np.e, "log2": 2.0, "log10": 10.0}  # with their bases
@@ -57,9 +57,9 @@ class Shown:
         self.fit = fit
         if isinstance(fit, MultipleFits):
             raise InputError(f"a plot shows one response; choose from {', '.join(fit)}")
-        if not isinstance(fit, LinearFit | GlmFit | RobustFit):
+        if not isinstance(fit, LinearFit | GlmFit | RlmFit):
             raise InputError(f"expected a fit of lm, glm or rlm, not {type(fit).__name__}")
-        self.is_glm, self.is_robust = isinstance(fit, GlmFit), isinstance(fit, RobustFit)
+        self.is_glm, self.is_robust = isinstance(fit, GlmFit), isinstance(fit, RlmFit)
         self.design = design_of(self.fit, "a plot")
         self.used = fit.data.weighted_rows
         self.row_numbers = fit.source.rows[self.used] + 1

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from refimpl.contract.errors import UsageError
 from refimpl.plot.residuals import panels
+from refimpl.spec.errors import UsageError
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 

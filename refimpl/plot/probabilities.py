@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from refimpl.contract.errors import InputError
+from refimpl.estimation.fit import ExactFit
 from refimpl.exact.columns import Doubles
-from refimpl.models import calibration as tables
-from refimpl.models.fit import Fit
+from refimpl.models.calibration import binning as tables
 from refimpl.plot import canvas
 from refimpl.plot.fits import Shown, by_model
+from refimpl.spec.errors import InputError
 
 
 def calibration(observed: Any, predicted: Any = None, **options: Any) -> Figure:
@@ -80,7 +80,7 @@ def _tabulated(
         name: tables.calibration(observed, values, **options)
         for name, values in by_model(predicted).items()
     }
-    if not isinstance(observed, Fit):
+    if not isinstance(observed, ExactFit):
         return results, "", []
     shown = Shown(observed)
     return results, shown.heading, shown.notes

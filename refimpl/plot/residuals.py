@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from refimpl.contract.errors import InputError
+from refimpl.estimation import inputs
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
-from refimpl.models import inputs
 from refimpl.plot import canvas, marks
 from refimpl.plot.fits import Shown, rows_are
+from refimpl.spec.errors import InputError
 
 COOK_LEVELS = (0.5, 1)
 _QQ_LINE: dict[str, Any] = canvas.GUIDE | {"color": canvas.ACCENT, "linewidth": 1.2}

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from refimpl.adapters.target import Target
 from refimpl.gate.replay import Example, Replay
 from refimpl.gate.storage import write_text
 from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Mechanism
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
+from refimpl.targets.target import Target
 
 DEFAULT_FOLDER = Path(".refimpl")
 

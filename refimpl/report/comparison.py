@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from refimpl.contract.errors import UsageError
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import Problem
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.digits import correct_digits
+from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Session
 from refimpl.judge.trial import Trial
-from refimpl.judge.truth import Standard
-from refimpl.judge.verdict import Breach, Mechanism, Status, Verdict
+from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
 from refimpl.report import text
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import Problem
+from refimpl.spec.quantities import GLOSSARY
 
 
 class Comparison:
@@ -42,9 +42,9 @@ class Comparison:
         )
 
     def lines(self) -> Iterator[str]:
-        answer, truth = self.trial.answer, self.trial.truth
+        answer, bounds = self.trial.answer, self.trial.bounds
         yield (
-            f"{self._target.title} on {self.trial.problem.n_rows:,} rows; {text.conditioning(truth)}\n"
+            f"{self._target.title} on {self.trial.problem.n_rows:,} rows; {text.conditioning(bounds)}\n"
         )
         if answer.error is not None:
             yield f"It gave no answer: {answer.error}"
@@ -64,14 +64,14 @@ class Comparison:
             *(f"It warned: {warning}" for warning in self.trial.warnings),
         )
         causes = (
-            verdict.cause for verdict in self.verdicts.values() if isinstance(verdict, Breach)
+            verdict.cause for verdict in self.verdicts.values() if isinstance(verdict, Violation)
         )
         for cause in dict.fromkeys(causes):
             if cause.mechanism in (Mechanism.CONVENTION, Mechanism.DROPPED_COLUMN):
                 yield text.meaning(cause)
-        if truth.reduced:
+        if bounds.reduced:
             yield "A column is nearly dependent on the others. This is the exact fit without it."
-        if gap := truth.gap("*", self.trial.fair(Standard(self._target.conventions))):
+        if gap := bounds.gap("*", self.trial.adapted(Standard(self._target.conventions))):
             yield f"No number is judged, because {gap.when}: {gap.reason}."
 
     def _rows(self, name: str) -> Iterator[tuple[str, ...]]:
@@ -89,7 +89,7 @@ class Comparison:
             return
         worst = np.unravel_index(np.nan_to_num(digits, nan=99).argmin(), digits.shape)
         with np.errstate(all="ignore"):
-            expected = trial.truth.expected(name, trial.fair(standard))
+            expected = trial.bounds.expected(name, trial.adapted(standard))
         for index in np.ndindex(digits.shape) if name in ("coef", "se", "p_value") else [worst]:
             given = trial.answer.values[name][index]
             within = abs(given - expected.value[index]) <= expected.radius[index]

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from refimpl.contract.errors import printable
-from refimpl.contract.wire import encode
-from refimpl.display.htest import Diagnostics
-from refimpl.models.assumptions.overview import diagnostics
-from refimpl.models.multiple import MultipleFits
+from refimpl.models.diagnostics.display import Diagnostics
+from refimpl.models.diagnostics.overview import diagnostics
+from refimpl.models.lm.multiple import MultipleFits
+from refimpl.spec.errors import printable
+from refimpl.spec.wire import encode
 
 
 class DiagnosticsReport:

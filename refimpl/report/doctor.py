@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.target import Target
-from refimpl.contract.errors import UsageError
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import PROBLEMS, Array
-from refimpl.contract.wire import encode
 from refimpl.gate.storage import problem_fields
+from refimpl.judge.error_model import Standard
 from refimpl.judge.probing import PROBES, probe
-from refimpl.judge.trial import Trial, truth_of
-from refimpl.judge.truth import Standard
+from refimpl.judge.trial import Trial, bounds_of
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import PROBLEMS, Array
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.wire import encode
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.target import Target
 
 _CLOSE = 1e-2  # only mistakes are looked for here, not lost digits
 _EXPLAINED = _CLOSE / 10  # a cause must account for nearly all of the smallest mistake
@@ -96,7 +96,7 @@ def _complaints(target: Target, trial: Trial, standard: Standard) -> Iterator[tu
     if trial.answer.error is not None:
         yield "error", f"it failed on a plain problem: {trial.answer.error}"
     yield from trial.answer.misshapen.items()
-    for name in trial.truth.exact.quantities():
+    for name in trial.bounds.exact.quantities():
         if _is_wrong(trial, name, standard):
             given, exact = trial.answer.values[name], _exact(trial, name, standard)
             complaint = f"{name} is {_rounded(given)}, not {_rounded(exact)}"
@@ -110,7 +110,7 @@ def _rounded(values: Array) -> object:
 
 
 def _exact(trial: Trial, name: str, standard: Standard) -> Array:
-    return np.asarray(trial.truth.expected(name, standard).value)
+    return np.asarray(trial.bounds.expected(name, standard).value)
 
 
 def _is_wrong(trial: Trial, name: str, standard: Standard) -> bool:
@@ -159,7 +159,7 @@ def _explanations(trial: Trial, name: str, standard: Standard) -> Iterator[str]:
     for option in problem.options():
         plain = replace(problem, **{option: problem.optional()[option]})
         if plain.is_valid():
-            expected = truth_of(plain, trial.roundoff).expected(name, standard)
+            expected = bounds_of(plain, trial.roundoff).expected(name, standard)
             outcomes[f"{option} is ignored"] = np.asarray(expected.value)
     known = np.isfinite(exact)
     for cause, outcome in outcomes.items():

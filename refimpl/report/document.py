@@ -7,9 +7,6 @@ from statistics import median
 from typing import Any
 
 from refimpl import __version__
-from refimpl.contract.glossary import GLOSSARY
-from refimpl.contract.problem import PROBLEMS
-from refimpl.contract.wire import encode, encode_problem
 from refimpl.gate.baseline import Entry
 from refimpl.gate.run import Run
 from refimpl.judge.check import oracle_id
@@ -18,6 +15,9 @@ from refimpl.judge.session import Result
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
+from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.wire import encode, encode_problem
 
 SCHEMA = 1
 
@@ -62,7 +62,9 @@ def _check(result: Result, run: Run, findings: Sequence[Finding]) -> dict[str, A
         "statement": result.check.statement,
         "status": result.status.value,
         "fails_run": result.lost
-        or any(f.breach.status.fails_run(run.strict) and not f.advisory for f in result.failures),
+        or any(
+            f.violation.status.fails_run(run.strict) and not f.advisory for f in result.failures
+        ),
         "examples": result.examples,
         "inconclusive": result.counts[Status.INCONCLUSIVE],
         "refused": result.counts[Status.REFUSED],
@@ -82,8 +84,8 @@ def _entry(entry: Entry) -> dict[str, Any]:
 
 
 def _finding(finding: Finding, run: Run, directions: Sequence[str]) -> dict[str, Any]:
-    breach, problem = finding.example.breach, finding.problem
-    discrepancy = breach.discrepancy
+    violation, problem = finding.example.violation, finding.problem
+    discrepancy = violation.discrepancy
     return {
         "status": finding.status.value,
         "fails_run": finding in run.failing,
@@ -99,11 +101,11 @@ def _finding(finding: Finding, run: Run, directions: Sequence[str]) -> dict[str,
             "model": problem.model,
             "rows": problem.n_rows,
             "args": encode_problem(problem),
-            "what": text.entry_label(breach),
+            "what": text.entry_label(violation),
             "got": encode(discrepancy.got),
             "expected": encode(discrepancy.expected),
             "allowed": encode(discrepancy.allowed),
-            "warnings": breach.culprit.warnings,
+            "warnings": violation.culprit.warnings,
         },
     }
 

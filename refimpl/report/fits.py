@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from refimpl.contract.errors import printable
-from refimpl.contract.wire import encode
 from refimpl.display.table import Table
-from refimpl.models.comparison import anova
-from refimpl.models.generalised.glm import GlmFit
-from refimpl.models.multiple import MultipleFits
-from refimpl.models.streamed import StreamedFit
+from refimpl.models.anova.comparison import anova
+from refimpl.models.glm.fit import GlmFit
+from refimpl.models.lm.multiple import MultipleFits
+from refimpl.models.lm.streamed import StreamedFit
+from refimpl.spec.errors import printable
+from refimpl.spec.wire import encode
 
 
 def fit_text(fit: Any, table: bool) -> str:

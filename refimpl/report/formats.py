@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from jinja2 import Environment, StrictUndefined
 
-from refimpl.contract.errors import printable
 from refimpl.judge.digits import ALL_DIGITS
 from refimpl.report.text import ADVISORY
+from refimpl.spec.errors import printable
 
 Fields = Mapping[str, Any]
 

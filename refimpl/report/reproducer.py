@@ -5,16 +5,16 @@ import shlex
 
 import numpy as np
 
-from refimpl.adapters import target as layouts
-from refimpl.adapters.callers import inlined
-from refimpl.adapters.command import HELLO, CommandTarget
-from refimpl.adapters.target import Target
-from refimpl.contract.problem import Array
 from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
 from refimpl.judge.trial import PREDICTOR
 from refimpl.judge.verdict import Status
 from refimpl.report import text
+from refimpl.spec.problem import Array
+from refimpl.targets import target as layouts
+from refimpl.targets.callers import inlined
+from refimpl.targets.command import HELLO, CommandTarget
+from refimpl.targets.target import Target
 
 
 def reproducer(finding: Finding, target: Target) -> tuple[str, str]:
@@ -37,8 +37,8 @@ def reproducer(finding: Finding, target: Target) -> tuple[str, str]:
 
 
 def _python(finding: Finding, caller: str) -> str:
-    problem, breach = finding.problem, finding.example.breach
-    layout = breach.culprit.layout
+    problem, violation = finding.problem, finding.example.violation
+    layout = violation.culprit.layout
     rearranged = layout is not layouts.row_major
     names = [*problem.required(), *problem.options()]
     lines = [] if "import numpy as np" in caller else ["import numpy as np"]
@@ -54,11 +54,11 @@ def _python(finding: Finding, caller: str) -> str:
     arguments = ", ".join(
         name if name in problem.required() else f"{name}={name}" for name in names
     )
-    changed = breach.culprit.answer.changed_inputs or ()
+    changed = violation.culprit.answer.changed_inputs or ()
     lines += [f"{name}_before = {name}.copy()" for name in changed]
     call = f"result = {problem.model}({arguments})"
     if finding.status not in (Status.ERROR, Status.REFUSED) and (
-        breach.discrepancy.given or not breach.culprit.difficulty.benign
+        violation.discrepancy.given or not violation.culprit.difficulty.well_conditioned
     ):
         lines += ["try:", f"    {call}", "except (ValueError, ArithmeticError) as refusal:"]
         lines += ["    print('refused, which is honest:', refusal)", "    raise SystemExit"]
@@ -72,8 +72,8 @@ def _python(finding: Finding, caller: str) -> str:
 
 
 def _verdict(finding: Finding) -> list[str]:
-    breach = finding.example.breach
-    discrepancy, problem = breach.discrepancy, finding.problem
+    violation = finding.example.violation
+    discrepancy, problem = violation.discrepancy, finding.problem
     if discrepancy.given and finding.status not in (Status.ERROR, Status.REFUSED):
         return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
     if discrepancy.label == PREDICTOR:
@@ -81,9 +81,9 @@ def _verdict(finding: Finding) -> list[str]:
         terms = f"X[{row}]" if "intercept" in options else f"np.r_[1, X[{row}]]"
         offset = f" + offset[{row}]" * ("offset" in options)
         return _asserting(f"{terms} @ np.nan_to_num(result['coef']){offset}", discrepancy)
-    given = breach.culprit.answer.values.get(discrepancy.label)
+    given = violation.culprit.answer.values.get(discrepancy.label)
     # A relation may compare a rescaled or reordered output, which no single entry would show.
-    if text.shape_of(breach) is None or given is None or discrepancy.relation != "=":
+    if text.shape_of(violation) is None or given is None or discrepancy.relation != "=":
         return ["print(result)"]
     if not np.array_equal(given[discrepancy.index], discrepancy.got, equal_nan=True):  # type: ignore[arg-type]
         return ["print(result)"]

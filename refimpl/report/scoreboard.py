@@ -6,19 +6,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from refimpl import __version__
-from refimpl.adapters.command import CommandTarget
-from refimpl.adapters.remote import TargetLost
-from refimpl.adapters.target import Target
-from refimpl.contract.problem import PROBLEMS
 from refimpl.gate.run import Run
 from refimpl.judge.check import Check
 from refimpl.judge.digits import fewest_digits
+from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Session
-from refimpl.judge.truth import Standard
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.document import document
 from refimpl.report.formats import code_span
+from refimpl.spec.problem import PROBLEMS
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.remote import TargetLost
+from refimpl.targets.target import Target
 
 Fields = Mapping[str, Any]
 

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from refimpl.contract.errors import UsageError
 from refimpl.judge.digits import ALL_DIGITS
 from refimpl.report.text import one_line
+from refimpl.spec.errors import UsageError
 
 Fields = Mapping[str, Any]
 

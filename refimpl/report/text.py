@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.contract.conventions import TOPICS
-from refimpl.contract.errors import printable as printable
-from refimpl.contract.glossary import GLOSSARY, Shape
-from refimpl.contract.problem import Problem
 from refimpl.gate.run import Run
 from refimpl.judge.check import Kind
+from refimpl.judge.error_model import ErrorModel
 from refimpl.judge.findings import Finding
 from refimpl.judge.trial import PREDICTOR
-from refimpl.judge.truth import Truth
-from refimpl.judge.verdict import Breach, Cause, Mechanism, Status
+from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.spec.conventions import TOPICS
+from refimpl.spec.errors import printable as printable
+from refimpl.spec.problem import Problem
+from refimpl.spec.quantities import GLOSSARY, Shape
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
@@ -103,10 +103,10 @@ def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[
     return f"{name}[{', '.join(parts)}]" if parts else name
 
 
-def shape_of(breach: Breach) -> Shape | None:
+def shape_of(violation: Violation) -> Shape | None:
     """Of the output in dispute; None if the entry is not the culprit's, but a larger refit's."""
-    problem, index = breach.culprit.problem, breach.discrepancy.index
-    quantity = GLOSSARY[problem.model].get(breach.discrepancy.label)
+    problem, index = violation.culprit.problem, violation.discrepancy.index
+    quantity = GLOSSARY[problem.model].get(violation.discrepancy.label)
     if quantity is None:
         return None
     lengths = quantity.shape.dimensions(problem.sizes())
@@ -114,18 +114,18 @@ def shape_of(breach: Breach) -> Shape | None:
     return quantity.shape if within else None
 
 
-def entry_label(breach: Breach) -> str:
-    problem, discrepancy = breach.culprit.problem, breach.discrepancy
+def entry_label(violation: Violation) -> str:
+    problem, discrepancy = violation.culprit.problem, violation.discrepancy
     if discrepancy.label == PREDICTOR:
         return f"row {discrepancy.index[0] + 1} of {PREDICTOR}"
-    return entry(discrepancy.label, shape_of(breach), discrepancy.index, problem.names)
+    return entry(discrepancy.label, shape_of(violation), discrepancy.index, problem.names)
 
 
-def conditioning(truth: Truth) -> str:
+def conditioning(bounds: ErrorModel) -> str:
     return (
         "aliased columns"
-        if truth.singular
-        else f"condition number {truth.condition:.2g} once scaled"
+        if bounds.singular
+        else f"condition number {bounds.condition:.2g} once scaled"
     )
 
 
@@ -152,13 +152,13 @@ def data_table(problem: Problem) -> Iterator[str]:
 
 
 def evidence(finding: Finding) -> Iterator[str]:
-    breach = finding.example.breach
-    discrepancy, trial = breach.discrepancy, breach.culprit
+    violation = finding.example.violation
+    discrepancy, trial = violation.discrepancy, violation.culprit
     if discrepancy.got is None or discrepancy.expected is None:
         for line in discrepancy.label.splitlines()[:40]:
             yield from textwrap.wrap(line, _WIDTH, max_lines=5)
         return
-    label = entry_label(breach)
+    label = entry_label(violation)
     sources = {Kind.ORACLE: "exact", Kind.GOLDEN: "stored"}
     against = (
         "at most"
@@ -167,7 +167,7 @@ def evidence(finding: Finding) -> Iterator[str]:
     )
     yield f"{label}   got       {number(discrepancy.got)}"
     yield f"{'':{len(label)}}   {against:<9} {number(discrepancy.expected)}"
-    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.2g} ({conditioning(trial.truth)})"
+    yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.2g} ({conditioning(trial.bounds)})"
     if finding.status is not Status.CONVENTION:
         yield (
             textwrap.shorten(f"It warned: {trial.warnings[0]}", _WIDTH)
@@ -195,7 +195,7 @@ def body(finding: Finding, directions: Sequence[str] = ()) -> str:
 
 def refusal(finding: Finding) -> str:
     """On one line."""
-    count = len({failure.breach.culprit for failure in finding.failures})
+    count = len({failure.violation.culprit for failure in finding.failures})
     how = "warned, and was wrong" if finding.cause.mechanism is Mechanism.WARNING else "refused"
     words = textwrap.shorten(one_line(finding.cause.subject), _WIDTH, placeholder=" ...")
     return f"{finding.problem.model} {how} on {count:,} problem{'s' * (count > 1)}: {words}"

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from refimpl import __version__
-from refimpl.adapters.target import ROUNDOFF
-from refimpl.contract.errors import InputError, NotCertified, UsageError, unknown
-from refimpl.contract.problem import PROBLEMS, Problem
-from refimpl.contract.wire import encode, encode_problem
 from refimpl.gate.storage import write_text
+from refimpl.judge.error_model import Standard
 from refimpl.judge.examples import PROFILES, generate, require_settings
-from refimpl.judge.glm_strategies import DISTRIBUTIONS
 from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.policy import ANY_STOP
-from refimpl.judge.strategies import Reach
-from refimpl.judge.trial import truth_of
-from refimpl.judge.truth import Standard
+from refimpl.judge.traits import Capabilities
+from refimpl.judge.trial import bounds_of
+from refimpl.models.glm.traits import DISTRIBUTIONS
+from refimpl.spec.errors import InputError, NotCertified, UsageError, unknown
+from refimpl.spec.problem import PROBLEMS, Problem
+from refimpl.spec.wire import encode, encode_problem
+from refimpl.targets.target import ROUNDOFF
 
 _MAX_CELLS = 2000
 _GENERATED = {"name": "generated", "source": "refimpl", "licence": "public domain"}
@@ -55,8 +55,10 @@ def export(
 def _sources(
     model: str, profile: str, seed: int, licensed: bool
 ) -> Iterator[tuple[str, dict[str, str], Problem]]:
-    reach = Reach(frozenset(PROBLEMS[model].optional()), distributions=DISTRIBUTIONS)
-    for index, problem in enumerate(generate(model, reach, PROFILES[profile].examples, seed)):
+    capabilities = Capabilities(frozenset(PROBLEMS[model].optional()), distributions=DISTRIBUTIONS)
+    for index, problem in enumerate(
+        generate(model, capabilities, PROFILES[profile].examples, seed)
+    ):
         if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
             yield f"generated-{seed}-{index}", _GENERATED, problem
     for case in golden_cases():
@@ -71,14 +73,14 @@ def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] |
     """Only problems with one right answer, which no sound library may refuse to give."""
     try:
         with np.errstate(all="ignore"):
-            truth = truth_of(problem, ROUNDOFF["float64"])
-            if not truth.owed or truth.gap("*", Standard()):
+            bounds = bounds_of(problem, ROUNDOFF["float64"])
+            if not bounds.must_answer or bounds.gap("*", Standard()):
                 return None
-            names = truth.exact.quantities()
+            names = bounds.exact.quantities()
             tight, wide = (
-                {name: truth.expected(name, standard) for name in names}
+                {name: bounds.expected(name, standard) for name in names}
                 for standard in (
-                    truth.fair(Standard(normwise=n), {}, ANY_STOP) for n in (False, True)
+                    bounds.adapted(Standard(normwise=n), {}, ANY_STOP) for n in (False, True)
                 )
             )
     except (InputError, NotCertified):
@@ -87,13 +89,13 @@ def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] |
         "id": id,
         "data": data,
         "args": encode_problem(problem),
-        "exact": {name: getattr(truth.exact, name) for name in names},
+        "exact": {name: getattr(bounds.exact, name) for name in names},
         "allowed": {
-            name: np.nan_to_num(band.radius, nan=np.inf, posinf=np.inf)
-            for name, band in tight.items()
+            name: np.nan_to_num(interval.radius, nan=np.inf, posinf=np.inf)
+            for name, interval in tight.items()
         },
         "allowed_normwise": {
-            name: np.nan_to_num(band.radius, nan=np.inf, posinf=np.inf)
-            for name, band in wide.items()
+            name: np.nan_to_num(interval.radius, nan=np.inf, posinf=np.inf)
+            for name, interval in wide.items()
         },
     }

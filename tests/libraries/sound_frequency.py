@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.contract.glossary import GLOSSARY
+from refimpl.spec.quantities import GLOSSARY
 
 from .sound import PivotedQr
 from .sound_glm import GlmIrls

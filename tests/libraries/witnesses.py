@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from refimpl.adapters.loading import load_target
-from refimpl.contract.conventions import TOPICS
 from refimpl.gate.run import offered
 from refimpl.gate.selection import select
 from refimpl.judge.check import Kind
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
+from refimpl.spec.conventions import TOPICS
+from refimpl.targets.loading import load_target
 
 from . import FAULTY, SOUND
 from .wrappers import CONDUCT, CRUDE, MISREAD, WRAPPERS, models_of, wrapped
@@ -56,7 +56,9 @@ def session_with(witness, model):
 
 def trips(session, check):
     mild = check.id in MILD
-    return first_breach(session, check, strict=mild) is (Status.IMPRECISE if mild else Status.FAIL)
+    return first_violation(session, check, strict=mild) is (
+        Status.IMPRECISE if mild else Status.FAIL
+    )
 
 
 def finder_of(name, likely=None):
@@ -71,14 +73,16 @@ def finder_of(name, likely=None):
         if check.kind is kind
     ] + [check for check in checks if check.max_examples == 1]
     in_turn = [check for check in checks if check.id == likely] + early + checks
-    return next((c.id for c in in_turn if first_breach(session, c, strict=True).is_finding), None)
+    return next(
+        (c.id for c in in_turn if first_violation(session, c, strict=True).is_finding), None
+    )
 
 
 class _Found(Exception):
     pass
 
 
-def first_breach(session, check, strict=False):
+def first_violation(session, check, strict=False):
     """The check's status, without the examples after the first that would fail a run."""
 
     class UntilFailure(Result):

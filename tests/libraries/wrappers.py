@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from refimpl.contract.problem import FACTORS, PROBLEMS
+from refimpl.spec.problem import FACTORS, PROBLEMS
 
 
 def _data(arguments):

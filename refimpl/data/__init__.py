@@ -1,0 +1,1 @@
+"""Formulas, files and batches, turned into the columns of a model."""

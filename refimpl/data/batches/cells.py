@@ -1,0 +1,121 @@
+"""Exact cross-products of columns that are known by name, so that any two batches' sums add.
+
+A batch cannot know the contrasts, which depend on every level. It sums an indicator for each cell
+of each term instead. The model's columns are combinations of those, and so are their sums.
+"""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from refimpl.data.batches.frame import BatchFrame
+from refimpl.data.formula.matrix import CodedVariable, Coding, term_columns
+from refimpl.data.formula.values import Array, Value
+from refimpl.estimation.inputs import Predictor
+from refimpl.exact.arithmetic import entries
+from refimpl.exact.columns import Columns, exact_ratio
+from refimpl.exact.gram import cross_product
+
+# A column's owner (a term's number, or one of the words below), and then, for each variable of
+# the term, its level or the number of its column.
+Key = tuple[int | str, tuple[Hashable, ...]]
+ONES, RESPONSE, OFFSET = "ones", "response", "offset"
+_SCALING = ("helmert", "poly")
+
+
+def uncoded(coding: Coding) -> Coding:
+    return [[replace(part, contrast=None) for part in parts] for parts in coding]
+
+
+def is_recodable(parts: Sequence[CodedVariable]) -> bool:
+    """Whether a term's columns are exact combinations of its cells. 3 * x would be rounded."""
+    scaling = [part for part in parts if part.levels is None or part.contrast in _SCALING]
+    contrasts = {part.contrast for part in scaling}
+    return len(scaling) < 2 or contrasts in ({None}, {"helmert"})
+
+
+def keyed_columns(batch: BatchFrame, coding: Coding) -> dict[Key, Array]:
+    columns: dict[Key, Array] = {(ONES, ()): np.ones(len(batch.rows), np.int8)}
+    for term, block in enumerate(term_columns(coding, batch.values, batch.rows)):
+        names = [_names(part, batch.values[part.label]) for part in reversed(coding[term])]
+        for name, column in zip(product(*names) if names else (), block, strict=True):
+            columns[term, name[::-1]] = column.values
+    columns |= {(RESPONSE, (j,)): each.values for j, each in enumerate(batch.responses)}
+    return columns if batch.offset is None else columns | {(OFFSET, ()): batch.offset}
+
+
+def _names(part: CodedVariable, value: Value) -> Sequence[Hashable]:
+    return part.levels if part.levels and not part.contrast else range(part.width(value))
+
+
+@dataclass(frozen=True)
+class CellSums:
+    keys: tuple[Key, ...] = ()
+    entries: Any = 0
+    rounded: frozenset[Key] = frozenset()
+
+    @classmethod
+    def of(cls, columns: Mapping[Key, Array], weights: Columns | None) -> Self:
+        rounded = (key for key, values in columns.items() if Predictor("", values).may_be_rounded)
+        copied = Columns.copy_of([("a column of the model", each) for each in columns.values()])
+        return cls(tuple(columns), cross_product(copied, weights), frozenset(rounded))
+
+    def __add__(self, other: "CellSums") -> "CellSums":
+        keys = tuple(dict.fromkeys(self.keys + other.keys))
+        return CellSums(keys, self._over(keys) + other._over(keys), self.rounded | other.rounded)
+
+    def _over(self, keys: tuple[Key, ...]) -> Any:
+        if keys == self.keys:
+            return self.entries
+        place = {key: k for k, key in enumerate(keys)}
+        places = np.array([place[key] for key in self.keys], np.intp)
+        spread = np.full((len(keys), len(keys)), fmpq(0), object)
+        spread[np.ix_(places, places)] = self.entries
+        return spread
+
+    def recoded(
+        self, coding: Coding, widths: Sequence[int], response: int
+    ) -> tuple[Any, list[bool]]:
+        """The sums of the columns as `ModelRows` numbers them, and which may be rounded."""
+        starts = np.cumsum([1, *widths]).tolist()
+        y, has_offset = starts[-1], (OFFSET, ()) in self.keys
+        transform = fmpq_mat(len(self.keys), y + 1 + 2 * has_offset)
+        fixed: dict[Key, dict[int, int]] = {
+            (ONES, ()): {0: 1},
+            (RESPONSE, (response,)): {y: 1, y + 2: 1} if has_offset else {y: 1},
+            (OFFSET, ()): {y + 1: 1, y + 2: -1},
+        }
+        matrices = [self._matrices(term, parts) for term, parts in enumerate(coding)]
+        rounded = np.zeros(y, bool)
+        for row, key in enumerate(self.keys):
+            term, names = key
+            multipliers: Mapping[int, Any] = fixed.get(key, {})
+            if isinstance(term, int):
+                each = [matrix[name] for matrix, name in zip(matrices[term], names, strict=True)]
+                own = reduce(np.kron, reversed(each))
+                multipliers = {starts[term] + int(j): own[j] for j in np.flatnonzero(own)}
+                if key in self.rounded:  # It taints the columns of the factor's other levels too.
+                    pairs = zip(each, coding[term], strict=True)
+                    touched = [(by != 0) | (part.levels is not None) for by, part in pairs]
+                    rounded[starts[term] : starts[term + 1]] |= reduce(np.kron, reversed(touched))
+            for column, multiplier in multipliers.items():
+                transform[row, column] = fmpq(*exact_ratio(multiplier))
+        sums = fmpq_mat(self.entries.tolist())
+        return entries(transform.transpose() * sums * transform), rounded.tolist()
+
+    def _matrices(self, term: int, parts: Sequence[CodedVariable]) -> list[dict[Hashable, Array]]:
+        """For each variable of a term, the row of its contrast matrix for each level or column."""
+        matrices: list[dict[Hashable, Array]] = []
+        for place, part in enumerate(parts):
+            names = {names[place] for owner, names in self.keys if owner == term}
+            if part.levels and names <= set(part.levels):
+                table = np.array([column for _, column in part.contrast_columns()], np.float64)
+                matrices.append(dict(zip(part.levels, table.T, strict=True)))
+            else:
+                matrices.append(dict(enumerate(np.eye(len(names)))))
+        return matrices

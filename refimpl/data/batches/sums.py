@@ -1,0 +1,343 @@
+"""The sufficient statistics of a batch, which add up in any order."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from refimpl.data.batches.cells import CellSums, Key, is_recodable, keyed_columns, uncoded
+from refimpl.data.batches.column_types import ColumnType
+from refimpl.data.batches.frame import BatchFrame
+from refimpl.data.batches.locality import TypeSensitivity, sets_reference, unconverted_names
+from refimpl.data.batches.sources import BatchPosition
+from refimpl.data.formula.arithmetic import floats, magnitude
+from refimpl.data.formula.evaluation import is_predefined
+from refimpl.data.formula.frame import Frame
+from refimpl.data.formula.matrix import MAX_COLUMNS, Coding, code_terms
+from refimpl.data.formula.model_frame import predictors_in
+from refimpl.data.formula.options import expression_of
+from refimpl.data.formula.syntax import Expression, names_in
+from refimpl.data.formula.terms import Formula, names_of_option, variables_used
+from refimpl.data.formula.values import Array, Factor, Numbers, Vector, row_name
+from refimpl.models.lm.streamed import WeightTotals, batch_weights
+from refimpl.spec.errors import InputError, unknown
+
+_FLOAT = ColumnType("float")
+Vectors = dict[str, Vector]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The arguments of `lm`, and the types and coding that earlier passes have found."""
+
+    formula: str | Formula
+    weights: str | None = None
+    offset: str | None = None
+    subset: str | None = None
+    contrasts: Mapping[str, str] | None = None
+    types: Mapping[str, ColumnType] | None = None
+    coding: Coding | None = None
+
+    def __post_init__(self) -> None:
+        for name, given in self.options.items():
+            if not isinstance(given, str | None):
+                raise InputError(
+                    f"with batches, {name} must be a column or an expression over the columns, "
+                    f"not {type(given).__name__}"
+                )
+
+    @property
+    def options(self) -> dict[str, str | None]:
+        return {"weights": self.weights, "offset": self.offset, "subset": self.subset}
+
+    @property
+    def columns(self) -> set[str] | None:
+        """The names that may be columns, or None if every column is used."""
+        names = variables_used(str(self.formula))
+        options = map(names_of_option, filter(None, self.options.values()))
+        return None if names is None else names.union(*options, map(str, self.contrasts or ()))
+
+    def parse(self, names: Iterable[str]) -> "ParsedPlan":
+        return _parsed(str(self.formula), tuple(self.options.items()), tuple(names))
+
+    def read(self, frame: Frame) -> tuple["ParsedPlan", Vectors]:
+        parsed = self.parse(frame.names)
+        table = {name: frame[name] for name in parsed.columns}
+        if self.types is not None and self.types.keys() == table.keys():
+            table = {name: self.types[name].cast(column) for name, column in table.items()}
+        return parsed, table
+
+
+@dataclass(frozen=True)
+class ParsedPlan:
+    """A plan's expressions, for the columns that a batch has."""
+
+    formula: Formula
+    options: tuple[Expression | None, ...]
+    columns: tuple[str, ...]
+    names: tuple[str, ...] = field(compare=False)  # of all the columns, used or not
+    uses: TypeSensitivity = field(compare=False)
+
+    @property
+    def unconverted(self) -> list[str]:
+        formula = self.formula
+        used = [formula.response, *predictors_in(formula), *formula.offsets, *self.options]
+        names = {name for each in filter(None, used) for name in unconverted_names(each)}
+        return [name for name in self.columns if name in names]
+
+    def evaluate(self, table: Vectors) -> BatchFrame:
+        return BatchFrame(self.formula, Frame(table), *self.options)
+
+
+@lru_cache(maxsize=8)
+def _parsed(
+    text: str, given: tuple[tuple[str, str | None], ...], names: tuple[str, ...]
+) -> ParsedPlan:
+    formula, uses = Formula.parse(text, names), TypeSensitivity(names)
+    options = [None if each is None else expression_of(label, each, names) for label, each in given]
+    expressions = [formula.response, *formula.variables, *filter(None, options)]
+    for expression in expressions:
+        uses.add(expression)
+    combined = [each for t in formula.terms if len(t.variables) > 1 for each in t.variables]
+    combined += filter(None, [options[1]] if formula.offsets else [])
+    uses.computed.update(name for each in combined for name in names_in(each) if name in names)
+    used = dict.fromkeys(name for each in expressions for name in names_in(each))
+    columns = tuple(name for name in used if name in names)
+    for name in used:
+        if name not in names and not is_predefined(name):
+            raise InputError(unknown("column", name, names))
+    return ParsedPlan(formula, tuple(options), columns, names, uses)
+
+
+@dataclass(frozen=True)
+class BatchTypes:
+    """The types that a batch was read with, before those of the whole data were known."""
+
+    types: tuple[ColumnType, ...]
+    same_as_floats: frozenset[frozenset[str]] = frozenset()  # Casting these changes nothing.
+    failed: bool = False  # The formula could not be evaluated with them.
+
+    def misread(self, parsed: ParsedPlan, final: Mapping[str, ColumnType]) -> list[str]:
+        """The columns whose final types could have given this batch other numbers."""
+        uses, misread = parsed.uses, []
+        for name, own in zip(parsed.columns, self.types, strict=True):
+            whole = final[name]
+            if own.all_missing:
+                matters = self.failed or (name in uses.branches and own.kind != whole.kind)
+            elif own.holds == "words":
+                matters = name in uses.ranked and own != whole
+            elif own.kind == whole.kind or (own.kind, whole.kind) == ("whole", "exact"):
+                matters = False
+            else:
+                matters = own.kind == "logical" or name in uses.computed
+            misread += [name] * matters
+        as_floats = all(final[name].kind == "float" for name in misread)
+        return [] if as_floats and frozenset(misread) in self.same_as_floats else misread
+
+
+@dataclass(frozen=True, eq=False)
+class Representatives:
+    """A row of a batch for each level of each factor."""
+
+    table: Vectors
+    rows: Array
+    place: BatchPosition
+
+
+@dataclass(frozen=True)
+class Checksum:
+    """Tells whether two passes saw the same data, however it was cut."""
+
+    n_rows: int = 0
+    total: int = 0
+
+    @staticmethod
+    def of(table: Vectors, n_rows: int) -> "Checksum":
+        sums = (
+            _hash_total(each) * (zlib.crc32(ascii(k).encode()) | 1) for k, each in table.items()
+        )
+        return Checksum(n_rows, sum(sums) % 2**64)
+
+    def __add__(self, other: "Checksum") -> "Checksum":
+        return Checksum(self.n_rows + other.n_rows, (self.total + other.total) % 2**64)
+
+
+def _hash_total(column: Vector) -> int:
+    if isinstance(column, Factor):
+        hashes = [zlib.crc32(ascii(level).encode()) for level in column.levels]
+        return int(column.spread(hashes, 0, np.uint64).sum())
+    values = column.values[~column.missing] if column.missing.any() else column.values
+    bits = floats(values).view(np.uint64)
+    return int((bits ^ (bits >> np.uint64(29))).sum())  # Round numbers have no low bits.
+
+
+@dataclass(frozen=True)
+class BatchSums:
+    parsed: ParsedPlan | None = None  # None without rows
+    checksum: Checksum = field(default_factory=Checksum)
+    batch_types: frozenset[BatchTypes] = frozenset()
+    n_selected: int = 0
+    n_kept: int = 0
+    n_dropped: int = 0
+    n_missing: Counter[str] = field(default_factory=Counter)
+    # By variable, level and whether the row is kept. These rows give the whole data's columns.
+    representatives: dict[tuple[str, str, bool], tuple[Representatives, int]] = field(
+        default_factory=dict
+    )
+    sums: CellSums = field(default_factory=CellSums)
+    weights: WeightTotals = field(default_factory=WeightTotals)
+
+    def __add__(self, other: "BatchSums") -> "BatchSums":
+        if self.parsed is None or other.parsed is None:
+            return self if self.parsed else other
+        if self.parsed != other.parsed:
+            raise InputError(
+                "the batches do not have the same columns in the same order: "
+                f"{', '.join(self.parsed.names)} in one, and {', '.join(other.parsed.names)} in another"
+            )
+        representatives = other.representatives | self.representatives
+        if len(representatives) > MAX_COLUMNS:
+            _check_levels(representatives)
+        return BatchSums(
+            self.parsed,
+            self.checksum + other.checksum,
+            self.batch_types | other.batch_types,
+            self.n_selected + other.n_selected,
+            self.n_kept + other.n_kept,
+            self.n_dropped + other.n_dropped,
+            self.n_missing + other.n_missing,
+            representatives,
+            self.sums + other.sums,
+            self.weights + other.weights,
+        )
+
+
+def _check_levels(representatives: Mapping[tuple[str, str, bool], Any]) -> None:
+    for label, count in Counter(label for label, _, kept in representatives if kept).items():
+        if count > MAX_COLUMNS + 1:
+            raise InputError(
+                f"{label} has at least {count:,} levels; the limit is {MAX_COLUMNS:,} columns"
+            )
+
+
+def summarise(plan: Plan, only_pass: bool, frame: Frame, place: BatchPosition) -> BatchSums:
+    if not frame.n_rows:
+        return BatchSums()
+    parsed, table = plan.read(frame)
+    read = BatchTypes(tuple(map(ColumnType.of, table.values())))
+    found = BatchSums(parsed, Checksum.of(table, frame.n_rows))
+    try:
+        batch = parsed.evaluate(table)
+    except InputError:
+        if plan.types is not None or not any(each.all_missing for each in read.types):
+            raise
+        # A column of NA has no type of its own, and may have been given the wrong one.
+        return replace(found, batch_types=frozenset([replace(read, failed=True)]))
+    columns = _columns(batch, parsed.formula, plan.coding)
+    if only_pass:
+        agreeing = _same_as_floats(parsed, table, read, batch, columns)
+        read = replace(read, same_as_floats=frozenset(agreeing))
+    found = replace(
+        found,
+        batch_types=frozenset([read]),
+        n_selected=batch.n_selected,
+        n_kept=len(batch.rows),
+        n_dropped=batch.n_dropped,
+        n_missing=Counter(batch.n_missing),
+        representatives=_representatives(batch, table, frame.n_rows, place),
+    )
+    if not columns:
+        return found
+    weights = batch_weights(batch.weights, lambda k: row_name(batch.rows[k]))
+    return replace(
+        found, sums=CellSums.of(columns, weights), weights=WeightTotals.of(weights, len(batch.rows))
+    )
+
+
+def _columns(batch: BatchFrame, formula: Formula, settled: Coding | None) -> dict[Key, Array]:
+    if not len(batch.rows):
+        return {}
+    coding = uncoded(code_terms(formula, batch.values))
+    if settled is not None:
+        pairs = zip(coding, settled, strict=True)
+        coding = [cells if is_recodable(coded) else coded for cells, coded in pairs]
+    return keyed_columns(batch, coding)
+
+
+def _same_as_floats(
+    parsed: ParsedPlan,
+    table: Vectors,
+    read: BatchTypes,
+    batch: BatchFrame,
+    columns: Mapping[Key, Array],
+) -> Iterator[frozenset[str]]:
+    """The sets of columns that would give this batch the same numbers if they were floats.
+
+    A later batch may turn out to hold floats, and an iterator cannot give this one again.
+    """
+    uses = parsed.uses
+    doubtful = [
+        name
+        for name, own in zip(parsed.columns, read.types, strict=True)
+        if (own.kind == "whole" and name in uses.computed)
+        or (own.all_missing and own.kind != "float" and name in uses.branches)
+    ]
+    for names in {frozenset([name]) for name in doubtful} | {frozenset(doubtful)} - {frozenset()}:
+        try:
+            other = parsed.evaluate(table | {name: _floated(table[name]) for name in names})
+            others = _columns(other, parsed.formula, None)
+        except InputError:
+            continue
+        if (
+            np.array_equal(other.rows, batch.rows)
+            and other.n_dropped == batch.n_dropped
+            and others.keys() == columns.keys()
+            and all(_equal(others[key], columns[key]) for key in columns)
+            and (not columns or _equal(other.weights, batch.weights))
+        ):
+            yield names
+
+
+def _floated(column: Vector) -> Vector:
+    return replace(_FLOAT, unit=column.unit if isinstance(column, Numbers) else None).cast(column)
+
+
+def _equal(one: Array | None, other: Array | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    # NumPy would round such integers before it compares them with doubles.
+    large = any(side.dtype == np.int64 and magnitude(side) > 2**53 for side in (one, other))
+    return np.array_equal(one.astype(object) if large else one, other)
+
+
+def _representatives(
+    batch: BatchFrame, table: Vectors, n_rows: int, place: BatchPosition
+) -> dict[tuple[str, str, bool], tuple[Representatives, int]]:
+    chosen = {("", "", True): int(batch.rows[0])} if len(batch.rows) else {}
+    for variable, value in batch.variables.items():
+        label = variable.text
+        if len(batch.rows) and isinstance(kept := batch.values.get(label), Factor):
+            chosen |= {(label, k, True): int(batch.rows[at]) for k, at in _firsts(kept).items()}
+        if isinstance(value, Factor) and sets_reference(variable):
+            chosen |= {
+                (label, k, False): at for k, at in _firsts(value.take(slice(n_rows))).items()
+            }
+    rows = np.array(sorted(set(chosen.values())), np.intp)
+    taken = {name: _compact(column.take(rows)) for name, column in table.items()}
+    sample = Representatives(taken, rows, place)
+    return {key: (sample, int(rows.searchsorted(row))) for key, row in chosen.items()}
+
+
+def _firsts(factor: Factor) -> dict[str, int]:
+    firsts = np.full(len(factor.levels) + 1, len(factor))
+    np.minimum.at(firsts, factor.codes, np.arange(len(factor)))
+    pairs = zip(factor.levels, firsts.tolist(), strict=False)
+    return {level: first for level, first in pairs if first < len(factor)}
+
+
+def _compact(column: Vector) -> Vector:
+    return column.without_unused() if isinstance(column, Factor) else column

@@ -1,0 +1,1 @@
+"""Reads a user's data file into named arrays."""

@@ -1,0 +1,235 @@
+"""The R functions that a formula may call.
+
+Each takes its `CallContext`, then R's arguments, with `_` for the `.` in their names.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from refimpl.data.formula.arguments import TRUE, ZERO, CallContext, constant
+from refimpl.data.formula.arithmetic import alike, floats, negated, packed
+from refimpl.data.formula.column_functions import SUMMARIES, poly, scaled, summary
+from refimpl.data.formula.columns import read_column
+from refimpl.data.formula.factor_functions import cut, factor_of, relevel, to_factor, with_contrast
+from refimpl.data.formula.factors import as_factor, confined
+from refimpl.data.formula.operators import is_true, logical, operate, parsed_times, whole_number
+from refimpl.data.formula.syntax import Name
+from refimpl.data.formula.values import (
+    Array,
+    Factor,
+    Matrix,
+    Numbers,
+    Value,
+    check_lengths,
+    is_numeral,
+    numeric,
+    single_column,
+)
+
+_SECONDS_PER_DAY = 86_400
+
+
+# ---- Row by row
+
+
+def _identity(context: CallContext, x: Value) -> Value:
+    return x
+
+
+def _negative(context: CallContext, x: Value) -> Value:
+    x = numeric(x)
+    return Numbers(negated(x.values), x.missing)
+
+
+def _not(context: CallContext, x: Value) -> Value:
+    x = logical(x)
+    return Numbers(~x.values, x.missing)
+
+
+def _in_floats(function: Callable[[Array], Array], context: CallContext, x: Value) -> Value:
+    x = numeric(x)
+    return Numbers(function(floats(x.values)), x.missing)
+
+
+def _log(context: CallContext, x: Value, base: Value | None = None) -> Value:
+    if base is None:
+        return _in_floats(np.log, context, x)
+    for common, function in ((2, np.log2), (10, np.log10)):
+        if numeric(base).values.tolist() == [common]:
+            return _in_floats(function, context, x)
+    return operate("/", _log(context, x), _log(context, base))
+
+
+def _abs(context: CallContext, x: Value) -> Value:
+    return _ifelse(context, _is_negative(x), _negative(context, x), x)
+
+
+def _sign(context: CallContext, x: Value) -> Value:
+    x = numeric(x)
+    if x.values.dtype.kind == "f":
+        return _in_floats(np.sign, context, x)
+    return operate("-", operate(">", x, ZERO), operate("<", x, ZERO))
+
+
+def _is_negative(x: Value) -> Numbers:
+    return Numbers.complete(is_true(operate("<", numeric(x), ZERO)))
+
+
+def _to_whole(
+    of_floats: Callable[[Array], Array],
+    exactly: Callable[[Any], int],
+    context: CallContext,
+    x: Value,
+) -> Value:
+    x = numeric(x)
+    if x.values.dtype.kind == "f":
+        return _in_floats(of_floats, context, x)
+    return _each_finite(exactly, x)
+
+
+def _round(context: CallContext, x: Value, digits: Value = ZERO) -> Value:
+    places = max(-400, min(400, whole_number(digits)))
+    if places == 0:
+        return _to_whole(np.rint, round, context, x)
+    if numeric(x).values.dtype.kind == "f":
+        places = max(-300, places)
+        return _each_finite(lambda number: round(number, places), numeric(x))
+    return _each_finite(lambda number: round(Fraction(number), places), numeric(x))
+
+
+def _each_finite(function: Callable[[Any], Any], x: Numbers, whole: bool = False) -> Numbers:
+    pairs = zip(x.values.tolist(), x.not_finite, strict=True)
+    results = [each if skip else function(each) for each, skip in pairs]
+    if x.values.dtype.kind == "f" and not whole:
+        return Numbers(np.array(results, np.float64), x.missing)
+    # An NA or an infinity in one row must not turn the other rows into doubles.
+    results = [0 if absent else each for each, absent in zip(results, x.missing, strict=True)]
+    exact = float not in map(type, results)
+    return Numbers(packed(results) if exact else np.array(results, object), x.missing)
+
+
+def _is_na(context: CallContext, x: Value) -> Value:
+    x = single_column(x)
+    return Numbers.complete(x.undefined if isinstance(x, Numbers) else x.missing)
+
+
+def _ifelse(context: CallContext, test: Value, yes: Value, no: Value) -> Value:
+    check_lengths([test, yes, no])
+    test = logical(test)
+    branches = [single_column(yes), single_column(no)]
+    if any(isinstance(branch, Factor) and branch.is_text for branch in branches):
+        labels = np.where(test.values, *(as_factor(branch).labels() for branch in branches))
+        return read_column("the result", [*np.where(test.missing, np.array(None), labels)])
+    a, b = map(numeric, branches)
+    missing = test.missing | np.where(test.values, a.missing, b.missing)
+    return Numbers(np.where(test.values, *alike([a.values, b.values])), missing)
+
+
+def _extreme(symbol: str, context: CallContext, *values: Value) -> Value:
+    def pick(a: Numbers, b: Numbers) -> Numbers:
+        # NA and NaN win, so that they reach the result.
+        first = is_true(operate(symbol, a, b)) | a.undefined
+        return Numbers(np.where(first, *alike([a.values, b.values])), a.missing | b.missing)
+
+    return reduce(pick, map(numeric, values))
+
+
+# ---- Building and converting
+
+
+def _concatenate(context: CallContext, *values: Value) -> Value:
+    if any(isinstance(value, Factor) for value in values):
+        return read_column("the result", [word for v in values for word in as_factor(v).labels()])
+    parts = [numeric(value) for value in values]
+    joined = np.concatenate([part.values for part in parts])
+    return Numbers(joined, np.concatenate([part.missing for part in parts]), parts[0].unit)
+
+
+def _cbind(context: CallContext, *values: Value) -> Value:
+    check_lengths(values)
+    rows = np.arange(next((len(value) for value in values if len(value) != 1), 1))
+    columns = (numeric(value).take(rows % max(1, len(value))) for value in values)
+    names = (
+        keyword or (operand.name if isinstance(operand, Name) else "")
+        for keyword, operand in zip(context.call.keywords, context.call.operands, strict=True)
+    )
+    return Matrix(tuple(columns), tuple(names))
+
+
+def _as_numeric(context: CallContext, x: Value) -> Value:
+    x = single_column(x)
+    if isinstance(x, Numbers):
+        return Numbers(x.values.astype(np.int64) if x.is_logical else x.values, x.missing)
+    if not x.is_text:
+        levels = x.levels
+        x = confined("its argument", x, context.learn(lambda: levels))
+        return Numbers(x.codes.astype(np.int64) + 1, x.missing)
+    numbers = [float(level) if is_numeral(level) else math.nan for level in x.levels]
+    return read_column("the result", x.spread(numbers, math.nan, np.float64))
+
+
+def _as_integer(context: CallContext, x: Value) -> Value:
+    return _each_finite(math.trunc, numeric(_as_numeric(context, x)), whole=True)
+
+
+def _as_character(context: CallContext, x: Value) -> Value:
+    factor = as_factor(x)
+    return Factor.of_text(factor.codes, factor.levels)
+
+
+def _as_date(context: CallContext, x: Value) -> Value:
+    x = single_column(x)
+    if isinstance(x, Factor):
+        return parsed_times(x, "dates")
+    if x.unit == "times":
+        x = operate("%/%", x, constant(_SECONDS_PER_DAY))
+    return replace(x, unit="dates")
+
+
+# ---- By their names in R
+
+
+_IN_FLOATS = ("log2", "log10", "log1p", "exp", "expm1", "sqrt")
+_TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("(", "+", "I", "offset"), _identity),
+    **{name: partial(_in_floats, getattr(np, name)) for name in _IN_FLOATS + _TRIGONOMETRIC},
+    **{f"a{name}": partial(_in_floats, getattr(np, f"arc{name}")) for name in _TRIGONOMETRIC},
+    **dict.fromkeys(SUMMARIES, summary),
+    "-": _negative,
+    "!": _not,
+    "log": _log,
+    "abs": _abs,
+    "sign": _sign,
+    "floor": partial(_to_whole, np.floor, math.floor),
+    "ceiling": partial(_to_whole, np.ceil, math.ceil),
+    "trunc": partial(_to_whole, np.trunc, math.trunc),
+    "round": _round,
+    "pmin": partial(_extreme, "<="),
+    "pmax": partial(_extreme, ">="),
+    "is.na": _is_na,
+    "ifelse": _ifelse,
+    "c": _concatenate,
+    "cbind": _cbind,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.character": _as_character,
+    "as.Date": _as_date,
+    "factor": factor_of,
+    "as.factor": to_factor,
+    "ordered": partial(factor_of, ordered=TRUE),
+    "as.ordered": partial(factor_of, ordered=TRUE),
+    "relevel": relevel,
+    "C": with_contrast,
+    "cut": cut,
+    "scale": scaled,
+    "poly": poly,
+}

@@ -1,0 +1,140 @@
+"""R's operators on vectors, with its rules for NA."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from refimpl.data.formula.arithmetic import alike, calculate, floats
+from refimpl.data.formula.factors import as_factor
+from refimpl.data.formula.values import (
+    Factor,
+    Mask,
+    Numbers,
+    Unit,
+    Value,
+    Vector,
+    check_lengths,
+    numeric,
+    single_column,
+)
+from refimpl.spec.errors import InputError
+
+MAX_SEQUENCE = 100_000
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def operate(symbol: str, left: Value, right: Value) -> Numbers:
+    if symbol == "%in%":
+        return _member(*_comparable(left, right))
+    if symbol == ":":
+        return _sequence(whole_number(left), whole_number(right))
+    check_lengths([left, right])
+    if symbol in _COMPARISONS:
+        return _compare(symbol, *_comparable(left, right))
+    if symbol in ("&", "|"):
+        return _connect(symbol, logical(left), logical(right))
+    a, b = numeric(left), numeric(right)
+    _check_units(a, b)
+    stays_a_date = symbol in ("+", "-") and a.unit != b.unit
+    unit = (a.unit or b.unit) if stays_a_date else None
+    return Numbers(calculate(symbol, a.values, b.values), a.missing | b.missing, unit)
+
+
+def logical(value: Value) -> Numbers:
+    numbers = numeric(value)
+    return numbers if numbers.is_logical else Numbers(numbers.values != 0, numbers.undefined)
+
+
+def is_true(value: Value) -> Mask:
+    truth = logical(value)
+    return np.asarray(truth.values & ~truth.missing)
+
+
+def whole_number(value: Value) -> int:
+    numbers = numeric(value)
+    if len(numbers) != 1 or numbers.missing[0] or not floats(numbers.values)[0].is_integer():
+        raise InputError("expected a single whole number")
+    return int(numbers.values[0])
+
+
+def parsed_times(text: Factor, unit: Unit) -> Numbers:
+    dtype = "M8[D]" if unit == "dates" else "M8[s]"
+    try:
+        # NumPy would read "20200131" as a year, and "today" as today.
+        if not all(level[4:5] in ("-", "/") and len(level) >= 10 for level in text.levels):
+            raise ValueError
+        moments = np.array([level.replace("/", "-") for level in text.levels], "M8").astype(dtype)
+    except ValueError:
+        raise InputError("dates must be written as 2020-01-31 or 2020-01-31 23:59:59") from None
+    return Numbers(text.spread(moments.astype(np.int64), 0, np.int64), text.missing, unit)
+
+
+def _check_units(a: Numbers, b: Numbers) -> None:
+    if a.unit and b.unit and a.unit != b.unit:
+        raise InputError("cannot combine dates with times; apply as.Date() to the times")
+
+
+def _comparable(left: Value, right: Value) -> tuple[Numbers, Numbers] | tuple[Factor, Factor]:
+    a, b = single_column(left), single_column(right)
+    a, b = _as_time_beside(b, a), _as_time_beside(a, b)
+    if isinstance(a, Numbers) and isinstance(b, Numbers):
+        _check_units(a, b)
+        return a, b
+    return as_factor(a), as_factor(b)
+
+
+def _as_time_beside(other: Vector, value: Vector) -> Vector:
+    if isinstance(value, Factor) and isinstance(other, Numbers) and other.unit:
+        return parsed_times(value, other.unit)
+    return value
+
+
+def _compare(symbol: str, a: Vector, b: Vector) -> Numbers:
+    if isinstance(a, Factor) and isinstance(b, Factor):
+        a, b = _ranks(a, b, needs_order=symbol not in ("==", "!="))
+    a, b = numeric(a), numeric(b)
+    # A Decimal refuses to be ordered against NaN.
+    x, y = alike([np.where(side.undefined, False, side.values) for side in (a, b)])
+    return Numbers(_COMPARISONS[symbol](x, y), a.undefined | b.undefined)
+
+
+def _ranks(a: Factor, b: Factor, needs_order: bool) -> tuple[Numbers, Numbers]:
+    levels = tuple(sorted({*a.levels, *b.levels}))
+    if needs_order and (a.ordered or b.ordered):
+        levels = (a if a.ordered else b).levels
+    elif needs_order and not (a.is_text and b.is_text):
+        raise InputError("only numbers, dates, text and ordered factors have an order to compare")
+    a, b = a.with_levels(levels), b.with_levels(levels)
+    return Numbers(a.codes, a.missing), Numbers(b.codes, b.missing)
+
+
+def _member(value: Vector, table: Vector) -> Numbers:
+    if isinstance(value, Factor) and isinstance(table, Factor):
+        value, table = _ranks(value, table, needs_order=False)
+    value, table = numeric(value), numeric(table)
+    sought, present = alike([value.values, table.values[~table.missing]])
+    found = np.isin(sought, present)
+    return Numbers.complete(np.where(value.missing, table.missing.any(), found))
+
+
+def _connect(symbol: str, a: Numbers, b: Numbers) -> Numbers:
+    """FALSE decides `&`, and TRUE decides `|`, even against NA."""
+    decisive = symbol == "|"
+    decided = ((a.values == decisive) & ~a.missing) | ((b.values == decisive) & ~b.missing)
+    return Numbers(decided == decisive, (a.missing | b.missing) & ~decided)
+
+
+def _sequence(first: int, last: int) -> Numbers:
+    if max(abs(first), abs(last)) > MAX_SEQUENCE:
+        raise InputError(f"the ends of a sequence are limited to {MAX_SEQUENCE:,}")
+    step = 1 if last >= first else -1
+    return Numbers.complete(np.arange(first, last + step, step))

@@ -1,0 +1,75 @@
+"""Searches over the sub-models of a formula."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from refimpl.data.formula.fitting import glm, lm
+from refimpl.estimation import inputs
+from refimpl.models.bma.fit import ModelAverage
+from refimpl.models.glm.fit import GlmFit
+from refimpl.models.lm.multiple import require_one_response
+from refimpl.models.subsets.fit import Subsets
+from refimpl.spec.errors import NoMaximumWarning
+from refimpl.spec.problem import AVERAGED_FAMILIES
+
+
+def regsubsets(
+    formula: str,
+    data: Any,
+    weights: Any = None,
+    subset: Any = None,
+    *,
+    method: str = "exhaustive",
+    nbest: int = 1,
+    nvmax: int | None = 8,
+    force_in: str | Iterable[str] = (),
+    force_out: str | Iterable[str] = (),
+) -> Subsets:
+    """The `nbest` subsets of columns with the least RSS, of each size up to `nvmax`.
+
+    `method` is "exhaustive", "forward" or "backward". Of tied subsets, the one with the earlier
+    columns comes first. R: `leaps::regsubsets`.
+
+    >>> data = {"y": [1, 3, 2, 5, 4], "a": [2, 7, 1, 8, 2], "b": [1, 2, 3, 4, 5]}
+    >>> best = regsubsets("y ~ a + b", data)
+    >>> best.columns(0), best.exact("rss")[0]
+    (['b'], Fraction(18, 5))
+    """
+    full = lm(formula, data, weights, subset=subset)
+    require_one_response("regsubsets", full)
+    return Subsets(full, method, nbest, nvmax, force_in, force_out)
+
+
+def bic_glm(
+    formula: str,
+    data: Any,
+    family: str = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    *,
+    odds_ratio: float = 20,
+    prior: float | Mapping[str, float] = 0.5,
+    strict: bool = False,
+    dispersion: float | None = None,
+) -> ModelAverage:
+    """Average over the models at most `odds_ratio` times less probable than the best.
+
+    `prior` is each term's probability of being in the model. `strict` also leaves out a model
+    with a more probable sub-model. R: `BMA::bic.glm`.
+
+    >>> average = bic_glm("y ~ x", {"y": [1, 3, 2, 6], "x": [1, 2, 3, 4]}, "poisson")
+    >>> average.which.tolist()
+    [[True], [False]]
+    """
+    inputs.choose("family", family, AVERAGED_FAMILIES)
+    with warnings.catch_warnings(action="ignore", category=NoMaximumWarning):
+        full = glm(formula, data, family, link, weights, offset, subset)
+    average = ModelAverage(full, odds_ratio, prior, strict, dispersion)
+    # Only a model that enters the average is worth a warning.
+    unbounded = [fit for fit in average.fits if isinstance(fit, GlmFit) and not fit.exists]
+    if unbounded:
+        unbounded[0].warn_if_no_maximum()
+    return average

@@ -1,0 +1,211 @@
+"""What linear and generalised linear fits share: terms, aliasing, and values for each row."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from refimpl.display.steps import Path
+from refimpl.display.summary import brief_fit
+from refimpl.display.table import Table
+from refimpl.estimation import inputs
+from refimpl.estimation.coeftest import Coeftest
+from refimpl.estimation.design_fit import DesignFit
+from refimpl.estimation.fit import Scalar, Values, filled
+from refimpl.estimation.linear_data import ONES, LinearData
+from refimpl.estimation.rowwise import Indices
+from refimpl.estimation.source import Source
+from refimpl.exact.arithmetic import Arithmetic, Number, each
+from refimpl.exact.rounding import COARSE, Rounding
+from refimpl.exact.surd import Surd
+from refimpl.spec.errors import InputError
+from refimpl.spec.quantities import Shape
+
+# R leaves rows of weight zero out of its influence measures. Leaving one out changes nothing.
+_AT_WEIGHT_ZERO = dict.fromkeys(("hat", "cooks_distance", "dffits", "dfbeta", "dfbetas"), 0.0)
+_AT_WEIGHT_ZERO |= dict.fromkeys(("rstandard", "rstudent", "loo_sigma"), math.nan)
+# The residual degrees of freedom that a measure needs, if not 1. Leaving a row out costs one.
+_LEAST_DF = {"hat": 0} | dict.fromkeys(("rstudent", "loo_sigma", "dffits", "dfbetas"), 2)
+
+
+class RegressionFit(DesignFit):
+    """`names` labels the coefficients; those of aliased columns are NaN."""
+
+    rank: Scalar
+    df_residual: Scalar
+    df_model: Scalar
+    vcov: Values
+    se: Values
+    statistic: Values
+    p_value: Values
+    conf_int: Values
+    se_classical: Values
+    log_lik: Scalar
+    aic: Scalar
+    bic: Scalar
+    hat: Values
+    rstandard: Values
+    cooks_distance: Values
+    se_hc0: Values
+    vcov_hc0: Values
+    se_hc1: Values
+    vcov_hc1: Values
+    se_hc2: Values
+    vcov_hc2: Values
+    se_hc3: Values
+    vcov_hc3: Values
+    path: Path  # only on the fit that `step` returns
+
+    def __init__(
+        self,
+        data: LinearData,
+        columns: Sequence[int],
+        source: Source,
+        kept: list[int] | None = None,
+    ) -> None:
+        super().__init__(data, data.aliasing.kept(columns) if kept is None else kept, source)
+        self.columns, self.names = list(columns), [data.names[j] for j in columns]
+        self.intercept = ONES in self.kept
+        self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
+
+    @abstractmethod
+    def submodel(self, columns: Sequence[int]) -> Self:
+        """The fit of other columns of the same data."""
+
+    @property
+    def perfect(self) -> bool:
+        """Whether every residual of positive weight is known to be exactly zero."""
+        return self.data.n == len(self.kept)
+
+    @cached_property
+    @abstractmethod
+    def unit_leverages(self) -> Indices:
+        """The rows that the fit must pass through."""
+
+    def __repr__(self) -> str:
+        return brief_fit(self)
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if "_hc" in name:
+            quantity, _, kind = name.partition("_")
+            return self.robust(kind).evaluate(quantity, rounding)
+        return super().evaluate(name, rounding)
+
+    def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        if len(self.kept) == len(self.columns) or "p" not in shape.axes:
+            return values
+        places = [
+            np.flatnonzero(~self.aliased) if axis == "p" else np.arange(size)
+            for axis, size in zip(shape.axes, values.shape, strict=True)
+        ]
+        spread = filled(shape.dimensions({"n": len(values), "p": len(self.names)}), rounding)
+        spread[np.ix_(*places)] = values
+        return spread
+
+    def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        if name not in _AT_WEIGHT_ZERO:
+            return super()._per_row(name, shape, rounding)
+        rows, df = self.data.weighted_rows, self.data.n - len(self.kept)
+        values = filled(
+            shape.dimensions({"n": self.data.n_rows, "p": len(self.kept)}),
+            rounding,
+            _AT_WEIGHT_ZERO[name],
+        )
+        # Where 0 / 0 is known beforehand, it is not left for the slowest arithmetic to confirm.
+        needs_sigma = name not in ("hat", "dfbeta", "loo_sigma")
+        if df < _LEAST_DF.get(name, 1) or (needs_sigma and self.perfect):
+            values[rows] = filled((), rounding)[()]
+            return values
+        if name != "hat":
+            values[self.unit_leverages] = filled((), rounding)[()]
+            rows = np.setdiff1d(rows, self.unit_leverages, assume_unique=True)
+        values[rows] = self.rows.each(lambda block: _finite(getattr(block, name)), rows, rounding)
+        return values
+
+    def total(
+        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
+    ) -> Number:
+        """Sum a formula of the residuals over the rows. `by_leverage`: it divides by 1 - hat."""
+        rows = self.data.weighted_rows
+        # Finding leverages of 1 takes a pass over the rows, so it waits until a first attempt fails.
+        suspect = by_leverage and (self.perfect or arithmetic != COARSE)
+        undefined = suspect and len(self.unit_leverages) > 0
+        if undefined or self.perfect:
+            return self.rows.total(formula, rows[:0], arithmetic) + Surd.of(
+                math.nan if undefined else 0
+            )
+        return self.rows.total(formula, rows, arithmetic)
+
+    def robust(
+        self, type: str | None = None, *, cluster: Any = None, df: float | None = None
+    ) -> Coeftest:
+        """Inference from a sandwich covariance: "HC0" to "HC3" (the default), or by clusters."""
+        if cluster is None:
+            return Coeftest.heteroskedastic(self, type or "HC3", df)
+        if type is not None:
+            raise InputError("give either a type or clusters, not both")
+        return Coeftest.clustered(
+            self, inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows), df
+        )
+
+    def confint(self, level: float = 0.95) -> NDArray[np.float64]:
+        exact = inputs.level(level)
+        return self.settle(lambda fit: fit.intervals(fit.coef, fit.se, exact), Shape.INTERVALS)
+
+    @property
+    def n_parameters(self) -> int:
+        """Those that AIC counts, an estimated variance included. R: `attr(logLik(fit), "df")`."""
+        return int(self.settle(attrgetter("parameters"), Shape.SCALAR))
+
+    def AIC(self, k: float = 2) -> float:
+        return float(self.settle(lambda fit: fit.aic_with(Surd(inputs.real("k", k))), Shape.SCALAR))
+
+    def extractAIC(self, k: float = 2) -> tuple[float, float]:
+        """The rank, and the criterion by which `add1` and `drop1` compare models."""
+        criterion = self.settle(lambda fit: fit.criterion(Surd(inputs.real("k", k))), Shape.SCALAR)
+        return float(len(self.kept)), float(criterion)
+
+    def update(self, change: str) -> Self:
+        """Fit again with a changed formula, such as ". ~ . - age"."""
+        return cast(Self, self.source.refit(change))
+
+    def tidy(self, conf_int: bool = False, level: float = 0.95) -> Table:
+        """A row for each coefficient. R: `broom::tidy`."""
+        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
+        columns |= {"statistic": self.statistic, "p.value": self.p_value}
+        if conf_int:
+            columns["conf.low"], columns["conf.high"] = self.confint(level).T
+        return Table(columns)
+
+    def _glanced(self, labels: dict[str, Any]) -> Table:
+        """Labels map to names in the glossary, or to values."""
+        labels = labels | {"df.residual": "df_residual", "nobs": self.data.n}
+        return Table(
+            {k: [getattr(self, v) if isinstance(v, str) else v] for k, v in labels.items()}
+        )
+
+    def _augmented(self, labels: dict[str, str]) -> Table:
+        data = self.data
+        frame = self.source.frame() or {
+            "y": data.columns.to_doubles(data.y),
+            **{data.names[j]: data.columns.to_doubles(j) for j in self.columns if j != ONES},
+        }
+        rows = self.source.rows
+        numbered = {".rownames": rows + 1} if (rows != np.arange(len(rows))).any() else {}
+        return Table(
+            numbered | frame | {label: getattr(self, name) for label, name in labels.items()}
+        )
+
+
+def _finite(values: Number) -> Number:
+    """As in R, a measure of influence is undefined where the other rows fit perfectly."""
+    if not isinstance(values, np.ndarray):
+        return values
+    return each(
+        lambda v: Surd(math.nan) if isinstance(v, Surd) and not v.is_finite() else v, values
+    )

@@ -1,0 +1,21 @@
+"""What a target does on the plainest problems, by which its other answers are read."""
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+from refimpl.judge.policy import ANY_STOP, Stop
+from refimpl.judge.traits import Capabilities
+from refimpl.spec.conventions import Conventions
+
+
+class Behaviour(NamedTuple):
+    conventions: Conventions = Conventions()  # declared or inferred
+    capabilities: Capabilities = Capabilities(frozenset())
+    routine_warnings: frozenset[str] = frozenset()
+    routine_refusals: frozenset[str] = frozenset()
+    stops: Mapping[Hashable, Stop] = {}  # by `ErrorModel.solver`
+    # Of a solver that has not been probed.
+    other_stop: Stop = ANY_STOP
+
+
+UNPROBED = Behaviour()

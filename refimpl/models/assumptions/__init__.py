@@ -1,1 +1,0 @@
-"""Tests of the assumptions of a regression, from its residuals."""

@@ -1,1 +1,0 @@
-"""Generalised linear models, whose results are certified rather than rational."""

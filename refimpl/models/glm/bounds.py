@@ -1,0 +1,172 @@
+"""How hard a GLM is: the conditioning of its last least-squares step, and whether it has a maximum."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from refimpl.judge import policy
+from refimpl.judge.error_model import Standard
+from refimpl.judge.interval import Interval
+from refimpl.judge.iterative import IterativeErrorModel, shrunk
+from refimpl.models.glm.centre import Centre
+from refimpl.models.glm.fit import GlmFit, glm_fit
+from refimpl.models.glm.intervals import GAPS, GlmIntervals
+from refimpl.models.glm.scoring import fisher_scoring
+from refimpl.models.lm.bounds import LinearErrorModel
+from refimpl.models.lm.dependence import ColumnsErrorModel
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.errors import InputError
+from refimpl.spec.problem import Array, GlmProblem, LinearProblem
+from refimpl.spec.quantities import GLOSSARY
+
+# Under these, any step of IRLS gives valid means, and there is only one maximum.
+_SAFE = {
+    "binomial": ("logit", "probit", "cloglog"),
+    "poisson": ("log",),
+    "gamma": ("log",),
+    "gaussian": ("identity",),
+}
+
+
+class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
+    problem: GlmProblem
+    exact: GlmFit
+    predictor = "linear_predictor"
+    gaps = GAPS
+
+    def __init__(self, problem: GlmProblem, roundoff: float, blur: float = 0.0) -> None:
+        super().__init__(problem, roundoff, blur)
+        with warnings.catch_warnings(action="ignore"):
+            self.exact = exact = glm_fit(**problem.for_estimates())
+        self.singular, self.solver = bool(exact.aliased.any()), (problem.family, problem.link)
+        self.centre = Centre(exact)
+        data, self.rows, self.approximate = exact.glm, self.centre.rows, self.centre.approximate
+        weights = np.where(data.weights, self.rows.weights, 0.0)
+        working = np.where(
+            data.weights, self.rows.linear_predictor + self.rows.working_residuals, 0.0
+        )
+        self.solvable = bool(
+            exact.exists
+            and np.isfinite(weights + working).all()
+            and (weights > 0).sum() == exact.data.n
+        )
+        if not self.solvable:
+            weights, working = data.weights, data.y
+        self.step = LinearErrorModel(
+            LinearProblem(problem.X, working, weights, self.rows.offset, problem.intercept),
+            roundoff,
+            blur,
+        )
+        self.condition, self.backward_error = self.step.condition, self.step.backward_error
+        self.amplification = max(1, self.condition / max(1, len(exact.kept)))
+        self._models: dict[Standard, GlmIntervals] = {}
+
+    def model(self, standard: Standard) -> GlmIntervals:
+        if standard not in self._models:
+            self._models[standard] = GlmIntervals(self, standard)
+        return self._models[standard]
+
+    @cached_property
+    def clipped(self) -> bool:
+        mean, rows = self.rows.mean, self.exact.data.weighted_rows
+        nearest = (
+            np.minimum(mean.mu, mean.rest) if self.rows.family.range[1] == 1 else np.abs(mean.mu)
+        )
+        limit = 1 / self.in_this_precision(policy.CLIPPED_MEAN)
+        return not (self.exact.is_linear or nearest[rows].min() > limit)
+
+    @cached_property
+    def must_answer(self) -> bool:
+        if not (self.first_order and self.step.must_answer) or self.gap("*", Standard()):
+            return False
+        try:
+            return fisher_scoring(self.exact).converged
+        except (
+            InputError,
+            np.linalg.LinAlgError,
+        ):
+            # R asks for starting values, or warns that it has cut a step short.
+            return False
+
+    @property
+    def degenerate(self) -> bool:
+        return not self.solvable or self.step.degenerate
+
+    @cached_property
+    def ordinary(self) -> bool:
+        safe = self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
+        offset = self.rows.offset  # a solver's starting values may ignore it
+        mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
+        return safe and mild and self.well_conditioned and self.step.ordinary and not self.clipped
+
+    @property
+    def well_conditioned(self) -> bool:
+        return self.solvable and self.step.well_conditioned
+
+    def spread(self, standard: Standard) -> float:
+        return math.sqrt(self.step.geometry.total_squares(self.problem.intercept))
+
+    def rounding(self, standard: Standard) -> float:
+        """Solving each step by the normal equations is imprecise, not wrong."""
+        squared = standard.normwise * self.backward_error * self.condition**2
+        rss_per_row = self.step.geometry.rss / self.exact.data.n
+        return self.step.model(Standard()).residual_error + squared * math.sqrt(rss_per_row)
+
+    @cached_property
+    def usual_stop(self) -> float:
+        """R's floor is in the units of a deviance only where the dispersion is fixed."""
+        floor = policy.R_DEVIANCE_FLOOR * (not self.rows.family.estimates_dispersion)
+        return policy.stop_of_r(self.backward_error) * math.sqrt(self.centre.deviance + floor)
+
+    @cached_property
+    def length(self) -> float:
+        """The distance over which the working weights change by their own size."""
+        rows, weights = self.rows, self.step.geometry.weights
+        # The most that the logarithm of a weight, expected or observed, changes by the predictor.
+        rate = 2 * abs(rows.mean.bend()) + abs(rows.family.variance_slope(rows.mean) * rows.gain)
+        squares = weights @ np.where(weights, rate, 0.0) ** 2
+        # A step is off by half the square of the one before; and the rate may be a third of this.
+        return float(6 * weights.sum() / np.sqrt(squares)) if squares else math.inf
+
+    def lag(self, distance: float, limit: float) -> float:
+        root = math.sqrt(distance * self.length) if self.length < math.inf else 0.0
+        # Under the canonical link scoring is Newton's method, and does not crawl.
+        step = self.usual_stop / (3 if self.problem.link == self.rows.family.default_link else 1)
+        return policy.newton_lag(root, len(self.exact.kept), step, limit)
+
+    def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
+        geometry = self.step.geometry
+        if "coef" in values:
+            theirs = self.design @ np.nan_to_num(values["coef"]) + geometry.offset
+        elif "linear_predictor" in values:
+            theirs = values["linear_predictor"]
+        elif "fitted" in values:
+            theirs = self.rows.link.forward(values["fitted"])
+        else:
+            return None
+        missed = np.where(geometry.weights, theirs - self.rows.linear_predictor, 0.0)
+        return np.asarray(np.sqrt(geometry.weights) * missed)
+
+    def rivals(self, standard: Standard) -> list[Array]:
+        slopes = np.arange(len(self.centre.coef)) >= self.problem.intercept
+        return shrunk(self.centre.coef, self.step.geometry.inverse, 1.0 * slopes)
+
+    def mean(self, linear_predictor: Interval) -> Interval:
+        return Interval.of(self.rows.link.mean(linear_predictor).mu)
+
+    def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
+        if name == "conf_int" and standard.conventions.of("glm_interval") != other.of(
+            "glm_interval"
+        ):
+            return True  # without proving the profile limits only to find them unused
+        return super().differs(name, standard, other)
+
+    def comparable(self, standard: Standard) -> bool:
+        return self.solvable and not self.problem.has_frequencies
+
+    def bound(self, name: str, standard: Standard) -> Interval:
+        shape = GLOSSARY["glm"][name].shape
+        return self.step.where_estimable(self.model(standard).quantity(name), shape)

@@ -1,0 +1,338 @@
+"""Generalised linear models. R: `glm` and `summary.glm`, converged."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from refimpl.display.summary import Text, glm_summary
+from refimpl.display.table import Table
+from refimpl.estimation import inputs
+from refimpl.estimation.fit import Scalar, Values, filled
+from refimpl.estimation.linear_data import ONES
+from refimpl.estimation.prediction import Prediction
+from refimpl.estimation.regression import RegressionFit
+from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.source import Source
+from refimpl.estimation.wald import CONFIDENCE
+from refimpl.exact.arithmetic import Arithmetic, Number, exp
+from refimpl.exact.distributions import t_critical
+from refimpl.exact.gram import Rationals
+from refimpl.exact.rounding import Rounding
+from refimpl.exact.surd import Surd
+from refimpl.models.glm.data import GlmData, Totals, family_and_link, from_counts
+from refimpl.models.glm.existence import optimum
+from refimpl.models.glm.families import GAUSSIAN
+from refimpl.models.glm.formulas import GlmFormulas, GlmRows, ResponsePrediction
+from refimpl.models.glm.likelihood import Likelihood
+from refimpl.models.glm.perfect import perfect_coefficients
+from refimpl.models.lm.fit import LinearFit, from_arrays
+from refimpl.models.lm.formulas import PredictionFormulas
+from refimpl.spec.errors import NoMaximumWarning
+from refimpl.spec.quantities import Shape
+
+_NAN: Number = Surd(math.nan)
+_ZERO: Number = Surd.of(0)
+_RESIDUALS = ("residuals", "working_residuals", "pearson_residuals", "deviance_residuals")
+_OF_THE_NULL = {"null_deviance": "deviance", "df_null": "df_residual", "null_log_lik": "log_lik"}
+
+
+def glm_fit(
+    X: Any,
+    y: Any,
+    family: str = "binomial",
+    link: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    intercept: bool = True,
+    *,
+    tol: float | None = None,
+) -> "GlmFit":
+    """Fit a GLM by maximum likelihood. The coefficients are proved, and correctly rounded.
+
+    A binomial y is 0 or 1, a proportion with its trials as weights, or two columns: successes
+    and failures. If there is no maximum, it warns, and `exists` is False.
+
+    >>> glm_fit([[1], [2], [3], [4]], [1, 3, 2, 9], "poisson").coef.tolist()
+    [-0.6931471805599453, 0.6931471805599453]
+    """
+    chosen, linked = family_and_link(family, link)
+    responses = [inputs.vector("y", column.values) for column in inputs.predictors(y, None, "y")]
+    trials = None
+    if len(responses) != 1:
+        weights = None if weights is None else inputs.vector("weights", weights, len(y))
+        trials, weights = from_counts(chosen, responses, weights)
+    call = f"glm_fit(X, y, family = {chosen.name}, link = {linked.name})"
+    linear, columns, source = from_arrays(call, X, responses[0], weights, offset, intercept, tol)
+    return GlmFit(
+        GlmData(linear, responses[0], trials, chosen, linked), columns, source
+    ).warn_if_no_maximum()
+
+
+class GlmSolution(GlmFormulas):
+    """The certified maximum, or the limit where there is none, in one arithmetic."""
+
+    def __init__(self, fit: "GlmFit", arithmetic: Arithmetic) -> None:
+        self._fit, self._arithmetic = fit, arithmetic
+        self.family, self.n, self.rank = fit.glm.family, fit.data.n, len(fit.kept)
+        self.totals = Totals(fit.glm, arithmetic if fit.is_linear else Arithmetic(arithmetic.bits))
+        self.point: Any = (
+            fit.linear.solution(arithmetic) if fit.is_linear else fit.optimum.maximum.at(arithmetic)
+        )
+
+    @cached_property
+    def coef(self) -> Number:
+        if self._fit.exists:
+            return self.point.coef
+        limit = self._fit.optimum
+        return np.where(limit.diverging, _NAN, limit.origin + limit.basis @ self.point.coef)
+
+    @cached_property
+    def cov_unscaled(self) -> Number:
+        if self._fit.exists:
+            return self.point.cov_unscaled
+        limit = self._fit.optimum
+        undefined = limit.diverging | limit.on_boundary
+        spread = limit.basis @ self.point.cov_unscaled @ limit.basis.T
+        return np.where(undefined | undefined[:, None], _NAN, spread)
+
+    def _sum(self, name: str) -> Number:
+        if self._fit.is_linear:
+            return self.point.rss
+        if self._fit.perfect:
+            return Surd.of(0)
+        return getattr(self.point, name) if self._fit.valid else _NAN
+
+    @property
+    def deviance(self) -> Number:
+        return self._sum("deviance")
+
+    @property
+    def pearson(self) -> Number:
+        return self._sum("pearson")
+
+    @cached_property
+    def statistic(self) -> Number:
+        """With no dispersion, a ball cannot tell an infinite statistic from 0 / 0."""
+        fit = self._fit
+        if fit.is_linear or fit.perfect_coefficients is None:
+            return super().statistic
+        zero = (fit.optimum.basis @ fit.perfect_coefficients == 0).all(axis=1)
+        return np.where(zero, _ZERO, self.coef) / self.se
+
+    def log_lik_at(self, dispersion: Number, scaled_deviance: Number) -> Number:
+        """A density with no dispersion is infinite, which the Gamma's formula gives as inf - inf."""
+        if self.family.saturated and isinstance(dispersion, Surd) and dispersion == 0:
+            return Surd(math.inf)
+        return super().log_lik_at(dispersion, scaled_deviance)
+
+    def profile_intervals(self, level: fmpq) -> Number:
+        """As in R, the cut-off is the normal one even where the dispersion is estimated."""
+        fit, z = self._fit, t_critical(level, math.inf)
+        if fit.is_linear:
+            return np.stack([self.coef + self.se * (sign * z) for sign in (-1, 1)], axis=-1)
+        ends = np.full((self.rank, 2), _NAN)
+        for j in range(self.rank if fit.exists else 0):
+            rise = z * z * self.dispersion
+            ends[j] = [
+                fit.optimum.maximum.profile_end(j, sign, rise, self._arithmetic) for sign in (-1, 1)
+            ]
+        return ends
+
+    @cached_property
+    def conf_int(self) -> Number:
+        return self.profile_intervals(CONFIDENCE)
+
+
+class GlmFit(RegressionFit):
+    """`exists` says whether the likelihood has a maximum, and `diverging` which terms have none."""
+
+    model = "glm"
+    linear_predictor: Values
+    working_residuals: Values
+    pearson_residuals: Values
+    deviance_residuals: Values
+    deviance: Scalar
+    null_deviance: Scalar
+    df_null: Scalar
+    dispersion: Scalar
+    null_log_lik: Scalar
+    sandwich_df = math.inf
+
+    def __init__(self, glm: GlmData, columns: Sequence[int], source: Source) -> None:
+        self.glm, self.linear = glm, LinearFit(glm.linear, columns, source)
+        self.family, self.link = glm.family.name, glm.link.name
+        self.is_linear = glm.family is GAUSSIAN and self.link == "identity"
+        self.iterative = not self.is_linear
+        super().__init__(glm.linear, columns, source, self.linear.kept)
+        data = self.data
+        offset = None if data.offset is None else data.columns.select([data.offset])
+        gram = data.sums.entries[self.kept][:, self.kept]
+        self._likelihood = Likelihood(
+            glm, data.columns.select(self.kept), offset, data.weighted_rows, gram
+        )
+        self.exists, self.diverging = True, []
+        if not self.is_linear:
+            self.optimum = optimum(self._likelihood)
+            self.exists = self.optimum.exists
+            self.diverging = [
+                data.names[j]
+                for j, gone in zip(self.kept, self.optimum.diverging, strict=True)
+                if gone
+            ]
+            self._likelihood = self.optimum.likelihood
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A proof is made of balls, which cannot be pickled; the copy proves it again."""
+        return type(self), (self.glm, self.columns, self.source)
+
+    def warn_if_no_maximum(self) -> Self:
+        if not self.exists:
+            warnings.warn(self.why_no_maximum(), NoMaximumWarning, stacklevel=3)
+        return self
+
+    def why_no_maximum(self) -> str:
+        count = len(self.optimum.pinned)
+        if self.optimum.on_boundary:
+            return f"the maximum lies on the boundary of the valid means, in {count} row{'s' * (count > 1)}"
+        kind = "complete separation" if count == self.data.n else "quasi-separation"
+        cause = kind if self.glm.family.range[1] == 1 else "a cell of zeros"
+        return f"the maximum does not exist ({cause}); these terms diverge: {', '.join(self.diverging)}"
+
+    def _solve(self, arithmetic: Arithmetic) -> GlmSolution:
+        return GlmSolution(self, arithmetic)
+
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> GlmRows:
+        solution = self.solution(arithmetic)
+        return self._likelihood.formulas(solution if self.exists else solution.point, lift, rows)
+
+    def submodel(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.glm, columns, self.source)
+
+    @cached_property
+    def valid(self) -> bool:
+        """With no coefficients, the offset alone may give means that are out of range."""
+        likelihood = self._likelihood
+        if len(likelihood.design) or not len(likelihood.rows):
+            return True
+        with np.errstate(all="ignore"):
+            return math.isfinite(likelihood.surface.at(np.zeros(0)).log_lik)
+
+    @cached_property
+    def perfect_coefficients(self) -> Rationals | None:
+        return perfect_coefficients(self._likelihood, self.optimum.maximum)
+
+    @property
+    def perfect(self) -> bool:
+        if self.is_linear:
+            return self.linear.perfect
+        saturated = len(self._likelihood.rows) == len(self._likelihood.design)
+        return saturated or self.perfect_coefficients is not None
+
+    @cached_property
+    def unit_leverages(self) -> Indices:
+        return self.linear.unit_leverages
+
+    @cached_property
+    def null(self) -> Self:
+        """The model with only the intercept, if there is one, and the offset."""
+        return self.submodel([ONES] * self.intercept)
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if name in _OF_THE_NULL:
+            return self.null.evaluate(_OF_THE_NULL[name], rounding)
+        if name in ("rank", "df_residual", "df_model"):
+            return self.linear.evaluate(name, rounding)
+        return super().evaluate(name, rounding)
+
+    def _per_row(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        data = self.data
+        if name not in ("fitted", "linear_predictor", *_RESIDUALS):
+            return self._influence(name, shape, rounding)
+        values = filled((data.n_rows,), rounding)
+        rows = np.arange(data.n_rows) if self.exists else self._likelihood.rows
+        exact = np.arange(0) if self.exists else self.optimum.pinned
+        if name in ("pearson_residuals", "deviance_residuals"):
+            exact = np.setdiff1d(np.arange(data.n_rows), self._likelihood.rows)
+        if name in _RESIDUALS:
+            known = self._likelihood.rows if self.perfect else self.unit_leverages
+            exact = np.union1d(exact, known)
+            values[exact] = filled((), rounding, 0.0)[()]
+        else:
+            limits = self.glm.edges if name == "linear_predictor" else self.glm.at_one * 1.0
+            values[exact] = [rounding.of(limit) for limit in limits[exact].tolist()]
+        rows = np.setdiff1d(rows, exact, assume_unique=True)
+        if self.valid:
+            values[rows] = self.rows.each(attrgetter(name), rows, rounding)
+        return values
+
+    def _influence(self, name: str, shape: Shape, rounding: Rounding) -> NDArray[Any]:
+        if not (self.exists and self.valid) or (name == "cooks_distance" and not self.kept):
+            return filled((self.data.n_rows,), rounding)
+        values = super()._per_row(name, shape, rounding)
+        # Residuals of zero are 0 / 0 only if they also set the dispersion.
+        if name != "hat" and self.perfect and not self.glm.family.estimates_dispersion:
+            rows = np.setdiff1d(self.data.weighted_rows, self.unit_leverages)
+            values[rows] = filled((), rounding, 0.0)[()]
+        return values
+
+    def total(
+        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
+    ) -> Number:
+        if self.exists and self.valid:
+            return super().total(formula, arithmetic, by_leverage)
+        return self.linear.rows.total(formula, np.arange(0), arithmetic) + _NAN
+
+    def _intervals(self, level: float, method: str) -> Callable[[GlmSolution], Number]:
+        exact = inputs.level(level)
+        if inputs.choose("method", method, ("profile", "wald")) == "wald":
+            return lambda fit: fit.intervals(fit.coef, fit.se, exact)
+        return lambda fit: fit.profile_intervals(exact)
+
+    def confint(self, level: float = 0.95, method: str = "profile") -> NDArray[np.float64]:
+        """By the "profile" likelihood, or "wald" with the distribution of the summary's tests."""
+        return self.settle(self._intervals(level, method), Shape.INTERVALS)
+
+    def ratios(self, level: float = 0.95, method: str = "profile") -> Table:
+        """exp(coef) with its interval: odds ratios under the logit link, rate ratios under the log."""
+        intervals = self._intervals(level, method)
+        low, high = self.settle(lambda fit: exp(intervals(fit)), Shape.INTERVALS).T
+        estimate = self.settle(lambda fit: exp(fit.coef), Shape.TERMS)
+        return Table({"term": self.names, "estimate": estimate, "conf.low": low, "conf.high": high})
+
+    def predict(
+        self, data: Any = None, type: str = "link", *, se: bool = False, offset: Any = None
+    ) -> Any:
+        """On the scale of the "link" or the "response". With `se`, a table: fit, se.fit."""
+        on_response = inputs.choose("type", type, ("link", "response")) == "response"
+
+        def formulas(solution: GlmSolution, design: Number, shift: Number, _: Number) -> Any:
+            linear = PredictionFormulas(solution, design, shift)
+            return ResponsePrediction(self.glm.link, linear) if on_response else linear
+
+        prediction = Prediction(self, data, offset, formulas)
+        fit = prediction.evaluate("predicted")
+        return Table({"fit": fit, "se.fit": prediction.evaluate("se_predicted")}) if se else fit
+
+    def summary(self) -> Text:
+        return glm_summary(self)
+
+    def glance(self) -> Table:
+        """One row for the whole model. R: `broom::glance`."""
+        return self._glanced({
+            "null.deviance": "null_deviance", "df.null": "df_null", "logLik": "log_lik",
+            "AIC": "aic", "BIC": "bic", "deviance": "deviance",
+        })  # fmt: skip
+
+    def augment(self) -> Table:
+        """The data, with a row's fit and influence beside it. R: `broom::augment`."""
+        return self._augmented({
+            ".fitted": "linear_predictor", ".resid": "deviance_residuals", ".hat": "hat",
+            ".cooksd": "cooks_distance", ".std.resid": "rstandard",
+        })  # fmt: skip

@@ -1,0 +1,213 @@
+"""The definitions of a GLM's statistics, in no particular arithmetic."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+from refimpl.estimation.sandwich import SandwichRows
+from refimpl.exact.arithmetic import Number, exp, log, signed_root, sqrt, square
+from refimpl.exact.surd import Surd
+from refimpl.models.glm.families import GAUSSIAN, Family
+from refimpl.models.glm.links import Link, Mean
+from refimpl.models.lm.formulas import PredictionFormulas, RegressionFormulas
+
+
+class GlmFormulas(RegressionFormulas):
+    family: Family
+    deviance: Number
+    pearson: Number  # the sum of the squared Pearson residuals
+    totals: Any
+
+    @cached_property
+    def dispersion(self) -> Number:
+        return self.pearson / self.df_residual if self.family.estimates_dispersion else 1
+
+    @property
+    def variance(self) -> Number:
+        return self.dispersion
+
+    @property
+    def test_df(self) -> float:
+        return self.df_residual if self.family.estimates_dispersion else math.inf
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + self.family.estimates_dispersion
+
+    def log_lik_at(self, dispersion: Number, scaled_deviance: Number) -> Number:
+        if self.family.saturated is None:
+            return self.deviance * Surd(math.nan)
+        return (2 * self.family.saturated(self.totals, dispersion) - scaled_deviance) / 2
+
+    @property
+    def _deviance_divisor(self) -> Number:
+        return self.n if self.family is GAUSSIAN else self.totals.total_weight
+
+    def likelihood_dispersion(self, deviance: Number) -> Number:
+        """As in R, the mean deviance."""
+        return deviance / self._deviance_divisor if self.family.estimates_dispersion else 1
+
+    @cached_property
+    def log_lik(self) -> Number:
+        scaled = self._deviance_divisor if self.family.estimates_dispersion else self.deviance
+        return self.log_lik_at(self.likelihood_dispersion(self.deviance), scaled)
+
+    def criterion(self, k: Number) -> Number:
+        """R: `extractAIC(fit, k = k)`."""
+        return self.aic + (k - 2) * self.rank
+
+    def corrected_for_clusters(self, count: int, sandwich: Number) -> Number:
+        return sandwich * count / (count - 1)
+
+
+class GlmRows(SandwichRows):
+    """Statistics with a value per row. `weights` are the working weights."""
+
+    def __init__(
+        self,
+        model: Any,
+        family: Family,
+        link: Link,
+        design: Number,
+        y: Number,
+        offset: Number,
+        prior: Number,
+        ends: tuple[Any, Any] = (0, 0),
+    ) -> None:
+        """`ends` holds 1 where y is exactly 0, and 1 where it is exactly 1."""
+        self.model, self.family, self.link = model, family, link
+        self.design, self.y, self.offset, self.prior = design, y, offset, prior
+        self.ends = ends
+
+    @property
+    def peak(self) -> Number:
+        return self.family.peak(self.y, *self.ends)
+
+    @cached_property
+    def linear_predictor(self) -> Number:
+        return self.design @ self.model.coef + self.offset
+
+    @cached_property
+    def mean(self) -> Mean:
+        return self.link.mean(self.linear_predictor)
+
+    @property
+    def fitted(self) -> Number:
+        return self.mean.mu
+
+    @cached_property
+    def residuals(self) -> Number:
+        return self.family.error(self.y, self.mean)
+
+    @cached_property
+    def variance(self) -> Number:
+        return self.family.variance(self.mean)
+
+    @cached_property
+    def gain(self) -> Number:
+        """The derivative of the canonical parameter by the linear predictor."""
+        if self.link.name == self.family.default_link:
+            return self.family.canonical_gain
+        return self.mean.slope / self.variance
+
+    @cached_property
+    def scores(self) -> Number:
+        return self.residuals * (self.prior * self.gain)
+
+    @cached_property
+    def weights(self) -> Number:
+        # The zeros keep a row's shape where the weight is the same number for all.
+        return self.mean.slope * (self.prior * self.gain) + 0 * self.y
+
+    @cached_property
+    def observed_weights(self) -> Number:
+        """Minus the second derivative of a row's log-likelihood; `weights` is its expectation."""
+        if self.link.name == self.family.default_link:
+            return self.weights
+        twist = self.mean.bend() - self.family.variance_slope(self.mean) * self.gain
+        return self.weights - self.scores * twist
+
+    def information(self, weights: Number) -> Number:
+        return self.design.T @ (self.design * weights[:, None])
+
+    @cached_property
+    def deviances(self) -> Number:
+        return (self.peak - self.family.kernel(self.y, self.mean)) * (2 * self.prior)
+
+    @property
+    def working_residuals(self) -> Number:
+        return self.residuals / self.mean.slope
+
+    @cached_property
+    def pearson_residuals(self) -> Number:
+        return self.residuals * sqrt(self.prior / self.variance)
+
+    @cached_property
+    def pearson_squares(self) -> Number:
+        return square(self.residuals) * self.prior / self.variance
+
+    @property
+    def deviance_residuals(self) -> Number:
+        return signed_root(self.deviances, self.residuals)
+
+    @property
+    def rstandard(self) -> Number:
+        return self.deviance_residuals / sqrt((1 - self.hat) * self.model.dispersion)
+
+    @property
+    def cooks_distance(self) -> Number:
+        scale = self.model.dispersion * self.model.rank
+        return self.pearson_squares * self.hat / ((1 - self.hat) ** 2 * scale)
+
+
+class CloglogRows(GlmRows):
+    """The same statistics, with 1 - mu = exp(-hazard) cancelled from each ratio by hand.
+
+    The hazard is exp(eta), so no precision gives 1 - mu one digit once eta is in the thousands.
+    """
+
+    @cached_property
+    def _hazard(self) -> Number:
+        return exp(self.linear_predictor)
+
+    @cached_property
+    def _residuals_over_rest(self) -> Number:
+        # Where y is 1 the fraction counts for nothing, and its divisor is kept from zero.
+        return self.y - (1 - self.y) * self.mean.mu / (self.mean.rest + self.ends[1])
+
+    @cached_property
+    def gain(self) -> Number:
+        return self._hazard / self.mean.mu
+
+    @cached_property
+    def deviances(self) -> Number:
+        kernel = self.y * log(self.mean.mu) - (1 - self.y) * self._hazard
+        return (self.peak - kernel) * (2 * self.prior)
+
+    @property
+    def working_residuals(self) -> Number:
+        return self._residuals_over_rest / self._hazard
+
+    @cached_property
+    def pearson_squares(self) -> Number:
+        return self.residuals * self._residuals_over_rest * self.prior / self.mean.mu
+
+    @cached_property
+    def pearson_residuals(self) -> Number:
+        return signed_root(self.pearson_squares, self._residuals_over_rest)
+
+
+class ResponsePrediction:
+    """Predictions carried from the scale of the link to that of the response."""
+
+    def __init__(self, link: Link, linear: PredictionFormulas) -> None:
+        self._link, self._linear = link, linear
+
+    @property
+    def predicted(self) -> Number:
+        return self._link.mean(self._linear.predicted).mu
+
+    @property
+    def se_predicted(self) -> Number:
+        slope = self._link.mean(self._linear.predicted).slope
+        return signed_root(self._linear.variance * square(slope), self._linear.variance)

@@ -1,0 +1,252 @@
+"""The linear model, exactly. R: `lm` and `summary.lm`."""
+
+import math
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
+from operator import attrgetter
+from typing import Any, Self
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from refimpl.display.summary import Text, linear_summary
+from refimpl.display.table import Table
+from refimpl.estimation import inputs
+from refimpl.estimation.coeftest import Coeftest
+from refimpl.estimation.fit import Scalar, Values
+from refimpl.estimation.linear_data import ONES, LinearData
+from refimpl.estimation.prediction import Prediction
+from refimpl.estimation.regression import RegressionFit
+from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.source import Source
+from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
+from refimpl.exact.surd import Surd
+from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
+from refimpl.spec.quantities import GLOSSARY
+
+_INTERVALS = {"confidence": "predicted_conf_int", "prediction": "prediction_int"}
+
+
+def lm_fit(
+    X: Any,
+    y: Any,
+    weights: Any = None,
+    offset: Any = None,
+    intercept: bool = True,
+    *,
+    tol: float | None = None,
+    cluster: Any = None,
+    new_X: Any = None,
+) -> "LinearFit":
+    """Fit y on the columns of X by weighted least squares. X has no column of ones.
+
+    Doubles are taken as the binary numbers they are; integers, fractions and decimals exactly too.
+    A column is aliased if it depends on earlier ones exactly, or to within the rounding of the
+    inputs; `tol=1e-7` gives R's rule instead. `cluster` and `new_X` add the glossary's
+    cluster-robust quantities and predictions.
+
+    >>> fit = lm_fit([[1], [2], [4]], [1, 3, 2])
+    >>> fit.coef.tolist()
+    [1.5, 0.21428571428571427]
+    >>> fit.exact("r_squared")
+    Fraction(3, 28)
+    >>> fit.digits("sigma", 30)
+    Decimal('1.33630620956212192342276740440')
+    """
+    data, columns, source = from_arrays("lm_fit(X, y)", X, y, weights, offset, intercept, tol)
+    fit = LinearFit(data, columns, source)
+    if cluster is not None:
+        fit.clustered = fit.robust(cluster=cluster)
+    if new_X is not None:
+        fit.prediction = Prediction(fit, new_X, None, PredictionFormulas)
+    return fit
+
+
+def from_arrays(
+    call: str, X: Any, y: Any, weights: Any, offset: Any, intercept: bool, tol: float | None
+) -> tuple[LinearData, range, Source]:
+    intercept = inputs.flag("intercept", intercept)
+    y = inputs.vector("y", y)
+    predictors = inputs.predictors(X, len(y))
+    weights = None if weights is None else inputs.vector("weights", weights, len(y))
+    offset = None if offset is None else inputs.vector("offset", offset, len(y))
+    data = LinearData(predictors, y, weights, offset, tol)
+    source = Source(call, data.names[1:], len(y), intercept)
+    return data, range(0 if intercept else 1, len(data.names)), source
+
+
+class Solution(LinearFormulas):
+    """The normal equations, solved in one arithmetic."""
+
+    def __init__(self, data: LinearData, kept: list[int], arithmetic: Arithmetic) -> None:
+        self._data, self._kept, self._arithmetic = data, kept, arithmetic
+        self.n, self.rank, self.intercept = data.n, len(kept), ONES in kept
+        sums, response = data.sums, data.response
+        if arithmetic == COARSE and (enclosed := sums.enclosed(kept)):
+            self.unscaled_variances, self.coef, self.rss = enclosed.balls()
+            self.tss = enclosed.variation(kept.index(ONES) if self.intercept else None)
+            return
+        squares = sums.entries[response, response]
+        self.tss = Surd(sums.centred(response, response, ONES) if self.intercept else squares)
+        if not arithmetic.rational:
+            products = arithmetic.array(sums.entries[kept, response])
+            self.coef = self.cov_unscaled @ products
+            self.rss = arb(squares) - self.coef @ products
+        # An RSS that may be zero is found exactly at once, or each infinite t would need an exact inverse.
+        if arithmetic.rational or not self.rss > 0:
+            coef, rss = sums.regress(response, kept)
+            self.rss = Surd(rss)
+            if arithmetic.rational:
+                self.coef = arithmetic.array(np.array(coef, dtype=object))
+
+    @cached_property
+    def cov_unscaled(self) -> Number:
+        return self._data.sums.inverse(self._kept, self._arithmetic)
+
+    @cached_property
+    def unscaled_variances(self) -> Number:
+        return self.cov_unscaled.diagonal()
+
+    @property
+    def variances(self) -> Number:
+        return self.unscaled_variances * self.variance
+
+    @cached_property
+    def log_two_pi(self) -> Number:
+        return (2 * arb.pi()).log()
+
+    @cached_property
+    def log_weights(self) -> Number:
+        return self._data.log_weights(self._arithmetic)
+
+    @cached_property
+    def variations(self) -> Number:
+        sums, defined = self._data.sums, self.intercept
+        return np.array(
+            [
+                Surd(sums.centred(j, j, ONES) if defined and j != ONES else math.nan)
+                for j in self._kept
+            ]
+        )
+
+
+class LinearFit(RegressionFit):
+    model = "lm"
+    rss: Scalar
+    sigma: Scalar
+    r_squared: Scalar
+    adj_r_squared: Scalar
+    f_statistic: Scalar
+    f_p_value: Scalar
+    rstudent: Values
+    loo_sigma: Values
+    dffits: Values
+    dfbeta: Values
+    dfbetas: Values
+    press: Scalar
+    cov_unscaled: Values
+    vif: Values
+    extract_aic: Scalar
+    se_cluster: Values
+    vcov_cluster: Values
+    predicted: Values
+    se_predicted: Values
+    predicted_conf_int: Values
+    prediction_int: Values
+    clustered: Coeftest | None = None
+    prediction: Prediction | None = None
+
+    def _solve(self, arithmetic: Arithmetic) -> Solution:
+        return Solution(self.data, self.kept, arithmetic)
+
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
+        return RowFormulas(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
+
+    def submodel(self, columns: Sequence[int]) -> Self:
+        return type(self)(self.data, columns, self.source)
+
+    @property
+    def sandwich_df(self) -> float:
+        return self.data.n - len(self.kept)
+
+    @cached_property
+    def perfect(self) -> bool:
+        with precision(COARSE.bits):
+            rss = self.solution(COARSE).rss
+        return isinstance(rss, Surd) and rss == 0
+
+    @cached_property
+    def unit_leverages(self) -> Indices:
+        if self.df_residual == 0:
+            return self.data.weighted_rows
+        suspects = np.flatnonzero(self.hat == 1)
+        return (
+            suspects[self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1]
+            if len(suspects)
+            else suspects
+        )
+
+    def quantities(self) -> list[str]:
+        return list(_quantities(self.clustered is not None, self.prediction is not None))
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        needs = GLOSSARY["lm"][name].needs
+        if needs == "cluster" and self.clustered:
+            return self.clustered.evaluate(name.removesuffix("_cluster"), rounding)
+        if needs == "new_X" and self.prediction:
+            return self.prediction.evaluate(name, rounding)
+        if name == "press":
+            return rounding.settle(partial(self.total, attrgetter(name), by_leverage=True))
+        return super().evaluate(name, rounding)
+
+    def summary(self) -> Text:
+        weights = self.data.weights
+        return linear_summary(self, None if weights is None else weights.to_doubles(0))
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        se: bool = False,
+        interval: str | None = None,
+        level: float = 0.95,
+        offset: Any = None,
+    ) -> Any:
+        """Predictions for new data, or for the fit's own rows. Aliased columns are left out.
+
+        With `se`, or an `interval` ("confidence" or "prediction"), a table: fit, lwr, upr, se.fit.
+        """
+        prediction = Prediction(
+            self, data, offset, partial(PredictionFormulas, level=inputs.level(level))
+        )
+        columns = {"fit": prediction.evaluate("predicted")}
+        if interval:
+            name = _INTERVALS[inputs.choose("interval", interval, _INTERVALS)]
+            columns["lwr"], columns["upr"] = prediction.evaluate(name).T
+        if se:
+            columns["se.fit"] = prediction.evaluate("se_predicted")
+        return Table(columns) if se or interval else columns["fit"]
+
+    def glance(self) -> Table:
+        """One row for the whole model. R: `broom::glance`."""
+        model_df = len(self.kept) - self.intercept
+        return self._glanced({
+            "r.squared": "r_squared", "adj.r.squared": "adj_r_squared", "sigma": "sigma",
+            "statistic": "f_statistic", "p.value": "f_p_value", "df": model_df or math.nan,
+            "logLik": "log_lik", "AIC": "aic", "BIC": "bic", "deviance": "rss",
+        })  # fmt: skip
+
+    def augment(self) -> Table:
+        """The data, with a row's fit and influence beside it. R: `broom::augment`."""
+        return self._augmented({
+            ".fitted": "fitted", ".resid": "residuals", ".hat": "hat", ".sigma": "loo_sigma",
+            ".cooksd": "cooks_distance", ".std.resid": "rstandard",
+        })  # fmt: skip
+
+
+@cache
+def _quantities(clustered: bool, predicts: bool) -> tuple[str, ...]:
+    given = {None: True, "cluster": clustered, "new_X": predicts}
+    return tuple(name for name, quantity in GLOSSARY["lm"].items() if given[quantity.needs])

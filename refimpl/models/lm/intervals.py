@@ -1,0 +1,374 @@
+"""The error that a stable method may make in each quantity of a linear model.
+
+Bounds for the coefficients, the inverse, the residuals and the leverages come from perturbation
+theory. The reference's own formulas then carry them to everything else. See docs/tolerances.md.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from scipy import special
+
+from refimpl.estimation.linear_data import ONES
+from refimpl.exact.arithmetic import sqrt
+from refimpl.exact.rounding import TO_DOUBLE
+from refimpl.exact.surd import Surd
+from refimpl.judge.error_model import Standard
+from refimpl.judge.interval import Interval
+from refimpl.judge.policy import Gap
+from refimpl.models.lm.fit import LinearFit
+from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
+from refimpl.spec.problem import Array, LinearProblem, with_intercept
+from refimpl.spec.quantities import GLOSSARY
+
+_LEFT_OUT = "rstandard rstudent cooks_distance loo_sigma df[fb]* press"
+_TESTS = "vcov se statistic p_value conf_int"
+
+# Of both `lm` and `glm`, whose bounded models count rows alike.
+COUNTING_GAPS = (
+    Gap(
+        "weights are frequencies",
+        "one copy of a row may be left out, or all",
+        lambda bounds, standard: bounds.model(standard).frequencies,
+        f"hat {_LEFT_OUT} *_cluster",
+    ),
+    Gap(
+        "weights are frequencies by convention",
+        "the library may count its rows, or their sum",
+        lambda bounds, standard: (
+            bounds.model(standard).frequencies and standard.conventions.of("weights") == "frequency"
+        ),
+        "bic",
+    ),
+    Gap(
+        "frequencies are not whole",
+        "the corrections for leverage and for n - p presume whole copies of rows",
+        lambda bounds, standard: bounds.model(standard).fractional,
+        "*_hc[123]",
+    ),
+    Gap(
+        "rows of weight zero count towards n",
+        "libraries count them in some terms of these formulas and not in others",
+        lambda bounds, standard: bounds.model(standard).zeros_counted,
+        f"{_LEFT_OUT} *_cluster",
+    ),
+)
+GAPS = (
+    *COUNTING_GAPS,
+    Gap(
+        "frequencies are not whole, and the standard errors are HC1 to HC3",
+        "as for those sandwiches",
+        lambda bounds, standard: (
+            bounds.model(standard).fractional
+            and standard.conventions.of("standard_errors") not in ("classical", "hc0")
+        ),
+        _TESTS,
+    ),
+    Gap(
+        "rows of weight zero count towards n",
+        "such a row has a log density of minus infinity",
+        lambda bounds, standard: bounds.model(standard).zeros_counted,
+        "log_lik *aic bic",
+    ),
+    Gap(
+        "frequencies sum to no more than the rank",
+        "no degrees of freedom are left",
+        lambda bounds, standard: (
+            bounds.model(standard).frequencies and bounds.model(standard).df_residual <= 0
+        ),
+        f"{_TESTS} df_model sigma se_classical adj_r_squared f_* log_lik *aic bic cov_unscaled vif",
+    ),
+    Gap(
+        "the standard errors are a sandwich",
+        "the library may use either covariance here",
+        lambda bounds, standard: bounds.model(standard).robust,
+        "f_* se_predicted predict*_int",
+    ),
+    Gap(
+        "R squared is centred, and the columns span no constant",
+        "the null model is not nested in the fit",
+        lambda bounds, standard: bounds.model(standard).centred != bounds.model(standard).intercept,
+        "f_* adj_r_squared df_model",
+    ),
+    Gap(
+        "no residual degrees of freedom are left",
+        "there is no variance to estimate",
+        lambda bounds, standard: bounds.model(standard).df_residual <= 0,
+        "se_predicted predict*_int",
+    ),
+    Gap(
+        "columns are aliased",
+        "least-squares solutions differ away from the data",
+        lambda bounds, _: bounds.singular,
+        "vif *predict*",
+    ),
+)
+
+
+def critical_interval(level: fmpq, df: float, relative_error: float) -> Interval:
+    value = special.stdtrit(df, (1 + int(level.p) / int(level.q)) / 2)
+    return Interval(value, relative_error * value)
+
+
+def _root_of(variance: Interval) -> Interval:
+    """For a variance formed by subtraction: where it may round below zero, NaN is a fair answer."""
+    return Interval.of(sqrt(variance)).widened(
+        np.where(variance.value < variance.radius, np.inf, 0.0)
+    )
+
+
+class Geometry:
+    """The exact solution in doubles, on the columns that are not aliased, and its norms."""
+
+    def __init__(self, problem: LinearProblem, exact: LinearFit) -> None:
+        self.problem, self.exact = problem, exact
+        n, kept = problem.n_rows, ~exact.aliased
+        self.y = problem.y.astype(np.float64)
+        self.weights = np.ones(n) if problem.weights is None else problem.weights.astype(np.float64)
+        self.offset = np.zeros(n) if problem.offset is None else problem.offset.astype(np.float64)
+        design = problem.design.astype(np.float64)
+        self.design, self.coef, self.rss = design[:, kept], exact.coef[kept], exact.rss
+        self.inverse = TO_DOUBLE.settle(lambda arithmetic: exact.solution(arithmetic).cov_unscaled)
+        self.all_norms = np.sqrt(self.weights @ design**2)
+        self.norms = self.all_norms[kept]
+        self.response_norm = math.sqrt(self.weights @ (np.abs(self.y) + np.abs(self.offset)) ** 2)
+        self.spread = np.sqrt(self.inverse.diagonal())
+        self.inflation = self.norms * self.spread
+        self.normwise_condition = float(
+            np.linalg.norm(self.all_norms) * np.linalg.norm(self.spread)
+        )
+
+    @property
+    def hat(self) -> Array:
+        return np.asarray(self.exact.hat)
+
+    def total_squares(self, centred: bool) -> float:
+        sums, response = self.exact.data.sums, self.exact.data.response
+        total = (
+            sums.centred(response, response, ONES) if centred else sums.entries[response, response]
+        )
+        return TO_DOUBLE.of_exact(Surd(total))
+
+    @cached_property
+    def spans_constant(self) -> bool:
+        return self.problem.intercept or ONES not in self.exact.data.aliasing.kept(
+            [*self.exact.kept, ONES]
+        )
+
+    @cached_property
+    def has_constant_column(self) -> bool:
+        design = self.problem.design
+        return bool(((design == design[0]).all(axis=0) & (design[0] != 0)).any())
+
+
+class LinearIntervals(LinearFormulas):
+    """The formulas on values with allowed errors, under a target's conventions."""
+
+    def __init__(
+        self, geometry: Geometry, standard: Standard, e: float, special_error: float
+    ) -> None:
+        self.geometry, self.normwise, self.conventions = (
+            geometry,
+            standard.normwise,
+            standard.conventions,
+        )
+        self.e, self._special_error = e, special_error
+        g = geometry
+        self.frequencies = g.problem.has_frequencies or (
+            g.problem.weights is not None and self.conventions.of("weights") == "frequency"
+        )
+        self.fractional = self.frequencies and bool((g.weights % 1).any())
+        self.zeros_counted = (
+            self.conventions.of("zero_weights") == "counted" and not g.weights.all()
+        )
+        counted = len(g.y) if self.zeros_counted else g.exact.data.n
+        self.n = g.weights.sum() if self.frequencies else counted
+        self.rank = len(g.coef)
+        centring = self.conventions.of("r_squared_without_intercept")
+        self.intercept = g.problem.intercept or (centring != "uncentred" and g.spans_constant)
+        if centring == "centred_if_constant_column":
+            self.intercept = g.has_constant_column
+        self.centred = self.intercept or centring == "centred"
+        self.robust = self.conventions.of("standard_errors") != "classical"
+
+        # Normwise, every column may be perturbed as much as the largest, and errors mix freely.
+        norms = np.full(self.rank, np.linalg.norm(g.all_norms)) if self.normwise else g.norms
+        spread = np.full(self.rank, g.spread.max(initial=0)) if self.normwise else g.spread
+        self.condition = float(norms @ g.spread)
+        self.coupling = spread * self.condition if self.normwise else np.abs(g.inverse) @ norms
+        self.spread, rho = spread, math.sqrt(g.rss)
+        self.scale = g.response_norm + float(norms @ np.abs(g.coef))
+        # Multiplying by an explicit pseudo-inverse keeps the coefficients' digits, not the residuals'.
+        exposed = g.response_norm if self.normwise else rho
+        self.residual_error = e * (self.scale + self.condition * exposed)
+        self.coef = Interval(g.coef, e * (spread * self.scale + rho * self.coupling))
+        self.rss = Interval(g.rss, 2 * e * self.scale * rho + self.residual_error**2)
+        self.log_two_pi = math.log(2 * math.pi)
+
+    def quantity(self, name: str) -> Interval:
+        if name in ("rank", "df_residual"):
+            return Interval(getattr(self, name), self.frequencies * self.e * self.n)
+        if name.startswith(("se_", "vcov_")) and name not in ("se_predicted", "se_classical"):
+            form, _, kind = name.partition("_")
+            covariance = self._clustered() if kind == "cluster" else self._sandwich(int(kind[-1]))
+            return covariance if form == "vcov" else _root_of(covariance.diagonal())
+        if name in ("fitted", "residuals"):
+            return Interval.of(getattr(self.rows, name))
+        if name == "press":
+            return Interval.of(self.rows.press)
+        if "n" in GLOSSARY["lm"][name].shape.axes:  # R leaves out the rows of weight zero
+            interval: Interval = getattr(self.rows, name)
+            return interval.T.widened(np.where(self.geometry.weights, 0, np.inf)).T
+        if GLOSSARY["lm"][name].needs == "new_X":
+            return self._predicted(name)
+        return Interval.of(getattr(self, name))
+
+    @cached_property
+    def rows(self) -> "LinearRowIntervals":
+        return LinearRowIntervals(self)
+
+    @cached_property
+    def cov_unscaled(self) -> Interval:
+        one_side = self.e * np.outer(self.spread, self.coupling)
+        return Interval(self.geometry.inverse, one_side + one_side.T)
+
+    @cached_property
+    def tss(self) -> Interval:
+        total = self.geometry.total_squares(self.centred)
+        error = self.e * self.geometry.response_norm
+        return Interval(total, 2 * math.sqrt(total) * error + error**2)
+
+    @cached_property
+    def log_weights(self) -> Interval:
+        weights = self.geometry.weights
+        logs = np.log(weights[weights > 0]) * (not self.frequencies)
+        return Interval(logs.sum(), self.e * np.abs(logs).sum())
+
+    @cached_property
+    def explained(self) -> Interval:
+        """It may as well be summed from the fitted values."""
+        difference: Interval = super().explained
+        return difference.widened(2 * np.sqrt(np.abs(difference.value)) * self.residual_error)
+
+    @cached_property
+    def f_statistic(self) -> Interval:
+        """Going through 1 - R squared is imprecise, not wrong."""
+        if not self.normwise:
+            return Interval.of(super().f_statistic)
+        return Interval.of(
+            self.r_squared / self.df_model / ((1 - self.r_squared) / self.df_residual)
+        )
+
+    @property
+    def parameters(self) -> int:
+        return self.rank + (self.conventions.of("aic_parameters") == "p+1")
+
+    @cached_property
+    def log_lik(self) -> Interval:
+        divisors = {"n": self.n, "n-p": self.df_residual, "n-1": self.n - 1}
+        return Interval.of(self.log_lik_at(divisors[self.conventions.of("likelihood_variance")]))
+
+    @property
+    def test_df(self) -> float:
+        return (
+            math.inf if self.conventions.of("test_distribution") == "normal" else self.df_residual
+        )
+
+    def critical_value(self, level: fmpq) -> Interval:
+        return critical_interval(level, self.test_df, self._special_error)
+
+    @cached_property
+    def vcov(self) -> Interval:
+        if not self.robust:
+            return Interval.of(super().vcov)
+        return self._sandwich(int(self.conventions.of("standard_errors")[-1]))
+
+    @property
+    def variances(self) -> Interval:
+        return self.vcov.diagonal()
+
+    @cached_property
+    def variations(self) -> Interval:
+        g = self.geometry
+        totals = TO_DOUBLE.settle(lambda arithmetic: g.exact.solution(arithmetic).variations)
+        return Interval(totals, 2 * self.e * np.sqrt(totals) * g.norms)
+
+    @cached_property
+    def vif(self) -> Interval:
+        """Going through 1 - R squared of the column on the others is imprecise, not wrong."""
+        interval: Interval = super().vif
+        return interval.widened(self.normwise * self.e * self.condition * interval.value**2)
+
+    def _sandwich(self, kind: int) -> Interval:
+        return Interval.of(self.corrected(kind, self.rows.sandwich(kind)))
+
+    def _clustered(self) -> Interval:
+        g, rows = self.geometry, self.rows
+        cluster = np.asarray(g.problem.cluster)
+        members = np.unique(cluster[g.weights > 0])[:, None] == cluster
+        totals = members * 1.0 @ (rows.sensitivity * rows.scores[:, None])
+        unsigned = members @ (rows.unsigned * np.abs(rows.scores.value)[:, None])
+        sandwich = (totals.T @ totals).widened(self.e * unsigned.T @ unsigned)
+        return Interval.of(self.corrected_for_clusters(len(members), sandwich))
+
+    def _predicted(self, name: str) -> Interval:
+        exact, problem = self.geometry.exact, self.geometry.problem
+        design = with_intercept(np.asarray(problem.new_X, np.float64), problem.intercept)
+        return Interval.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
+
+
+class LinearRowIntervals(RowFormulas):
+    model: LinearIntervals
+
+    def __init__(self, model: LinearIntervals) -> None:
+        g = model.geometry
+        super().__init__(model, g.design, g.y, g.offset, g.weights)
+        self._root = np.sqrt(g.weights)
+
+    @cached_property
+    def fitted(self) -> Interval:
+        model = self.model
+        # A row of weight zero is a prediction, and only the coefficients' errors bound it.
+        predicted = np.abs(self.design) @ model.coef.radius
+        predicted += np.inf if model.geometry.exact.aliased.any() else 0
+        radius = np.where(self._root, model.residual_error / self._root, predicted)
+        rounding = model.e * (np.abs(self.y) + np.abs(self.offset))
+        return Interval(self.design @ model.coef.value + self.offset, radius + rounding)
+
+    @cached_property
+    def sensitivity(self) -> Interval:
+        model = self.model
+        per_row = np.where(self._root, 1 / self._root, 0.0)
+        radius = model.e * np.outer(per_row, model.coupling + model.spread * model.condition)
+        return Interval(self.design @ model.geometry.inverse, radius)
+
+    @cached_property
+    def hat(self) -> Interval:
+        model = self.model
+        radius = model.e * max(model.condition, 1)
+        if model.normwise:  # as a quadratic form in the explicit inverse
+            radius += model.e * self.weights * (np.abs(self.design) @ model.geometry.spread) ** 2
+        return Interval(model.geometry.hat, radius)
+
+    @cached_property
+    def loo_sigma(self) -> Interval:
+        return _root_of(self.variance_without)
+
+    def meat(self, kind: int) -> Any:
+        if not self.model.frequencies:
+            return super().meat(kind)
+        share = self.hat / np.where(self.weights, self.weights, 1.0)
+        squares = self.residuals**2 * self.weights
+        return squares if kind < 2 else squares / (1 - share) ** (kind - 1)
+
+    @cached_property
+    def unsigned(self) -> Array:
+        """Multiplying out bread, meat and bread cancels heavily, and is what R itself does."""
+        return np.asarray(np.abs(self.design) @ np.abs(self.model.geometry.inverse))
+
+    def sandwich(self, kind: int) -> Interval:
+        rounding = self.unsigned.T @ (self.unsigned * np.abs(self.meat(kind).value)[:, None])
+        return Interval.of(super().sandwich(kind)).widened(self.model.e * rounding)

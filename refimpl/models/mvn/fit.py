@@ -1,0 +1,89 @@
+"""The multivariate normal density. R: `mvtnorm::dmvnorm`."""
+
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq, fmpq_mat
+from numpy.typing import NDArray
+
+from refimpl.estimation import inputs
+from refimpl.estimation.fit import ExactFit, Values
+from refimpl.estimation.rowwise import Indices, Lift, RowWise
+from refimpl.exact.arithmetic import Arithmetic, Number, exp, log
+from refimpl.exact.caching import cached_method
+from refimpl.exact.columns import Columns
+from refimpl.exact.rounding import Rounding
+from refimpl.spec.errors import InputError
+
+
+def dmvnorm(y: Any, mean: Any, sigma: Any, log: bool = False) -> NDArray[np.float64]:
+    """The density at each row of y, or at one point. `sigma` is the covariance matrix.
+
+    >>> dmvnorm([1, 2], [0, 0], [[2, 1], [1, 2]], log=True).tolist()
+    [-3.3871832107434003]
+    """
+    density = Density(y, mean, sigma)
+    return np.array(density.log_density if log else density.density)
+
+
+class Density(ExactFit):
+    model = "mvn"
+    log_density: Values
+    density: Values
+
+    def __init__(self, y: Any, mean: Any, sigma: Any) -> None:
+        self._mean = _rationals("mean", mean)[:, 0]
+        size = len(self._mean)
+        self._sigma = _rationals("sigma", sigma)
+        points = inputs.predictors(y, None)
+        if len(points) == 1 < size == len(points[0].values):
+            points = inputs.predictors(points[0].values[None], None)
+        if self._sigma.shape != (size, size) or len(points) != size:
+            raise InputError(
+                f"mean has {size} values, so y needs {size} columns and sigma {size} x {size}"
+            )
+        if (self._sigma != self._sigma.T).any():
+            raise InputError("sigma is not symmetric")
+        minors = [fmpq_mat(self._sigma[:k, :k].tolist()).det() for k in range(1, size + 1)]
+        if min(minors) <= 0:
+            raise InputError("sigma is not positive definite")
+        self._determinant: fmpq = minors[-1]
+        self._points = Columns.copy_of(
+            [("y", inputs.vector("y", point.values)) for point in points]
+        )
+        self._rows = RowWise(self._formulas, size)
+
+    @cached_method()
+    def inverse(self, arithmetic: Arithmetic) -> Number:
+        return arithmetic.inverse(self._sigma)
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        return self._rows.each(attrgetter(name), np.arange(self._points.n_rows), rounding)
+
+    def _formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> "_Formulas":
+        constant = len(self._mean) * (2 * arb.pi()).log() + log(self._determinant)
+        deviations = lift(self._points.take(rows)) - arithmetic.array(self._mean)
+        return _Formulas(deviations, self.inverse(arithmetic), constant)
+
+
+class _Formulas:
+    def __init__(self, deviations: Number, inverse: Number, constant: Number) -> None:
+        self._deviations, self._inverse, self._constant = deviations, inverse, constant
+
+    @cached_property
+    def log_density(self) -> Number:
+        distances = ((self._deviations @ self._inverse) * self._deviations).sum(axis=1)
+        return -(distances + self._constant) / 2
+
+    @property
+    def density(self) -> Number:
+        return exp(self.log_density)
+
+
+def _rationals(label: str, values: Any) -> NDArray[Any]:
+    columns = Columns.copy_of(
+        [(label, inputs.vector(label, c.values)) for c in inputs.predictors(values, None)]
+    )
+    return columns.rationals()

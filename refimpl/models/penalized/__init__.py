@@ -1,1 +1,0 @@
-"""Ridge, lasso and elastic net with normal errors."""

@@ -1,0 +1,194 @@
+"""How hard an M-estimate is, how far short of it a solver may stop, and whether it found another."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from scipy import special
+
+from refimpl.judge import policy
+from refimpl.judge.error_model import Standard
+from refimpl.judge.interval import Interval
+from refimpl.judge.iterative import IterativeErrorModel
+from refimpl.models.lm.bounds import LinearErrorModel
+from refimpl.models.lm.intervals import LinearIntervals
+from refimpl.models.rlm.fit import RlmFit
+from refimpl.models.rlm.intervals import RlmIntervals
+from refimpl.models.rlm.psi import Psi
+from refimpl.models.rlm.search import MAD_CONSTANT, Search
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.errors import InputError, NotCertified
+from refimpl.spec.problem import Array, LinearProblem, RlmProblem
+
+MAD_CONSTANTS = {"0.6745": float(MAD_CONSTANT), "quartile": float(special.ndtri(0.75))}
+# The share of the scale within which a fit has converged.
+_CONVERGED = 1e-6
+# R's `maxit` and `acc`.
+_R_STEPS, _R_ACCURACY = 20, 1e-4
+
+GAPS = (
+    policy.Gap(
+        "columns are nearly dependent",
+        "sound libraries differ on the rank",
+        lambda bounds, _: bounds.step.borderline,
+    ),
+    policy.Gap(
+        "the answer is another solution of the equations, or does not say which it is",
+        "each is right",
+        lambda _, standard: standard.distance == math.inf,
+    ),
+)
+
+
+def mad_constant(conventions: Conventions) -> float:
+    return MAD_CONSTANTS[conventions.of("rlm_mad_constant")]
+
+
+class RlmErrorModel(IterativeErrorModel):
+    problem: RlmProblem
+    exact: RlmFit
+    gaps = GAPS
+
+    def __init__(self, problem: RlmProblem, roundoff: float) -> None:
+        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+        self.step = LinearErrorModel(
+            LinearProblem(problem.X, problem.y, problem.weights, None, problem.intercept), roundoff
+        )
+        self.singular, self.condition = self.step.singular, self.step.condition
+        self.psi, self.solver = Psi(problem.psi), problem.psi
+        self._models: dict[Standard, RlmIntervals] = {}
+        try:
+            self.exact = RlmFit(self.step.exact, problem.psi)
+        except (InputError, NotCertified):
+            self.solvable = False
+            return
+        search = self.exact.search
+        self._searches = {mad_constant(Conventions()): search}
+        basis, slopes = search.reweighting.basis, self.psi.slope(search.residuals / search.scale)
+        curvature = np.linalg.eigvalsh(basis.T * slopes @ basis)[0]
+        self.solvable = bool(curvature > policy.FLAT)
+        # An iteration that contracts slowly magnifies the error of each step.
+        self.amplification = (1 + search.n_steps / 4) / max(curvature, policy.FLAT)
+
+    def _search(self, constant: float) -> Search:
+        if constant not in self._searches:
+            try:
+                self._searches[constant] = Search(self.exact.whitened, self.psi, constant)
+            except InputError as error:
+                raise NotCertified(str(error)) from None
+        return self._searches[constant]
+
+    def _least_squares(self, standard: Standard) -> LinearIntervals:
+        return self.step.model(Standard(standard.conventions, standard.normwise))
+
+    def model(self, standard: Standard) -> RlmIntervals:
+        if standard not in self._models:
+            constant = mad_constant(standard.conventions)
+            search = self._search(constant)
+            self._models[standard] = RlmIntervals(
+                self._least_squares(standard),
+                self.psi,
+                constant,
+                search.coef.astype(np.float64),
+                search.residuals,
+                max(self.usual_stop, standard.distance),
+                max(self.usual_stop, standard.lag),
+                self.amplification,
+            )
+        return self._models[standard]
+
+    @cached_property
+    def first_order(self) -> bool:
+        if not super().first_order:
+            return False
+        scale = self.model(Standard()).scale
+        return bool(scale.radius < policy.FIRST_ORDER * scale.value)
+
+    @cached_property
+    def must_answer(self) -> bool:
+        """R warns unless its own rule stops it in time."""
+        if not (self.first_order and self.step.must_answer and self.step.geometry.weights.all()):
+            return False
+        search = self.exact.search
+        steps = islice(search.reweighting.steps(search.start), _R_STEPS)
+        return any(np.linalg.norm(move) <= _R_ACCURACY * np.linalg.norm(r) for move, r, _ in steps)
+
+    @property
+    def degenerate(self) -> bool:
+        return not self.solvable or self.step.degenerate
+
+    @property
+    def ordinary(self) -> bool:
+        return self.must_answer and self.step.ordinary
+
+    @property
+    def well_conditioned(self) -> bool:
+        return self.solvable and self.step.well_conditioned
+
+    def spread(self, standard: Standard) -> float:
+        return float(np.linalg.norm(self.exact.search.residuals))
+
+    def rounding(self, standard: Standard) -> float:
+        return self.amplification * self._least_squares(standard).residual_error
+
+    @property
+    def usual_stop(self) -> float:
+        return _CONVERGED * self.exact.search.scale
+
+    def lag(self, distance: float, limit: float) -> float:
+        return policy.linear_lag(distance, max(limit, 2 * _R_ACCURACY * self.spread(Standard())))
+
+    def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
+        geometry = self.step.geometry
+        if "coef" in values:
+            residuals = geometry.y - geometry.design @ values["coef"]
+        elif "fitted" in values:
+            residuals = geometry.y - values["fitted"]
+        elif "residuals" in values:
+            residuals = values["residuals"]
+        else:
+            return None
+        search = self._search(mad_constant(standard.conventions))
+        return np.asarray(residuals * np.sqrt(geometry.weights) - search.residuals)
+
+    def rivals(self, standard: Standard) -> list[Array]:
+        """Another tuning constant acts as another constant in the MAD does."""
+        constant = mad_constant(standard.conventions)
+        coef, retuned = (self._search(c).coef.astype(float) for c in (constant, 1.001 * constant))
+        intercept = np.arange(len(coef)) < self.problem.intercept
+        return [coef, retuned, coef * intercept, coef * ~intercept]
+
+    def adapted(
+        self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop
+    ) -> Standard:
+        if self.solvable and values and self._is_another(standard, values, stop):
+            return standard._replace(distance=math.inf)
+        return super().adapted(standard, values, stop)
+
+    def _is_another(
+        self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop
+    ) -> bool:
+        # R counts a row of weight zero as a residual of zero, which no library need copy.
+        weights, moved = self.step.geometry.weights, self.displacement(values, standard)
+        without = np.count_nonzero(weights) - len(self.problem.names)
+        if moved is None or (not weights.all() and values.get("df_residual", without) == without):
+            return True
+        distance = np.linalg.norm(moved)
+        if not self.usual_stop + self.rounding(standard) < distance < np.inf:
+            return False
+        # Only the part in the span of the columns can be a solution's.
+        search = self._search(mad_constant(standard.conventions))
+        basis, theirs = search.reweighting.basis, search.residuals + moved
+        start = search.residuals + basis @ (moved @ basis)
+        path = [residuals for _, residuals, _ in search.reweighting.steps(start)] or [start]
+        first, last = (np.linalg.norm(theirs - residuals) for residuals in (path[0], path[-1]))
+        limit = self.limit(standard._replace(normwise=True), stop) + self.rounding(standard)
+        return bool(first < policy.FLAT * distance or last < min(limit, distance / 2))
+
+    def comparable(self, standard: Standard) -> bool:
+        return self.solvable and standard.distance < np.inf
+
+    def bound(self, name: str, standard: Standard) -> Interval:
+        return Interval.of(getattr(self.model(standard), name))

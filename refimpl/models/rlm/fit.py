@@ -1,0 +1,149 @@
+"""Robust regression by M-estimation, with the MAD as its scale. R: `MASS::rlm`."""
+
+from copy import copy
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from refimpl.display.summary import Text
+from refimpl.display.table import Table
+from refimpl.estimation.design_fit import DesignFit
+from refimpl.estimation.fit import Scalar, Values
+from refimpl.estimation.prediction import Prediction
+from refimpl.estimation.rowwise import Indices, Lift, uses_double_doubles
+from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
+from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
+from refimpl.exact.threads import serial_blas
+from refimpl.models.lm.fit import LinearFit, lm_fit
+from refimpl.models.lm.formulas import RowFormulas
+from refimpl.models.rlm.display import brief_robust_fit, robust_summary
+from refimpl.models.rlm.formulas import RlmFormulas
+from refimpl.models.rlm.proof import Equations
+from refimpl.models.rlm.psi import Psi
+from refimpl.models.rlm.search import MAD_CONSTANT, Search, Whitened
+from refimpl.spec.errors import InputError, NotCertified
+
+
+def rlm_fit(
+    X: Any,
+    y: Any,
+    psi: str = "huber",
+    weights: Any = None,
+    intercept: bool = True,
+    *,
+    tuning: Any = None,
+) -> "RlmFit":
+    """M-estimation with psi "huber", "bisquare" or "hampel". X has no column of ones.
+
+    Weights are inverse variances. `tuning` is R's k, c or (a, b, c).
+
+    >>> rlm_fit([1, 2, 3, 4, 5, 6, 7], [1, 3, 2, 40, 4, 7, 6], "bisquare").robust_weights[3].item()
+    0.0
+    """
+    linear = lm_fit(X, y, weights, intercept=intercept)
+    return RlmFit(linear, psi, tuning).certified()
+
+
+class Solution(RlmFormulas):
+    """Balls around the solution; indeterminate ones if the proof fails at this precision."""
+
+    def __init__(self, fit: "RlmFit", arithmetic: Arithmetic) -> None:
+        whitened, search, self.psi, self.n = fit.whitened, fit.search, fit.psi, fit.data.n_rows
+        of_rows = None if uses_double_doubles(arithmetic, self.n) else arithmetic
+        with serial_blas():
+            response = whitened.residuals(search.coef, of_rows)
+            equations = Equations(whitened.basis(of_rows), response, fit.psi)
+            enclosure = equations.enclose(arb(search.scale))
+            self.proved = enclosure is not None
+            point, self.scale = enclosure or (search.coef * arb.nan(), arb.nan())
+            u = equations.residuals(point) / self.scale
+        self.coef = search.coef + whitened.to_coef @ point
+        self.cov_unscaled = fit.data.sums.inverse(fit.kept, arithmetic)
+        self.psi_values, self.psi_slopes = fit.psi.value(u), fit.psi.slope(u)
+
+
+class _Rows(RowFormulas):
+    model: Any
+
+    @property
+    def robust_weights(self) -> Number:
+        return self.model.psi.weight(self.residuals * sqrt(self.weights) / self.model.scale)
+
+
+class RlmFit(DesignFit):
+    """The solution that reweighting reaches from the least-squares fit `linear`."""
+
+    model = "rlm"
+    iterative = True
+    df_residual: Scalar
+    scale: Scalar
+    robust_weights: Values
+    vcov: Values
+    se: Values
+    statistic: Values
+
+    def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
+        self._arguments, self.psi = (linear, psi, tuning), Psi(psi, tuning)
+        super().__init__(linear.data, linear.kept, copy(linear.source))
+        options = f", psi = {psi}" * (psi != "huber") + f", tuning = {tuning}" * (
+            tuning is not None
+        )
+        self.source.call = f"r{linear.source.call.removesuffix(')')}{options})"
+        if linear.aliased.any():
+            aliased = ", ".join(np.array(linear.names)[linear.aliased])
+            raise InputError(f"rlm needs independent columns, but these are aliased: {aliased}")
+        if not self.kept:
+            raise InputError("the model has no coefficients; there is nothing to fit")
+        self.whitened = Whitened(linear)
+        self.search = Search(self.whitened, self.psi, float(MAD_CONSTANT))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Balls cannot be pickled, so a copy repeats the search."""
+        return type(self), self._arguments
+
+    def certified(self) -> Self:
+        for arithmetic in TO_DOUBLE.ladder[:3]:
+            with precision(arithmetic.bits), np.errstate(all="ignore"):
+                if self.solution(arithmetic).proved:
+                    return self
+        raise NotCertified(
+            "no isolated solution could be proved; the rows that psi does not cap or reject "
+            "may be too few to determine every coefficient"
+        )
+
+    def _solve(self, arithmetic: Arithmetic) -> Solution:
+        return Solution(self, Arithmetic(arithmetic.bits))
+
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> _Rows:
+        return _Rows(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
+
+    def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
+        if rounding is UNROUNDED and name != "df_residual":
+            raise InputError(f"{name} is enclosed, not held as a fraction; use digits({name!r}, n)")
+        return super().evaluate(name, rounding)
+
+    def __repr__(self) -> str:
+        return brief_robust_fit(self)
+
+    def summary(self) -> Text:
+        weights = self.data.weights
+        roots = 1 if weights is None else np.sqrt(weights.to_doubles(0))
+        return robust_summary(self, self.residuals * roots)
+
+    def predict(self, data: Any = None) -> NDArray[np.float64]:
+        """Predictions for new data, or for the fit's own rows."""
+        if data is None:
+            return np.array(self.fitted)
+
+        def formulas(solution: Solution, design: Number, offset: Number, _: Number) -> Any:
+            return SimpleNamespace(predicted=design @ solution.coef + offset)
+
+        return Prediction(self, data, None, formulas).evaluate("predicted")
+
+    def tidy(self) -> Table:
+        """A row for each coefficient. R: `broom::tidy`."""
+        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
+        return Table(columns | {"statistic": self.statistic})

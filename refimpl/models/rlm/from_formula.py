@@ -1,0 +1,30 @@
+"""Robust regression from a formula and a data frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from refimpl.data.formula.fitting import lm
+from refimpl.models.lm.multiple import require_one_response
+from refimpl.models.lm.streamed import StreamedFit, not_held
+from refimpl.models.rlm.fit import RlmFit
+
+
+def rlm(
+    formula: str,
+    data: Any,
+    psi: str = "huber",
+    weights: Any = None,
+    subset: Any = None,
+    *,
+    tuning: Any = None,
+    contrasts: Mapping[str, str] | None = None,
+) -> RlmFit:
+    """R's `MASS::rlm`, fully converged, with psi "huber", "bisquare" or "hampel".
+
+    Weights are inverse variances. `tuning` is R's k, c or (a, b, c).
+    """
+    linear = lm(formula, data, weights, subset=subset, contrasts=contrasts)
+    require_one_response("rlm", linear)
+    if isinstance(linear, StreamedFit):
+        raise not_held("rlm")
+    return RlmFit(linear, psi, tuning).certified()

@@ -1,0 +1,53 @@
+"""linearmodels' `IV2SLS` with its defaults and no instruments, which is its least squares."""
+
+from typing import Any
+
+import linearmodels
+import numpy as np
+from linearmodels.iv import IV2SLS
+
+from refimpl.spec.problem import Array, with_intercept
+from refimpl.targets.builtin import can_cluster, require_columns
+
+version = linearmodels.__version__
+
+
+def lm(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    intercept: bool = True,
+    cluster: Array | None = None,
+    new_X: Array | None = None,
+) -> dict[str, Any]:
+    require_columns(X, intercept)
+    model = IV2SLS(y, with_intercept(X, intercept), None, None, weights=weights)
+    result = model.fit()
+    values = _covariance(result) | {
+        "coef": result.params,
+        "df_residual": result.df_resid,
+        "fitted": np.ravel(result.fitted_values),
+        "residuals": result.resids,
+        "statistic": result.tstats,
+        "p_value": result.pvalues,
+        "conf_int": result.conf_int(),
+        "r_squared": result.rsquared,
+        "adj_r_squared": result.rsquared_adj,
+    }
+    # Weights are documented to be rescaled to a mean of 1, and the sum of squares with them.
+    if weights is None:
+        values["rss"] = result.resid_ss
+    if new_X is not None:
+        no_endog = np.empty((len(new_X), 0))  # None raises before 7.1
+        values["predicted"] = np.ravel(result.predict(with_intercept(new_X, intercept), no_endog))
+    # `debiased` divides by the residual degrees of freedom.
+    if result.df_resid > 0:
+        values |= _covariance(model.fit(debiased=True), "_hc1")
+    if can_cluster(cluster, result.df_resid):
+        clustered = model.fit(cov_type="clustered", debiased=True, clusters=cluster)
+        values |= _covariance(clustered, "_cluster")
+    return values
+
+
+def _covariance(result: Any, suffix: str = "") -> dict[str, Any]:
+    return {f"se{suffix}": result.std_errors, f"vcov{suffix}": result.cov}

@@ -1,0 +1,20 @@
+"""NumPy's `linalg.lstsq`, `corrcoef` and `cov` with their defaults."""
+
+from typing import Any
+
+import numpy as np
+
+from refimpl.spec.problem import Array, with_intercept
+
+version = np.__version__
+
+
+def lm(X: Array, y: Array, intercept: bool = True) -> dict[str, Any]:
+    design = with_intercept(X, intercept)
+    coef, rss, rank, _ = np.linalg.lstsq(design, y, rcond=None)
+    # The sum of squares is documented to be empty for a singular or square design.
+    return {"coef": coef, "rank": rank, "rss": rss[0] if len(rss) else None}
+
+
+def cor(x: Array, y: Array) -> dict[str, Any]:
+    return {"r": np.corrcoef(x, y)[0, 1], "cov": np.cov(x, y)[0, 1]}

@@ -1,0 +1,133 @@
+"""pyfixest's `feols`, `feglm` and `fepois` with their defaults, and no fixed effects.
+
+The attributes read here that start with an underscore are in its classes' documentation.
+"""
+
+import inspect
+from importlib import metadata
+from typing import Any
+
+import pandas as pd
+import pyfixest
+
+from refimpl.spec.problem import Array
+from refimpl.targets.builtin import is_before, offered, require_binary, require_columns
+
+version = metadata.version("pyfixest")
+
+_GLMS = {
+    ("binomial", "logit"): ("feglm", {"family": "logit"}),
+    ("binomial", "probit"): ("feglm", {"family": "probit"}),
+    ("gaussian", "identity"): ("feglm", {"family": "gaussian"}),
+    ("poisson", "log"): ("fepois", {}),
+}
+
+
+def lm(
+    X: Array,
+    y: Array,
+    weights: Array | None = None,
+    intercept: bool = True,
+    cluster: Array | None = None,
+    new_X: Array | None = None,
+    weight_type: str = "precision",
+) -> dict[str, Any]:
+    fit, terms = _fit("feols", _weighting(weight_type), X, y, intercept, cluster, weights=weights)
+    values = _coefficient_table(fit, terms) | {
+        "fitted": fit.predict(),
+        "residuals": fit.resid(),
+        "r_squared": fit._r2,
+        # Early releases hold NaN as a placeholder.
+        "adj_r_squared": None
+        if is_before(version, 0, 30) and pd.isna(fit._adj_r2)
+        else fit._adj_r2,
+    }
+    if new_X is not None:
+        values["predicted"] = fit.predict(_frame(new_X))
+    values |= _covariance(fit.vcov("HC1"), terms, "_hc1")
+    for kind in (2, 3):
+        # `ssc` is documented to scale every covariance, and HC2 and HC3 have no such factor.
+        vcov = _covariance(fit.vcov(f"HC{kind}"), terms)["vcov"].to_numpy() / fit._ssc
+        values |= {f"vcov_hc{kind}": vcov, f"se_hc{kind}": vcov.diagonal() ** 0.5}
+    # The clusters must match the rows that it kept, and it drops those with a NaN.
+    if cluster is not None and len(cluster) == len(fit.resid()):
+        fit.vcov({"CRV1": "cluster"})
+        values |= _covariance(fit, terms, "_cluster")
+    return values
+
+
+def glm(
+    X: Array,
+    y: Array,
+    family: str,
+    link: str,
+    weights: Array | None = None,
+    offset: Array | None = None,
+    intercept: bool = True,
+    weight_type: str = "precision",
+) -> dict[str, Any]:
+    estimator, settings = offered(_GLMS, (family, link))
+    settings = settings | _weighting(weight_type)
+    if family == "binomial":
+        require_binary(y)
+    fit, terms = _fit(estimator, settings, X, y, intercept, None, weights=weights, offset=offset)
+    values = _coefficient_table(fit, terms) | {
+        "linear_predictor": fit.predict(type="link"),
+        "fitted": fit.predict(type="response"),
+        "deviance": fit.deviance,
+    }
+    if family == "poisson" and _takes(fit.resid, "type"):
+        values |= {"residuals": fit.resid("response"), "working_residuals": fit.resid("working")}
+    return values | _covariance(fit.vcov("HC1"), terms, "_hc1")
+
+
+def _weighting(weight_type: str) -> dict[str, str]:
+    return {"weights_type": "fweights"} if weight_type == "frequency" else {}
+
+
+def _takes(function: Any, *names: str) -> bool:
+    return inspect.signature(function).parameters.keys() >= set(names)
+
+
+def _frame(X: Array) -> Any:
+    return pd.DataFrame(X, columns=[f"x{j + 1}" for j in range(X.shape[1])])
+
+
+def _fit(
+    function: str,
+    settings: dict[str, str],
+    X: Array,
+    y: Array,
+    intercept: bool,
+    cluster: Array | None,
+    **optional: Array | None,
+) -> tuple[Any, list[str]]:
+    """The fit and the names of all its terms, dropped or not."""
+    require_columns(X, intercept)
+    frame = _frame(X)
+    columns = {name: column for name, column in optional.items() if column is not None}
+    # Estimators and their arguments have been added from release to release.
+    estimator = getattr(pyfixest, function, None)
+    if estimator is None or not _takes(estimator, *columns, *settings):
+        raise NotImplementedError(f"this release has no {function} with these arguments")
+    formula = "y ~ " + " + ".join(frame.columns if X.shape[1] else ["1"]) + " - 1" * (not intercept)
+    data = frame.assign(y=y, cluster=0 if cluster is None else cluster, **columns)
+    fit = estimator(formula, data, **settings, **{name: name for name in columns})
+    return fit, ["Intercept"] * intercept + list(frame.columns)
+
+
+def _coefficient_table(fit: Any, terms: list[str]) -> dict[str, Any]:
+    table = fit.tidy().reindex(terms)
+    return _covariance(fit, terms) | {
+        "coef": table["Estimate"],
+        "rank": fit._k,
+        "statistic": table["t value"],
+        "p_value": table["Pr(>|t|)"],
+        "conf_int": table[["2.5%", "97.5%"]],
+    }
+
+
+def _covariance(fit: Any, terms: list[str], suffix: str = "") -> dict[str, Any]:
+    se = fit.se()
+    vcov = pd.DataFrame(fit._vcov, se.index, se.index).reindex(index=terms, columns=terms)
+    return {f"se{suffix}": se.reindex(terms), f"vcov{suffix}": vcov}

@@ -1,0 +1,115 @@
+"""A target in any language: one JSON object a line, as docs/protocol.md describes."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.problem import PROBLEMS, Problem
+from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.spec.wire import encode, parse
+from refimpl.targets.child import Broken, Child
+from refimpl.targets.remote import RemoteTarget, Timeouts
+from refimpl.targets.target import Answer, Layout, row_major
+
+HELLO = {"id": 0, "model": "hello", "protocol": 1}
+# Every answer is kept for the whole run, so what it says is bounded.
+_MESSAGE_LENGTH = 4000
+_WARNINGS = 100
+
+
+class CommandTarget(RemoteTarget):
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        timeouts: Timeouts | None = None,
+        name: str | None = None,
+    ) -> None:
+        try:
+            self.words = shlex.split(command) if isinstance(command, str) else list(command)
+        except ValueError as error:
+            raise UsageError(f"cannot read the command {command!r}: {error}") from None
+        if not self.words:
+            raise UsageError("the command is empty")
+        self._sent = 0
+        self.last_exchange = "", ""
+        super().__init__(name or shlex.join(self.words), self.words, timeouts or Timeouts())
+        self.arguments = [name] if name else ["--cmd", self.name]
+
+    def request(self, problem: Problem, id: int) -> dict[str, Any]:
+        wanted = {*problem.required(), *self.models[problem.model]}
+        return {
+            "id": id,
+            "model": problem.model,
+            "args": {k: encode(v) for k, v in vars(problem).items() if k in wanted},
+        }
+
+    def _call(self, child: Child, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
+        sent = json.dumps(request)
+        try:
+            line = child.exchange(sent.encode(), timeout).decode(errors="replace")
+            self.last_exchange = sent, line
+            try:
+                reply = parse(line)
+            except ValueError:
+                reply = None
+            if not isinstance(reply, dict):
+                raise Broken(f"answered with something other than a JSON object:\n{_brief(line)}")
+            if reply.get("id") != request["id"]:
+                raise Broken(f"answered with the wrong id:\n{_brief(line)}")
+        except Broken as error:
+            raise Broken(f"{error}\nThe request: {_brief(sent)}") from None
+        return reply
+
+    def _greet(self, child: Child) -> tuple[Mapping[str, frozenset[str]], Mapping[str, Any]]:
+        hello = self._call(child, HELLO, self._timeouts.hello)
+        models = hello.get("models")
+        if not (
+            isinstance(models, dict)
+            and models
+            and all(isinstance(v, list) for v in models.values())
+        ):
+            raise UsageError(
+                f'{self.name}: its hello needs "models", such as {{"lm": ["weights"]}}'
+            )
+        for model, options in models.items():
+            if model not in PROBLEMS:
+                raise UsageError(f"{self.name}: {unknown('model', model, PROBLEMS)}")
+            for option in options:
+                if option not in [*PROBLEMS[model].optional(), *PROBLEMS[model].required()]:
+                    raise UsageError(
+                        f"{self.name}: {unknown(f'{model} parameter', option, PROBLEMS[model].optional())}"
+                    )
+        version = " ".join(str(hello[key]) for key in ("name", "version") if hello.get(key))
+        return {model: frozenset(options) for model, options in models.items()}, hello | {
+            "version": version
+        }
+
+    def _converse(self, child: Child, problem: Problem, layout: Layout) -> Answer:
+        if layout is not row_major:  # JSON has no memory layout
+            return Answer(unsupported=True)
+        self._sent += 1
+        reply = self._call(child, self.request(problem, self._sent), self._timeouts.call)
+        if reply.get("unsupported") is not None:
+            return Answer(unsupported=True)
+        if reply.get("error") is not None:
+            return Answer(error=_brief(str(reply["error"]), _MESSAGE_LENGTH))
+        if not isinstance(reply.get("values"), dict):
+            sent, line = map(_brief, self.last_exchange)
+            raise Broken(
+                f'answered without "values", "unsupported" or "error":\n{line}\nThe request: {sent}'
+            )
+        # Where one number is due, null is NA. In place of an array it is no output at all.
+        scalars = {k for k, q in GLOSSARY[problem.model].items() if q.shape is Shape.SCALAR}
+        given = {k: "NaN" if v is None and k in scalars else v for k, v in reply["values"].items()}
+        values, misshapen = self._read(problem, given)
+        said = reply.get("warnings") or []
+        warnings = dict.fromkeys(map(str, said if isinstance(said, list) else [said]))
+        kept = (_brief(warning, _MESSAGE_LENGTH) for warning in islice(warnings, _WARNINGS))
+        return Answer(values, tuple(kept), misshapen=misshapen)
+
+
+def _brief(text: str, length: int = 400) -> str:
+    return text if len(text) <= length else f"{text[:length]} ..."

@@ -1,0 +1,87 @@
+"""A Python target in a process of its own, so that a hang or a segfault is only a finding."""
+
+import base64
+import faulthandler
+import os
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from refimpl.spec.errors import UsageError
+from refimpl.spec.problem import Problem
+from refimpl.targets.child import Broken, Child, Program
+from refimpl.targets.loading import load_target
+from refimpl.targets.remote import RemoteTarget, Timeouts
+from refimpl.targets.target import Answer, Layout, Target
+
+# Importing a library can take far longer than starting a program.
+_IMPORT_SECONDS = 120.0
+
+
+class IsolatedTarget(RemoteTarget):
+    def __init__(self, source: str | Target, model: str | None, timeouts: Timeouts) -> None:
+        """A name is loaded by a fresh interpreter. A live object can only be reached by a fork."""
+        self._source = (source, model, sys.path) if isinstance(source, str) else None
+        program: Program = [sys.executable, "-P", "-m", __name__]
+        if not isinstance(source, str):
+            program = partial(serve, lambda _: source)
+        name = source if isinstance(source, str) else source.name
+        super().__init__(
+            name, program, replace(timeouts, hello=max(timeouts.hello, _IMPORT_SECONDS))
+        )
+
+    def _call(self, child: Child, message: Any, timeout: float) -> Any:
+        line = child.exchange(base64.b64encode(pickle.dumps(message)), timeout)
+        try:
+            reply = pickle.loads(base64.b64decode(line, validate=True))
+        except Exception:
+            raise Broken("wrote over the channel to refimpl") from None
+        if isinstance(reply, UsageError):
+            raise reply
+        return reply
+
+    def _greet(self, child: Child) -> tuple[Mapping[str, frozenset[str]], Mapping[str, Any]]:
+        models, traits, self.callers = self._call(child, self._source, self._timeouts.hello)
+        return models, traits
+
+    def _converse(self, child: Child, problem: Problem, layout: Layout) -> Answer:
+        answer: Answer = self._call(child, (problem, layout), self._timeouts.call)
+        return answer
+
+
+def serve(load: Callable[[Any], Target]) -> None:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # What the target prints or reads, from Python or from C, must not touch the channel.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    faulthandler.enable(2, all_threads=False)
+    target = None
+    for line in requests:
+        message = pickle.loads(base64.b64decode(line))
+        reply: Any
+        try:
+            if target is None:
+                target = load(message)
+                # The problems are small; and after a fork, a pool's threads are gone.
+                threadpool_limits(1)
+                reply = target.models, target.traits(), target.callers
+            else:
+                reply = target.ask(*message)
+        except UsageError as error:
+            reply = error
+        replies.write(base64.b64encode(pickle.dumps(reply)) + b"\n")
+        replies.flush()
+
+
+def _load_by_name(message: tuple[str, str | None, list[str]]) -> Target:
+    name, model, sys.path[:] = message
+    return load_target(name, model)
+
+
+if __name__ == "__main__":
+    serve(_load_by_name)

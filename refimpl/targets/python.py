@@ -1,0 +1,121 @@
+"""A target made of Python functions named after the models."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from refimpl.exact.threads import serial_blas
+from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.problem import PROBLEMS, Array, Problem
+from refimpl.targets.target import Answer, Layout, Target
+
+Function = Callable[..., Any]
+
+# These say nothing about the data.
+_HOUSEKEEPING = (
+    DeprecationWarning,
+    PendingDeprecationWarning,
+    FutureWarning,
+    ImportWarning,
+    ResourceWarning,
+)
+
+
+class PythonTarget(Target):
+    def __init__(
+        self, name: str, functions: Mapping[str, Function], traits: Mapping[str, Any]
+    ) -> None:
+        self._functions = functions
+        self._previous: tuple[Mapping[str, Array], Mapping[str, Any]] = {}, {}
+        self._parameters = {
+            model: _optional_parameters(name, model, f) for model, f in functions.items()
+        }
+        super().__init__(
+            name, {model: frozenset(p) for model, p in self._parameters.items()}, traits
+        )
+
+    def overridden_defaults(self, model: str) -> dict[str, Any]:
+        """The contract's defaults that it is given in place of its own, or for lack of any."""
+        defaults = PROBLEMS[model].optional()
+        return {
+            name: defaults[name]
+            for name, parameter in self._parameters[model].items()
+            if _is_always_passed(parameter) and repr(parameter.default) != repr(defaults[name])
+        }
+
+    def _ask(self, problem: Problem, layout: Layout) -> Answer:
+        given = vars(problem.map_arrays(layout))
+        options = {
+            name: given[name]
+            for name, parameter in self._parameters[problem.model].items()
+            if name in problem.options() or _is_always_passed(parameter)
+        }
+        with (
+            warnings.catch_warnings(record=True) as caught,
+            np.errstate(all="warn", under="ignore"),
+            serial_blas(),  # or its last bits would depend on which process asks, and when
+        ):
+            warnings.simplefilter("always")
+            try:
+                returned = self._functions[problem.model](
+                    *(given[k] for k in problem.required()), **options
+                )
+            except NotImplementedError:
+                return Answer(unsupported=True)
+            except (Exception, SystemExit) as error:
+                return Answer(
+                    error=f"{type(error).__name__}: {error}", fatal=isinstance(error, SystemExit)
+                )
+        values, misshapen = self._read(problem, returned)
+        said = (
+            f"{w.category.__name__}: {w.message}"
+            for w in caught
+            if not issubclass(w.category, _HOUSEKEEPING)
+        )
+        overwritten, self._previous = _changed(*self._previous), (values, dict(returned))
+        return Answer(
+            values,
+            tuple(dict.fromkeys(said)),
+            misshapen=misshapen,
+            changed_inputs=_changed(problem.arrays(), given),
+            changed_results=overwritten,
+        )
+
+
+def _is_always_passed(parameter: inspect.Parameter) -> bool:
+    # "two.sided" has several spellings, so a function with its own default is left to use it.
+    return parameter.name != "alternative" or parameter.default is parameter.empty
+
+
+def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(
+        name
+        for name, copy in copies.items()
+        if isinstance(originals[name], np.ndarray)
+        and originals[name].size == copy.size
+        and originals[name].astype(copy.dtype).tobytes() != copy.tobytes()
+    )
+
+
+def _optional_parameters(
+    target: str, model: str, function: Function
+) -> dict[str, inspect.Parameter]:
+    kind = PROBLEMS[model]
+    try:
+        signature = inspect.signature(function)
+        data = signature.bind_partial(*kind.required()).arguments
+    except (TypeError, ValueError):
+        raise UsageError(
+            f"{target}: {model} must be a function of ({', '.join(kind.required())})"
+        ) from None
+    rest = {name: p for name, p in signature.parameters.items() if name not in data}
+    for name, parameter in rest.items():
+        variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if name not in kind.optional() and parameter.default is parameter.empty and not variadic:
+            raise UsageError(
+                f"{target}: {model}() needs an {unknown('parameter', name, kind.optional())}"
+            )
+    return {name: parameter for name, parameter in rest.items() if name in kind.optional()}

@@ -1,0 +1,105 @@
+"""A target in another process, which is restarted a bounded number of times."""
+
+import time
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from refimpl.spec.errors import RefimplError, UsageError
+from refimpl.spec.problem import Problem
+from refimpl.targets.child import Broken, Child, Program
+from refimpl.targets.target import Answer, Layout, Target
+
+MAX_RESTARTS = 50
+# Restarts stop once failed calls have cost this many timeouts.
+_PATIENCE = 3
+# For shrinking one crash, which may also cost one timeout.
+SPARE_RESTARTS = 25
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    call: float = 20.0
+    hello: float = 10.0
+
+    def __post_init__(self) -> None:
+        if not (0 < self.call < 1e6 and 0 < self.hello < 1e6):
+            raise UsageError("a timeout must be a positive number of seconds")
+
+
+class TargetLost(RefimplError):
+    """The target has broken too often to be started again."""
+
+
+class RemoteTarget(Target):
+    def __init__(self, name: str, program: Program, timeouts: Timeouts) -> None:
+        self.name, self._program, self._timeouts = name, program, timeouts
+        self._restarts, self._seconds_lost = 0, 0.0
+        self._child: Child | None = None
+        try:
+            super().__init__(name, *self._start())
+        except (Broken, OSError) as error:
+            raise UsageError(f"{name} did not start: {self._failure(error)}") from None
+        except UsageError:
+            self.close()
+            raise
+
+    @abstractmethod
+    def _greet(self, child: Child) -> tuple[Mapping[str, frozenset[str]], Mapping[str, Any]]:
+        """Its models and its optional attributes."""
+
+    @abstractmethod
+    def _converse(self, child: Child, problem: Problem, layout: Layout) -> Answer: ...
+
+    def _start(self) -> tuple[Mapping[str, frozenset[str]], Mapping[str, Any]]:
+        self._child = Child(self._program)
+        return self._greet(self._child)
+
+    @property
+    def printed(self) -> str:
+        return self._child.stderr if self._child else ""
+
+    @contextmanager
+    def spare_restarts(self) -> Iterator[None]:
+        before = self._restarts, self._seconds_lost
+        self._restarts = MAX_RESTARTS - SPARE_RESTARTS
+        self._seconds_lost = (_PATIENCE - 1) * self._timeouts.call
+        try:
+            yield
+        finally:
+            self._restarts, self._seconds_lost = before
+
+    def _ask(self, problem: Problem, layout: Layout) -> Answer:
+        start = time.monotonic()
+        try:
+            if self._child is None:
+                if (
+                    self._restarts == MAX_RESTARTS
+                    or self._seconds_lost > _PATIENCE * self._timeouts.call
+                ):
+                    raise TargetLost(
+                        f"{self.name} was not started again after {self._restarts + 1} failures"
+                    )
+                self._restarts += 1
+                self._start()
+                self._seconds_lost += time.monotonic() - start
+                start = time.monotonic()
+            assert self._child
+            return self._converse(self._child, problem, layout)
+        except (Broken, OSError) as error:
+            self._seconds_lost += time.monotonic() - start
+            return Answer(error=f"It {self._failure(error)}", fatal=True)
+
+    def _failure(self, error: Exception) -> str:
+        child, self._child = self._child, None
+        if child is None:
+            return f"could not be run: {error}"
+        child.end(grace=0)
+        return f"{error}\nThe end of its stderr:\n{child.stderr}" if child.stderr else str(error)
+
+    def close(self) -> None:
+        if self._child:
+            self._child.end()
+            self._child = None

@@ -1,0 +1,178 @@
+"""A library under test, as the suite sees it: what it offers, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.problem import PROBLEMS, Array, Problem
+from refimpl.spec.quantities import GLOSSARY
+
+TRAITS = ("conventions", "precision", "max_predictors", "tolerance", "version")
+ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
+
+# Makes the target's own copy of an input array, in some memory layout.
+Layout = Callable[[Array], Array]
+
+
+def row_major(array: Array) -> Array:
+    return np.array(array, order="C")
+
+
+def column_major(array: Array) -> Array:
+    return np.array(array, order="F")
+
+
+def every_other_element(array: Array) -> Array:
+    return np.repeat(array, 2, axis=-1)[..., ::2]
+
+
+def single_precision(array: Array) -> Array:
+    return np.array(array, np.float32 if array.dtype.kind == "f" else None, order="C")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Values by their glossary names; or why there are none."""
+
+    values: Mapping[str, Array] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    error: str | None = None
+    unsupported: bool = False
+    # Outputs of the wrong shape. They are left out of `values`.
+    misshapen: Mapping[str, str] = field(default_factory=dict)
+    # None where it cannot be seen, as over the protocol.
+    changed_inputs: tuple[str, ...] | None = None
+    changed_results: tuple[str, ...] | None = None  # of the previous call
+    # A hang, a crash or an exit, which is never a right answer.
+    fatal: bool = False
+
+
+class Target(ABC):
+    # For each model, Python source that defines a function of that name without refimpl.
+    callers: Mapping[str, str] = MappingProxyType({})
+
+    def __init__(
+        self, name: str, models: Mapping[str, frozenset[str]], traits: Mapping[str, Any]
+    ) -> None:
+        """`models` gives each model's optional parameters; `traits` the optional attributes."""
+        self.name, self.models = name, models
+        self.arguments = [name]  # how the command line names it
+        self.version = str(traits.get("version") or "")
+        self.precision = traits.get("precision") or "float64"
+        if not isinstance(self.precision, str) or self.precision not in ROUNDOFF:
+            raise UsageError(f"{name}: {unknown('precision', self.precision, ROUNDOFF)}")
+        self.max_predictors: int | None = traits.get("max_predictors")
+        least = int(any("X" in PROBLEMS[model].required() for model in models))
+        limit = least if self.max_predictors is None else self.max_predictors
+        if not isinstance(limit, int) or limit < least:
+            raise UsageError(
+                f"{name}: max_predictors must be a whole number from {least}, not {limit!r}"
+            )
+        self.tolerance: float = traits.get("tolerance") or 0.0
+        if not (isinstance(self.tolerance, int | float) and 0 <= self.tolerance < 1):
+            raise UsageError(
+                f"{name}: tolerance must be a number from 0 to below 1, not {self.tolerance!r}"
+            )
+        self.declared: dict[str, str] = {}
+        self.conventions = Conventions()
+        self.declare(traits.get("conventions") or {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:  # noqa: B027
+        """End any process that it started."""
+
+    def spare_restarts(self) -> AbstractContextManager[None]:
+        """Within this, crashes draw on a small allowance of their own."""
+        return nullcontext()
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+    @property
+    def printed(self) -> str:
+        """The end of what it has printed, if that is captured."""
+        return ""
+
+    def traits(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in TRAITS} | {"conventions": self.declared}
+
+    def declare(self, conventions: Mapping[str, str]) -> None:
+        if not isinstance(conventions, Mapping):
+            raise UsageError(f"{self.name}: conventions must be a dict, not {conventions!r}")
+        self.conventions = self.conventions.updated(conventions)
+        self.declared |= conventions
+
+    def accepts(self, problem: Problem) -> bool:
+        X = problem.arrays().get("X")
+        if X is not None and self.max_predictors is not None and X.shape[1] > self.max_predictors:
+            return False
+        return (
+            problem.model in self.models and problem.options().keys() <= self.models[problem.model]
+        )
+
+    def ask(self, problem: Problem, layout: Layout = row_major) -> Answer:
+        return self._ask(problem, layout) if self.accepts(problem) else Answer(unsupported=True)
+
+    def undisturbed(self) -> AbstractContextManager[None]:
+        """Within this, no other process's problem comes between two of the caller's."""
+        return nullcontext()
+
+    @abstractmethod
+    def _ask(self, problem: Problem, layout: Layout) -> Answer: ...
+
+    def _read(self, problem: Problem, returned: Any) -> tuple[dict[str, Array], dict[str, str]]:
+        """The outputs as arrays of doubles, and complaints about those of the wrong shape."""
+        where, glossary = f"{self.name}: {problem.model}()", GLOSSARY[problem.model]
+        example = f'such as {{"{next(iter(glossary))}": ...}}'
+        if returned is not None and not isinstance(returned, Mapping):
+            raise UsageError(f"{where} returned {type(returned).__name__}, not a dict {example}")
+        given = {key: value for key, value in (returned or {}).items() if value is not None}
+        if not given:
+            raise UsageError(f"{where} returned nothing; it must return a dict {example}")
+        values, misshapen = {}, {}
+        for key, value in given.items():
+            if key not in glossary:
+                raise UsageError(f"{where} returned an {unknown('key', key, glossary)}")
+            try:
+                array = np.array(value, dtype=np.float64)
+            except (TypeError, ValueError, OverflowError) as error:
+                raise UsageError(f"{where} returned a {key} that is not numbers: {error}") from None
+            shape = glossary[key].shape
+            wanted = shape.dimensions(problem.sizes())
+            if "n" in shape.axes:
+                array = _restore_unweighted_rows(problem, array)
+            if array.squeeze().shape == np.empty(wanted).squeeze().shape:
+                values[key] = array.reshape(wanted)
+            else:
+                hint = ": one per coefficient, the intercept first, NaN if aliased" * (
+                    "p" in shape.value
+                )
+                if key.startswith("bin_"):
+                    hint = ": the bins that are not empty, then zeros"
+                misshapen[key] = (
+                    f"{where} returned {key} with shape {array.shape}, not {wanted}{hint}"
+                )
+        return values, misshapen
+
+
+def _restore_unweighted_rows(problem: Problem, array: Array) -> Array:
+    """Like R, a target may leave the rows of weight zero out."""
+    weights = problem.arrays().get("weights")
+    if weights is None or array.shape[:1] != (np.count_nonzero(weights),):
+        return array
+    restored = np.full((len(weights), *array.shape[1:]), np.nan)
+    restored[weights != 0] = array
+    return restored
