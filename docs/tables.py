@@ -1,15 +1,15 @@
-"""Rewrites the docs' tables that follow the code: `uv run python docs/tables.py`."""
+"""Rewrites the tables that follow the models' records: `uv run python docs/tables.py`."""
 
 import re
 from collections import defaultdict
 from pathlib import Path
 
 from refimpl.judge.policy import NO_ANSWER, UNBOUNDED
-from refimpl.judge.trial import TRUTHS
-from refimpl.spec.conventions import TOPICS
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 DOCS = Path(__file__).parent
+SERVE = DOCS.parent / "examples" / "serve.py"
+BUILT_IN = [model for model in MODELS.values() if model.built_in]
 
 
 def table(header, rows):
@@ -23,8 +23,8 @@ def quantities(model):
     return table(
         ["Name", "Shape", "Meaning", "In R", "Allowed error"],
         [
-            [f"`{q.name}`", q.shape.value, q.meaning, f"`{q.r}`", q.bound or "propagated"]
-            for q in GLOSSARY[model].values()
+            [f"`{q.name}`", q.shape, q.meaning, f"`{q.r}`", q.bound or "propagated"]
+            for q in MODELS[model].quantities.values()
         ],
     )
 
@@ -34,21 +34,40 @@ def conventions():
         ["Topic", "Choice", "Meaning"],
         [
             [f"`{name}`" if choice == topic.default else "", f"`{choice}`", meaning]
-            for name, topic in TOPICS.items()
+            for name, topic in {k: v for m in BUILT_IN for k, v in m.conventions.items()}.items()
             for choice, meaning in topic.choices.items()
+        ],
+    )
+
+
+def arguments():
+    def listed(model, names):
+        return ", ".join(
+            f"`{name}`"
+            + f" ({each.shape})" * bool(each.shape.axes)
+            + f" ({', '.join(map(str, each.choices))})" * bool(each.choices)
+            for name, each in model.problem.arguments().items()
+            if name in names
+        )
+
+    return table(
+        ["Model", "Required", "Optional"],
+        [
+            [f"`{m.name}`", listed(m, m.problem.required()), listed(m, m.problem.optional())]
+            for m in BUILT_IN
         ],
     )
 
 
 def gaps():
     models = defaultdict(list)
-    for model, bounds in TRUTHS.items():
-        for gap in (NO_ANSWER, UNBOUNDED, *bounds.gaps):
-            models[gap.when, gap.quantities, gap.reason].append(f"`{model}`")
+    for model in BUILT_IN:
+        for gap in (NO_ANSWER, UNBOUNDED, *model.bounds.gaps):
+            models[gap.when, gap.quantities, gap.reason].append(f"`{model.name}`")
     return table(
         ["Model", "When", "Outputs", "Why"],
         [
-            ["all" if len(names) == len(TRUTHS) else ", ".join(names), when, f"`{outputs}`", why]
+            ["all" if len(names) == len(BUILT_IN) else ", ".join(names), when, f"`{outputs}`", why]
             for (when, outputs, why), names in models.items()
         ],
     )
@@ -56,12 +75,17 @@ def gaps():
 
 def refreshed(text):
     def fill(match):
-        special = {"conventions": conventions, "gaps": gaps}
+        special = {"conventions": conventions, "gaps": gaps, "arguments": arguments}
         return match[1] + (special[match[2]]() if match[2] in special else quantities(match[2]))
 
+    signatures = "".join(
+        f'''    "{m.name}": ("{" ".join(m.problem.required())}", "{" ".join(m.problem.optional())}"),\n'''
+        for m in BUILT_IN
+    )
+    text = re.sub(r"(?<=^MODELS = \{\n)(    .*\n)*", signatures, text, flags=re.MULTILINE)
     return re.sub(r"(<!-- table: (\w+) -->\n)(?:\|.*\n)*", fill, text)
 
 
 if __name__ == "__main__":
-    for page in DOCS.glob("*.md"):
+    for page in (*DOCS.glob("*.md"), SERVE):
         page.write_text(refreshed(page.read_text()))

@@ -16,6 +16,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import numpy as np
 
 # Each model's required parameters, which are passed by position, and its optional ones.
+# docs/tables.py writes this table.
 MODELS = {
     "lm": ("X y", "weights offset intercept cluster new_X weight_type"),
     "glm": ("X y family link", "weights offset intercept weight_type"),

@@ -73,7 +73,7 @@ def f_is_a_ratio_of_mean_squares(fit: Fit, problem: Data) -> Claims:
 @identity("anova.p-value-is-the-tail-of-f")
 def p_value_is_the_tail_of_f(fit: Fit, problem: Data) -> Claims:
     """Each p-value is the upper tail of its F."""
-    exact = problem.bounds.exact
+    exact = problem.exact
     yield equal("p_value", fit.p_value, f_tail(fit.f_statistic, exact.df, exact.df_residual))
 
 

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from refimpl.vocabulary import Claims, Data, Fit, assume, at_most, equal, identity, relation
+from refimpl.vocabulary import (
+    Claims,
+    Data,
+    Fit,
+    assume,
+    at_most,
+    equal,
+    identity,
+    relation,
+)
 
 
 @identity("calibration.bins-hold-every-row")

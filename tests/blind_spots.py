@@ -17,8 +17,7 @@ from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
 from refimpl.judge.trial import bounds_of
 from refimpl.spec.errors import RefimplError
-from refimpl.spec.problem import PROBLEMS
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 from refimpl.targets.loading import load_target
 from refimpl.targets.target import ROUNDOFF, Target, row_major
 
@@ -163,15 +162,19 @@ class Survey:
             kind: green
             for kind in self.kinds
             if (
-                green := [name for name in GLOSSARY[self.model] if self.is_red(name, kind) is False]
+                green := [
+                    name
+                    for name in MODELS[self.model].quantities
+                    if self.is_red(name, kind) is False
+                ]
             )
         }
 
 
 if __name__ == "__main__":
-    for model in sys.argv[1:] or PROBLEMS:
+    for model in sys.argv[1:] or MODELS:
         found = Survey(model)
-        print(f"{model}: {len(GLOSSARY[model])} outputs on {len(found.kinds)} kinds")
+        print(f"{model}: {len(MODELS[model].quantities)} outputs on {len(found.kinds)} kinds")
         for kind, outputs in found.green_cells().items():
             met = sum(kind in found.answers.of(trial.problem)[1] for trial in found.trials)
             print(f"  {kind} ({met} examples): {' '.join(outputs)}")

@@ -30,7 +30,6 @@ from refimpl.gate.replay import Example, Replay
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.findings import finding, group
-from refimpl.judge.probing import PROBES
 from refimpl.judge.session import Session
 from refimpl.report import formats, text
 from refimpl.report.artifacts import write_artifacts
@@ -38,7 +37,7 @@ from refimpl.report.doctor import Doctor
 from refimpl.report.document import document
 from refimpl.report.terminal import show_run
 from refimpl.spec.errors import RefimplError
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.loading import load_target
 from refimpl.targets.remote import Timeouts
@@ -219,7 +218,7 @@ def scripted(conversation, folder):
 
 
 def use_conversation(conversation, folder):
-    save_case(folder / "case.json", PROBES["lm"][0], "a line")
+    save_case(folder / "case.json", MODELS["lm"].probes.plain[0], "a line")
     with scripted(conversation, folder) as target:
         _report(run(Session(target), saved_checks(folder)), folder)
         list(Doctor(target).lines())
@@ -254,7 +253,7 @@ def use_baseline(content, folder):
 @cache
 def _sound_session():
     """One for all files, since its first contact with a model costs more than a case."""
-    fits = {m: getattr(s, m) for s in SOUND.values() for m in PROBLEMS if getattr(s, m, None)}
+    fits = {m: getattr(s, m) for s in SOUND.values() for m in MODELS if getattr(s, m, None)}
     fits |= {"lm": SOUND["pivoted-qr"].lm, "cor": SOUND["two-pass-cor"].cor}
     return Session(load_target(SimpleNamespace(**fits)))
 
@@ -262,7 +261,7 @@ def _sound_session():
 @cache
 def case(model):
     """With every optional argument written out."""
-    problem = PROBES[model][0]
+    problem = MODELS[model].probes.plain[0]
     content = _content_of(lambda path: save_case(path, problem, "a probe"))
     extra = {"weights": [1, 2] * 4, "cluster": [0, 1, 2, 3] * 2, "new_X": [[2.5]]}
     content["args"] |= {name: extra.get(name, value) for name, value in problem.optional().items()}
@@ -277,7 +276,9 @@ def use_case(content, folder):
 @cache
 def replay(model):
     check = next(check for check in select([model]) if check.refits or model == "bma")
-    stored = Replay(Example(check.id, 3, PROBES[model][0]), "adapter.py", {"weights": "precision"})
+    stored = Replay(
+        Example(check.id, 3, MODELS[model].probes.plain[0]), "adapter.py", {"weights": "precision"}
+    )
     return _content_of(lambda path: stored.write(path, "wrong")) | {"args": case(model)["args"]}
 
 
@@ -310,6 +311,6 @@ READERS = {
     "formula": Reader(formulas, use_formula, 200),
     "protocol": Reader(conversations, use_conversation, 20),
     "baseline": Reader(damaged(st.builds(baseline)), use_baseline, 25),
-    "case": Reader(damaged(pick(list(PROBLEMS)).map(case)), use_case, 100),
-    "replay": Reader(damaged(pick(list(PROBLEMS)).map(replay)), use_replay, 100),
+    "case": Reader(damaged(pick(list(MODELS)).map(case)), use_case, 100),
+    "replay": Reader(damaged(pick(list(MODELS)).map(replay)), use_replay, 100),
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from blind_spots import Survey
 
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 
 PAGE = (Path(__file__).parent.parent / "docs" / "evidence.md").read_text()
 LISTED = re.findall(
@@ -23,7 +23,7 @@ def is_listed(model, kind, output):
     )
 
 
-@pytest.mark.parametrize("model", PROBLEMS)
+@pytest.mark.parametrize("model", MODELS)
 def test_every_green_cell_is_listed_with_its_reason(model):
     survey = Survey(model)
     assert len(survey.kinds) > 5

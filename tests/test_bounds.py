@@ -8,19 +8,17 @@ import pytest
 from refimpl.judge.error_model import Standard
 from refimpl.judge.policy import Stop
 from refimpl.judge.trial import bounds_of
+from refimpl.models.anova.spec import AnovaProblem
+from refimpl.models.cor.spec import CorrelationProblem
+from refimpl.models.diagnostics.spec import DiagnosticsProblem
+from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.models.glm.formulas import GlmRows
-from refimpl.spec.problem import (
-    AnovaProblem,
-    CorrelationProblem,
-    DensityProblem,
-    DiagnosticsProblem,
-    GlmProblem,
-    LinearProblem,
-    PenalizedProblem,
-    RlmProblem,
-    StepProblem,
-    SubsetsProblem,
-)
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.models.mvn.spec import DensityProblem
+from refimpl.models.rlm.spec import RlmProblem
+from refimpl.models.step.spec import StepProblem
+from refimpl.models.subsets.spec import SubsetsProblem
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import refimpl
-import refimpl.targets.builtin.reference  # loads every kind of fit
 from refimpl.estimation.coeftest import Coeftest
 from refimpl.estimation.fit import ExactFit, Scalar, Values
 from refimpl.models.lm.fit import LinearFit
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 X, Y = [1, 2, 3, 4, 5, 6, 7], [1, 3, 2, 5, 4, 7, 9]
 
@@ -20,18 +19,19 @@ def descendants(kind):
     return [each for child in kind.__subclasses__() for each in (child, *descendants(child))]
 
 
+LOADED = [model.fit for model in MODELS.values()]
 FITS = [kind for kind in descendants(ExactFit) if hasattr(kind, "model")]
 
 
 def test_every_model_has_a_fit():
-    assert {kind.model for kind in FITS} == GLOSSARY.keys()
+    assert {kind.model for kind in FITS} == MODELS.keys()
 
 
 @pytest.mark.parametrize("kind", FITS)
 def test_a_fit_declares_the_quantities_of_the_glossary(kind):
     hints = typing.get_type_hints(kind, include_extras=True)
     declared = {name: hint for name, hint in hints.items() if hint in (Scalar, Values)}
-    glossary = GLOSSARY[kind.model]
+    glossary = MODELS[kind.model].quantities
     names = refimpl.lm_fit(X, Y).robust().quantities() if kind is Coeftest else glossary
     expected = {name: Values if glossary[name].shape.axes else Scalar for name in names}
     expected.pop("which", None)  # a search sets its own, of booleans

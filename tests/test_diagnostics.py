@@ -24,7 +24,7 @@ from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.sequences import lagged_products, sums_before
 from refimpl.models.diagnostics import recursive
 from refimpl.models.diagnostics.fit import Battery
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 GOLDEN = Path(__file__).parent.parent / "golden"
 
@@ -112,7 +112,7 @@ def problem(n, p, origin=0.0, seed=0):
 def test_every_quantity_is_the_naive_one_correctly_rounded(n, p, origin, lag):
     X, y = problem(n, p, origin)
     battery, expected = Battery(refimpl.lm_fit(X, y), lag), naive.diagnostics(X, y, lag)
-    assert expected.keys() == GLOSSARY["diagnostics"].keys()
+    assert expected.keys() == MODELS["diagnostics"].quantities.keys()
     for name, value in expected.items():
         assert_array_equal(getattr(battery, name), value, err_msg=name)
 

@@ -6,7 +6,7 @@ import pytest
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
-from refimpl.spec.problem import DiagnosticsProblem
+from refimpl.models.diagnostics.spec import DiagnosticsProblem
 from refimpl.targets.loading import load_target
 
 

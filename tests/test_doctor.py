@@ -6,13 +6,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from refimpl.judge.probing import PROBES
 from refimpl.report.doctor import Doctor
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 from refimpl.targets.builtin import reference
 from refimpl.targets.loading import load_target
 
-PLAINEST = reference.lm(PROBES["lm"][0].X, PROBES["lm"][0].y)
+PLAINEST = reference.lm(MODELS["lm"].probes.plain[0].X, MODELS["lm"].probes.plain[0].y)
 
 
 def mistakes(model, name, spoil=lambda value: value, ignored=None, **traits):
@@ -76,9 +75,9 @@ def test_an_ignored_option_is_named(model, name, option):
     assert cause(mistakes(model, name, ignored=option)[0]) == f"{option} is ignored"
 
 
-@pytest.mark.parametrize("model", PROBLEMS)
+@pytest.mark.parametrize("model", MODELS)
 def test_no_model_gets_an_invented_cause(model):
-    name = PROBLEMS[model].estimates[0]
+    name = MODELS[model].problem.estimates[0]
     assert mistakes(model, name) == []
     for spoil in (lambda value: value - 5, lambda value: value * np.nan):
         assert [cause(mistake) for mistake in mistakes(model, name, spoil)] == [""]

@@ -11,7 +11,10 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.findings import group
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
-from refimpl.spec.problem import AnovaProblem, GlmProblem, LinearProblem, PenalizedProblem
+from refimpl.models.anova.spec import AnovaProblem
+from refimpl.models.elastic_net.spec import PenalizedProblem
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.targets.loading import load_target
 
 X, Y = np.array([[1.0], [2], [3], [5]]), np.array([1.0, 3, 2, 5])
@@ -166,4 +169,4 @@ def test_lost_digits_are_not_filed_under_a_wrong_formula():
         each for each in groups if each.cause.subject == "fitted" and each.well_conditioned
     )
     failed = [f.violation for f in no_prediction.failures if f.violation.status is Status.FAIL]
-    assert all(breach.culprit.has_zero_weights for breach in failed)
+    assert all(breach.culprit.problem.has_zero_weights for breach in failed)

@@ -8,7 +8,7 @@ import pytest
 
 import refimpl
 from refimpl.judge.golden import golden_cases
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 from refimpl.spec.wire import decode
 
 DATA = {
@@ -54,7 +54,7 @@ def test_json_of_a_glm_is_alone_on_standard_output(fit):
         json.loads(result.stdout),
         refimpl.glm("count ~ x", DATA, "poisson", "sqrt"),
     )
-    assert document.keys() >= GLOSSARY["glm"].keys()
+    assert document.keys() >= MODELS["glm"].quantities.keys()
     assert (document["family"], document["link"], document["exists"]) == ("poisson", "sqrt", True)
     assert document["coef"] == expected.coef.tolist()
     assert document["anova"]["term"] == ["NULL", "x"]

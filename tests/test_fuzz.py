@@ -17,8 +17,8 @@ from refimpl.gate.baseline import Baseline
 from refimpl.gate.cases import saved_checks
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
-from refimpl.judge.probing import PROBES
 from refimpl.judge.session import Session
+from refimpl.spec.model import MODELS
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.remote import SPARE_RESTARTS, Timeouts
 
@@ -144,7 +144,7 @@ def test_a_regression_with_no_room_for_a_predictor_is_refused(tmp_path):
 def test_what_a_target_says_is_kept_in_part(tmp_path):
     reply = REPLY | {"warnings": [f"{k:9000}" for k in range(200)]}
     with scripted((line(HELLO), line(reply)), tmp_path) as target:
-        assert sum(map(len, target.ask(PROBES["lm"][0]).warnings)) < 500_000
+        assert sum(map(len, target.ask(MODELS["lm"].probes.plain[0]).warnings)) < 500_000
 
 
 def test_the_report_has_the_exit_code_of_a_command_that_records(cli, adapter, tmp_path):

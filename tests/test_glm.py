@@ -10,7 +10,7 @@ import pytest
 from scipy.optimize import minimize
 
 import refimpl
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.models.glm.spec import GlmProblem
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -57,7 +57,7 @@ def problem(family, link, n, weights=False, offset=False, intercept=True):
 def check(X, y, family, link, profile=False, **options):
     fit = refimpl.glm_fit(X, y, family, link, **options)
     expected = naive_glm.glm(X, y, family, link, profile=profile, **options)
-    assert expected.keys() | {"conf_int"} == GLOSSARY["glm"].keys()
+    assert expected.keys() | {"conf_int"} == GlmProblem.quantities.keys()
     assert (fit.exists, fit.diverging) == (True, [])
     for name, value in expected.items():
         np.testing.assert_array_equal(np.ravel(getattr(fit, name)), np.ravel(value), err_msg=name)
@@ -319,7 +319,7 @@ def test_existence_on_small_tables(family, link):
 )
 def test_the_warning_names_the_cause_and_the_terms(x, y, family, cause):
     fit = without_maximum(column(x), y, family, match=f"{cause}.*diverge.*x1")
-    for name in GLOSSARY["glm"]:
+    for name in GlmProblem.quantities:
         getattr(fit, name)
 
 

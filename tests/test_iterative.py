@@ -12,12 +12,11 @@ import refimpl
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
-from refimpl.judge.stopping_probes import stopping_probes
 from refimpl.judge.traits import Capabilities
 from refimpl.judge.verdict import Status
+from refimpl.models.glm.spec import GlmProblem
 from refimpl.spec.errors import UsageError
-from refimpl.spec.problem import GlmProblem
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 from refimpl.targets.loading import load_target
 
 CONVERGED = {"glm": "glm-newton", "rlm": "reweighted-rlm", "elastic_net": "least-distance-net"}
@@ -31,7 +30,12 @@ def status_of(function, check, **traits):
 
 @pytest.mark.parametrize(
     ("model", "name"),
-    [(m, name) for m in CONVERGED for name in GLOSSARY[m] if name not in ("coef", "conf_int")],
+    [
+        (m, name)
+        for m in CONVERGED
+        for name in MODELS[m].quantities
+        if name not in ("coef", "conf_int")
+    ],
 )
 def test_beside_converged_coefficients_a_hundredth_of_a_percent_fails(model, name):
     sound = getattr(SOUND[CONVERGED[model]], model)
@@ -136,9 +140,9 @@ def test_the_units_of_the_weights_do_not_make_a_relative_stopping_rule_fail(weig
 def test_every_stopping_probe_has_an_optimum_with_every_term_in_play():
     reach = Session(load_target("reference")).behaviour("glm").capabilities
     with warnings.catch_warnings(action="error"):
-        fits = [refimpl.glm_fit(**p.for_estimates()) for p in stopping_probes("glm", reach)]
+        fits = [refimpl.glm_fit(**p.for_estimates()) for p in MODELS["glm"].probes.stopping(reach)]
     fits += [
         refimpl.elastic_net_fit(**vars(p))
-        for p in stopping_probes("elastic_net", Capabilities(frozenset()))
+        for p in MODELS["elastic_net"].probes.stopping(Capabilities(frozenset()))
     ]
     assert all(fit.coef.all() for fit in fits)

@@ -17,7 +17,10 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.spec.problem import PROBLEMS, CorrelationProblem, GlmProblem, LinearProblem
+from refimpl.models.cor.spec import CorrelationProblem
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.model import MODELS
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.opening import open_target
 from refimpl.targets.remote import Timeouts
@@ -227,6 +230,6 @@ def test_serve_passes_on_traits_warnings_and_refusals(other_python, tmp_path):
 
 def test_serve_knows_every_parameter():
     assert runpy.run_path(str(EXAMPLES / "serve.py"))["MODELS"] == {
-        model: (" ".join(kind.required()), " ".join(kind.optional()))
-        for model, kind in PROBLEMS.items()
+        name: (" ".join(model.problem.required()), " ".join(model.problem.optional()))
+        for name, model in MODELS.items()
     }

@@ -19,7 +19,7 @@ from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
 from refimpl.models.elastic_net import optimum
-from refimpl.spec.problem import PenalizedProblem
+from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.spec.wire import decode
 from refimpl.targets.loading import load_target
 

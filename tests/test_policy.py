@@ -15,7 +15,9 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
-from refimpl.spec.problem import CorrelationProblem, GlmProblem, LinearProblem
+from refimpl.models.cor.spec import CorrelationProblem
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.targets.loading import load_target
 
 ROWS = np.arange(12.0)

@@ -10,10 +10,10 @@ from real_faults import FAULTS
 
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
-from refimpl.judge.probing import PROBES
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
 from refimpl.spec.errors import InputError
+from refimpl.spec.model import MODELS
 from refimpl.targets.builtin import reference
 from refimpl.targets.loading import load_target
 
@@ -76,7 +76,9 @@ def test_a_number_is_rejected_where_there_is_none(fault):
     check, start = catalog()[fault.check], known
     if check.refits:
         family = vars(fault.problem).get("family")
-        start = session.trial(next(p for p in PROBES[model] if vars(p).get("family") == family))
+        start = session.trial(
+            next(p for p in MODELS[model].probes.plain if vars(p).get("family") == family)
+        )
     assert session.judge(check, start, 0).status is fault.status
 
 

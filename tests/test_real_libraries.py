@@ -12,7 +12,7 @@ from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Mechanism, Status
-from refimpl.spec.problem import LinearProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.targets.loading import load_target
 
 UNFIXED = [fault for fault in FAULTS if fault.right_in is None]

@@ -10,7 +10,7 @@ from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
-from refimpl.spec.problem import RlmProblem
+from refimpl.models.rlm.spec import RlmProblem
 from refimpl.targets.builtin import statsmodels
 from refimpl.targets.loading import load_target
 

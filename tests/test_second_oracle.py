@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import refimpl
 from refimpl.models.anova.fit import Anova, factorial_fit
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -111,7 +111,7 @@ def problems(draw, kinds, rows, width=3, weights=tuple(WEIGHTS), shapes=SHAPES):
 
 
 def assert_same(fit, expected, given=()):
-    quantities = GLOSSARY[fit.model].values()
+    quantities = MODELS[fit.model].quantities.values()
     assert expected.keys() == {q.name for q in quantities if q.needs in (None, *given)}
     for name, value in expected.items():
         np.testing.assert_array_equal(getattr(fit, name), value, err_msg=name)
@@ -282,7 +282,7 @@ def normals(draw):
 @given(normals())
 def test_multivariate_normal(arguments):
     expected = naive.dmvnorm(*arguments)
-    assert expected.keys() == GLOSSARY["mvn"].keys()
+    assert expected.keys() == MODELS["mvn"].quantities.keys()
     assert refimpl.dmvnorm(*arguments, log=True).tolist() == expected["log_density"]
     assert refimpl.dmvnorm(*arguments).tolist() == expected["density"]
 

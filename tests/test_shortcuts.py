@@ -5,13 +5,12 @@ import pytest
 
 from refimpl.judge.error_model import Standard
 from refimpl.judge.examples import generate
-from refimpl.judge.probing import PROBES
 from refimpl.judge.traits import Capabilities
 from refimpl.judge.trial import bounds_of
+from refimpl.models.glm.spec import GlmProblem
 from refimpl.models.glm.traits import DISTRIBUTIONS
-from refimpl.spec.conventions import TOPICS, Conventions
-from refimpl.spec.problem import GlmProblem
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.model import MODELS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -19,12 +18,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("model", ["lm", "glm"])
 def test_a_convention_changes_only_what_it_is_said_to(model):
     skipped = 0
-    for problem in PROBES[model]:
+    for problem in MODELS[model].probes.plain:
         bounds = bounds_of(problem, 2.0**-53)
-        for topic in (topic for topic in TOPICS if model in TOPICS[topic].models):
-            for choice in list(TOPICS[topic].choices)[1:]:
+        for topic in (topic for topic in MODELS.topics if model in MODELS.topics[topic].models):
+            for choice in list(MODELS.topics[topic].choices)[1:]:
                 other = Standard(Conventions().updated({topic: choice}))
-                for name, quantity in GLOSSARY[model].items():
+                for name, quantity in MODELS[model].quantities.items():
                     if not quantity.needs and not bounds.may_change(name, topic):
                         usual, changed = (
                             bounds.allowed(name, s).value for s in (Standard(), other)
@@ -35,7 +34,7 @@ def test_a_convention_changes_only_what_it_is_said_to(model):
 
 
 def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
-    reach = Capabilities(frozenset({"weights", "offset", "intercept"}), distributions=DISTRIBUTIONS)
+    reach = Capabilities(frozenset({"weights", "offset", "intercept"}), variants=DISTRIBUTIONS)
     problems: list[GlmProblem] = [p for p in generate("glm", reach, 100, 1) if p.n_rows < 200]
     all_bounds = [bounds_of(problem, 2.0**-53) for problem in problems]
     rough = [
@@ -43,7 +42,9 @@ def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
     ]
     assert len(rough) > 20
     for number, bounds in enumerate(rough):
-        for name in (name for name in GLOSSARY["glm"] if name != "conf_int" or number < 10):
+        for name in (
+            name for name in MODELS["glm"].quantities if name != "conf_int" or number < 10
+        ):
             band, exact = bounds.allowed(name, Standard()), bounds.expected(name, Standard())
             judged = np.isfinite(exact.radius)
             # Where stopping early changes nothing, a hundredth is less than the centre's own rounding.

@@ -4,10 +4,10 @@ import pytest
 from libraries import witnesses
 
 from refimpl.gate.selection import select
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 
 
-@pytest.mark.parametrize("model", PROBLEMS)
+@pytest.mark.parametrize("model", MODELS)
 def test_every_check_fails_on_its_witness(model):
     stored, checks = witnesses.stored(), [check for check in select([model]) if not check.own]
     assert [check.id for check in checks if check.id not in stored] == []

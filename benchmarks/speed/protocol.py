@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 from timing import duration, seconds
 
-from refimpl.spec.problem import LinearProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.opening import open_target
 

@@ -105,10 +105,11 @@ def compare(
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
+    from refimpl.cli.fitted import problem_of_fit
     from refimpl.data.files.cells import ReadOptions
     from refimpl.data.files.fitting import fit_file
     from refimpl.display.summary import missingness
-    from refimpl.gate.cases import case_path, problem_of_fit, save_case
+    from refimpl.gate.cases import case_path, save_case
     from refimpl.judge.session import Session
     from refimpl.report.comparison import Comparison
     from refimpl.report.text import printable

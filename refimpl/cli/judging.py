@@ -74,14 +74,7 @@ def check(
     }
     o.require_writable([json_file, junit, markdown, html], target, baseline, write_baseline)
     o.require_writable([write_baseline], target)
-    earlier = write_baseline if write_baseline and write_baseline.exists() else baseline
-    old = Baseline.read(earlier) if earlier else None
-    known = None if write_baseline else old
     load_properties(properties or ())
-    checks = select(models or (), only or (), cases, known)
-    if write_baseline and old and (models or only):
-        _require_all_of(old, checks)
-
     with o.opened(
         target,
         command,
@@ -91,6 +84,13 @@ def check(
         models[0] if models else None,
         not in_process,
     ) as loaded:
+        # Only now, since the target may have declared a model.
+        earlier = write_baseline if write_baseline and write_baseline.exists() else baseline
+        old = Baseline.read(earlier) if earlier else None
+        known = None if write_baseline else old
+        checks = select(models or (), only or (), cases, known)
+        if write_baseline and old and (models or only):
+            _require_all_of(old, checks)
         session = Session(
             loaded,
             profile or (old.profile if old else "ci"),
@@ -170,12 +170,12 @@ def replay(
     from refimpl.judge.verdict import Status
     from refimpl.report import text
 
+    load_properties(properties or ())
     stored = Replay.read(file)
     if not (target or command or stored.target):
         raise UsageError(
             f"{file} came from a program, and commands are never run from a file; give it with --cmd"
         )
-    load_properties(properties or ())
     check = select(only=[stored.example.check], cases=cases)[0]
     name = None if command and not target else target or stored.target
     declared = [

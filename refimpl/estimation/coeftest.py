@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 from refimpl.display.summary import coefficient_table
 from refimpl.estimation import inputs
 from refimpl.estimation.fit import ExactFit, Values
+from refimpl.estimation.sandwich import KINDS
 from refimpl.estimation.wald import Wald
 from refimpl.exact.arithmetic import Arithmetic, Number, signed_root
 from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.spec.errors import InputError
-from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.spec.model import MODELS
+from refimpl.spec.quantities import INTERVALS, Shape
 
-_TYPES = ("HC0", "HC1", "HC2", "HC3")
+TYPES = {name.upper(): kind for name, kind in KINDS.items()}
 # The covariance in an arithmetic; or only its diagonal.
 Sandwich = Callable[[Arithmetic, bool], Number]
 
@@ -44,7 +46,7 @@ class Coeftest(ExactFit):
 
     @classmethod
     def heteroskedastic(cls, fit: Any, type: str, df: float | None) -> Self:
-        kind = int(inputs.choose("type", str(type).upper(), _TYPES)[-1])
+        kind = TYPES[inputs.choose("type", str(type).upper(), TYPES)]
 
         def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
             formula = methodcaller("sandwich_diagonal" if diagonal else "sandwich", kind)
@@ -80,12 +82,12 @@ class Coeftest(ExactFit):
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         return self._settle(
-            lambda formulas: getattr(formulas, name), GLOSSARY["lm"][name].shape, rounding
+            lambda formulas: getattr(formulas, name), MODELS["lm"].quantities[name].shape, rounding
         )
 
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)
-        return self._settle(lambda f: f.intervals(f.coef, f.se, exact), Shape.INTERVALS, TO_DOUBLE)
+        return self._settle(lambda f: f.intervals(f.coef, f.se, exact), INTERVALS, TO_DOUBLE)
 
     def __repr__(self) -> str:
         letter = "z" if self.df == math.inf else "t"

@@ -15,7 +15,8 @@ from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
-from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.spec.model import MODELS
+from refimpl.spec.quantities import Shape
 
 
 class DesignFit(ExactFit):
@@ -44,7 +45,7 @@ class DesignFit(ExactFit):
         return self._solve(arithmetic)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        shape = GLOSSARY[self.model][name].shape
+        shape = MODELS[self.model].quantities[name].shape
         if "n" in shape.axes:
             return self.with_aliased(self._per_row(name, shape, rounding), shape, rounding)
         return self.settle(attrgetter(name), shape, rounding)

@@ -11,7 +11,7 @@ from refimpl.exact.arithmetic import each
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding, ToDigits
 from refimpl.exact.surd import Surd
 from refimpl.spec.errors import InputError, unknown
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 # The types by which a fit declares its quantities.
 Scalar = Annotated[float, "quantity"]
@@ -34,7 +34,7 @@ class ExactFit(ABC):
         def __getattr__(self, name):
             if hasattr(type(self), name):  # a property raised AttributeError; let it do so again
                 return object.__getattribute__(self, name)
-            if name not in GLOSSARY[self.model] or name not in self.quantities():
+            if name not in MODELS[self.model].quantities or name not in self.quantities():
                 raise AttributeError(self._lacking(name))
             values = self.evaluate(name, TO_DOUBLE)
             values.flags.writeable = False
@@ -45,7 +45,7 @@ class ExactFit(ABC):
 
     def quantities(self) -> list[str]:
         """The names of the glossary that this fit has."""
-        return list(GLOSSARY[self.model])
+        return list(MODELS[self.model].quantities)
 
     def exact(self, name: str) -> Any:
         """A rational quantity as a `Fraction`, or an array of them. NaN stays a float."""
@@ -67,10 +67,10 @@ class ExactFit(ABC):
         return self.evaluate(name, rounding)
 
     def _lacking(self, name: str) -> str:
-        quantity = GLOSSARY[self.model].get(name)
+        quantity = MODELS[self.model].quantities.get(name)
         if quantity and quantity.needs:
             return f"{name} needs the argument {quantity.needs}"
-        return unknown("quantity", name, GLOSSARY[self.model])
+        return unknown("quantity", name, MODELS[self.model].quantities)
 
 
 def filled(shape: tuple[int, ...], rounding: Rounding, value: float = math.nan) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from refimpl.exact.columns import Columns, exact_ratio
 from refimpl.spec.errors import InputError, unknown
-from refimpl.spec.problem import ALTERNATIVES
+from refimpl.spec.regression import ALTERNATIVES
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,8 @@ from refimpl.exact.arithmetic import Arithmetic, Number, each
 from refimpl.exact.rounding import COARSE, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.spec.errors import InputError
-from refimpl.spec.quantities import Shape
+from refimpl.spec.model import MODELS
+from refimpl.spec.quantities import INTERVALS, MATRIX, SCALAR, Shape
 
 # R leaves rows of weight zero out of its influence measures. Leaving one out changes nothing.
 _AT_WEIGHT_ZERO = dict.fromkeys(("hat", "cooks_distance", "dffits", "dfbeta", "dfbetas"), 0.0)
@@ -91,9 +92,10 @@ class RegressionFit(DesignFit):
         return brief_fit(self)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        if "_hc" in name:
-            quantity, _, kind = name.partition("_")
-            return self.robust(kind).evaluate(quantity, rounding)
+        quantity = MODELS[self.model].quantities[name]
+        if quantity.sandwich is not None:
+            form = "vcov" if quantity.shape == MATRIX else "se"
+            return self.robust(f"HC{quantity.sandwich}").evaluate(form, rounding)
         return super().evaluate(name, rounding)
 
     def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
@@ -155,19 +157,19 @@ class RegressionFit(DesignFit):
 
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)
-        return self.settle(lambda fit: fit.intervals(fit.coef, fit.se, exact), Shape.INTERVALS)
+        return self.settle(lambda fit: fit.intervals(fit.coef, fit.se, exact), INTERVALS)
 
     @property
     def n_parameters(self) -> int:
         """Those that AIC counts, an estimated variance included. R: `attr(logLik(fit), "df")`."""
-        return int(self.settle(attrgetter("parameters"), Shape.SCALAR))
+        return int(self.settle(attrgetter("parameters"), SCALAR))
 
     def AIC(self, k: float = 2) -> float:
-        return float(self.settle(lambda fit: fit.aic_with(Surd(inputs.real("k", k))), Shape.SCALAR))
+        return float(self.settle(lambda fit: fit.aic_with(Surd(inputs.real("k", k))), SCALAR))
 
     def extractAIC(self, k: float = 2) -> tuple[float, float]:
         """The rank, and the criterion by which `add1` and `drop1` compare models."""
-        criterion = self.settle(lambda fit: fit.criterion(Surd(inputs.real("k", k))), Shape.SCALAR)
+        criterion = self.settle(lambda fit: fit.criterion(Surd(inputs.real("k", k))), SCALAR)
         return float(len(self.kept)), float(criterion)
 
     def update(self, change: str) -> Self:

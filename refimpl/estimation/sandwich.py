@@ -5,6 +5,8 @@ from typing import Any
 
 from refimpl.exact.arithmetic import Number, square, sum_runs
 
+KINDS = {"hc0": 0, "hc1": 1, "hc2": 2, "hc3": 3}
+
 
 class SandwichRows:
     """For some rows of any model with a linear predictor. A sandwich is a sum over all the rows."""

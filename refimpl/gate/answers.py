@@ -177,7 +177,7 @@ def traits(trial: Trial) -> frozenset[str]:
         and isinstance(value, (str, bool, np.ndarray) if name in options else str)
     }
     with suppress(InputError, NotCertified):
-        if problem.is_well_formed():
+        if problem.is_valid():
             facts = {
                 ILL_CONDITIONED: not trial.difficulty.well_conditioned,
                 # Its cross-products are singular to working precision, or almost.
@@ -243,7 +243,7 @@ def measure(
         tuple(sorted(answer.values)),
         rows=problem.n_rows,
     )
-    if not problem.is_well_formed():
+    if not problem.is_valid():
         return merged([record, Record((), estimate_sum=estimate_sum(trial))]), []
     if answer.fatal or answer.unsupported or (answer.values and not names):
         return record, []

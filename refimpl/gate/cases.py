@@ -2,19 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from msgspec import Struct
 
-from refimpl.estimation.regression import RegressionFit
 from refimpl.gate import storage
-from refimpl.gate.arguments import problem_of
 from refimpl.judge.check import Check, Claims, Kind
 from refimpl.judge.views import Data, Fit
-from refimpl.models.glm.fit import GlmFit
 from refimpl.spec.errors import UsageError
-from refimpl.spec.problem import GlmProblem, LinearProblem, Problem
+from refimpl.spec.problem import Problem
+from refimpl.spec.wire import read_problem
 
 DEFAULT_FOLDER = Path("refimpl-cases")
 
@@ -45,7 +41,7 @@ def saved_checks(folder: Path | None) -> list[Check]:
 
 def _check(path: Path) -> Check:
     with storage.reading(path, "case") as (_, content):
-        problem, case = problem_of(content), storage.checked(content, _Case)
+        problem, case = read_problem(content), storage.checked(content, _Case)
     return Check(
         f"{problem.model}.case-{path.stem}",
         Kind.CASE,
@@ -59,20 +55,3 @@ def _check(path: Path) -> Check:
 
 def _is_exact(fit: Fit, _: Data) -> Claims:
     return fit.exact_throughout()
-
-
-def problem_of_fit(fit: Any) -> Problem:
-    """What a target is given to fit the same model: its model matrix, in doubles."""
-    if not isinstance(fit, RegressionFit):
-        raise UsageError("a target is compared on one response at a time")
-    data = fit.data
-    X = (
-        np.array([data.columns.to_doubles(j) for j in range(1, len(data.names))])
-        .reshape(-1, data.n_rows)
-        .T
-    )
-    weights = None if data.weights is None else data.weights.to_doubles(0)
-    offset = None if data.offset is None else data.columns.to_doubles(data.offset)
-    if isinstance(fit, GlmFit):
-        return GlmProblem(X, fit.glm.y, fit.family, fit.link, weights, offset, fit.intercept)
-    return LinearProblem(X, data.columns.to_doubles(data.y), weights, offset, fit.intercept)

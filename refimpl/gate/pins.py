@@ -9,7 +9,8 @@ from msgspec import Struct, msgpack
 
 from refimpl.gate.storage import problem_fields
 from refimpl.spec.errors import unknown
-from refimpl.spec.problem import PROBLEMS, Problem
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Problem
 
 # Compressed bytes for each model.
 BUDGET = 500_000
@@ -41,15 +42,15 @@ class Pin(Struct, array_like=True, frozen=True):
         return cls(variant, rows or problem.n_rows, args)
 
     def problem(self, model: str) -> Problem:
-        if model not in PROBLEMS:
-            raise ValueError(unknown("model", model, PROBLEMS))
+        if model not in MODELS:
+            raise ValueError(unknown("model", model, MODELS))
         args = {
             name: np.frombuffer(value.data, value.dtype).reshape(value.shape).copy()
             if isinstance(value, _Array)
             else value
             for name, value in self.args.items()
         }
-        stored = PROBLEMS[model](**args)
+        stored = MODELS[model].problem(**args)
         return stored.take(np.arange(self.rows) % stored.n_rows)
 
     @property

@@ -15,7 +15,7 @@ from refimpl.judge.check import Check
 from refimpl.judge.session import Calls, Examples, Result, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 
 # Where rounding decides this share of the answers on one kind of hard problem, the few extra
 # calls cannot be trusted to have shown it on the others.
@@ -118,7 +118,7 @@ class Recorder:
             {v: answers.problem_key(problem) for v, problem in examples if v in left_out},
             [
                 name
-                for name in PROBLEMS[model].optional()
+                for name in MODELS[model].problem.optional()
                 if name not in session.target.models[model]
             ],
             Before(dict(sorted(session.behaviour(model).conventions.departures)), records),

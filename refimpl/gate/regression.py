@@ -17,8 +17,8 @@ from refimpl.judge.check import oracle_id
 from refimpl.judge.session import Calls, Failure, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
-from refimpl.spec.conventions import TOPICS, Conventions
-from refimpl.spec.quantities import GLOSSARY, ancestors
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.model import MODELS
 
 # Far beyond rounding, on the well conditioned data that checks spoil with a NaN or the like.
 _MOVED = 1e-4
@@ -35,7 +35,7 @@ class Before(Struct, frozen=True):
             {
                 topic: choice
                 for topic, choice in self.conventions.items()
-                if topic in TOPICS and choice in TOPICS[topic].choices
+                if topic in MODELS.topics and choice in MODELS.topics[topic].choices
             }
         )
 
@@ -119,12 +119,12 @@ def _worse_output(
     before: Before,
 ) -> tuple[Violation, str | None]:
     model, violation = trial.problem.model, failure.violation
-    suspects = names.union(*(ancestors(model, name) for name in names))
+    suspects = names.union(*(MODELS[model].ancestors(name) for name in names))
     suspects &= record.ceilings.keys() & trial.answer.values.keys()
     relation = failure.check.refits and trial.source is not failure.problem
     # To follow the declared conventions, where it had others, is no regression.
     standards = dict.fromkeys([before.standard(), session.target.conventions])
-    for name in filter(suspects.__contains__, GLOSSARY[model]):
+    for name in filter(suspects.__contains__, MODELS[model].quantities):
         # A relation that held may break on far less than a known error's doubling.
         slight = relation and not record.faults and name in read
         grown = (answers.growth(trial, name, record, each, slight) for each in standards)

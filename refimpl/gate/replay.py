@@ -9,13 +9,13 @@ from typing import Any, Self
 from msgspec import Struct
 
 from refimpl.gate import storage
-from refimpl.gate.arguments import problem_of
 from refimpl.gate.regression import Before, regression
 from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import NoViolation, Status, Violation
 from refimpl.spec.problem import Problem
+from refimpl.spec.wire import read_problem
 
 
 class _Example(Struct):
@@ -45,7 +45,7 @@ class Example:
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> Self:
         stored = storage.checked(fields, _Example)
-        example = cls(stored.check, abs(stored.variant), problem_of(fields))
+        example = cls(stored.check, abs(stored.variant), read_problem(fields))
         if not example.check.startswith(f"{example.problem.model}."):
             raise ValueError(f"{example.check} is not a check of {example.problem.model}")
         return example

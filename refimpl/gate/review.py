@@ -16,7 +16,7 @@ from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.session import Calls, Examples, Failure, Result, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Mechanism, Status, Violation
-from refimpl.spec.quantities import GLOSSARY, ancestors
+from refimpl.spec.model import MODELS
 
 NEW = "It is not in the baseline."
 ONLY_NOW_FOUND = "The baseline has no better answer of the library's to set against this one."
@@ -342,7 +342,7 @@ def _withdrawn(trial: Trial, record: Record) -> set[str]:
     given = {*trial.answer.values, *trial.answer.misshapen}
     if record.erratic:
         return set()
-    return (GLOSSARY[trial.problem.model].keys() & record.outputs) - given
+    return (trial.problem.quantities.keys() & record.outputs) - given
 
 
 def _decline(trial: Trial, record: Record) -> Hashable:
@@ -354,4 +354,4 @@ def _was_wrong(trial: Trial, name: str, record: Record) -> bool:
     if not trial.answer.values:
         return record.wrong
     blamed = {cause.partition(": ")[2] for _, cause in record.faults}
-    return not blamed.isdisjoint({name, *ancestors(trial.problem.model, name)})
+    return not blamed.isdisjoint({name, *MODELS[trial.problem.model].ancestors(name)})

@@ -9,7 +9,7 @@ from refimpl.gate.cases import saved_checks
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind
 from refimpl.spec.errors import UsageError, unknown
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 from refimpl.targets.loading import import_location
 
 
@@ -21,8 +21,7 @@ def select(
 ) -> list[Check]:
     """The checks of some models whose ids match any of some globs; empty means all."""
     for model in models:
-        if model not in PROBLEMS:
-            raise UsageError(unknown("model", model, PROBLEMS))
+        MODELS.named(model)
     checks = catalog() | {check.id: check for check in saved_checks(cases)}
     for id in baseline.judged if baseline else ():
         checks.setdefault(

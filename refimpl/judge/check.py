@@ -11,7 +11,8 @@ from refimpl.judge.claim import Claim
 from refimpl.judge.trial import Trial
 from refimpl.judge.views import Data, Fit
 from refimpl.spec.errors import UsageError
-from refimpl.spec.problem import PROBLEMS, Problem
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Problem
 
 Claims = Iterable[Claim]
 Body = Callable[[Fit, Data], Claims]
@@ -44,10 +45,10 @@ class Domain:
         if self is EVERYWHERE:
             return True
         problem = trial.problem
-        predictors = problem.arrays()["X"].shape[1] if "X" in problem.arrays() else 1
+        predictors = problem.sizes().get("k", 1)
         facts: tuple[tuple[Any, Callable[[], Any]], ...] = (
             (self.intercept, lambda: problem.has_intercept),
-            (self.weighted, lambda: "weights" in problem.options()),
+            (self.weighted, lambda: problem.row_weights is not None),
             (self.method, lambda: vars(problem)["method"]),
             (self.predictors, lambda: predictors),
             (self.full_rank, lambda: not trial.bounds.singular),
@@ -97,16 +98,20 @@ def oracle_id(model: str, quantity: str) -> str:
 DECLARED: dict[str, Check] = {}
 
 
+def _home_of(body: Body) -> str:
+    return getattr(body, "func", body).__module__
+
+
 def _declarer(kind: Kind, refits: bool) -> Callable[..., Callable[[Body], Body]]:
     def decorator(id: str, statement: str | None = None, **traits: Any) -> Callable[[Body], Body]:
         def declare(body: Body) -> Body:
             model, _, name = id.partition(".")
-            if model not in PROBLEMS or not re.fullmatch(r"[\w.-]+", name, re.ASCII):
+            if model not in MODELS or not re.fullmatch(r"[\w.-]+", name, re.ASCII):
                 raise UsageError(
                     f"a check's id is a model and a name, such as lm.my-check, not {id!r}"
                 )
-            home = getattr(body, "func", body).__module__
-            if id in DECLARED and getattr(DECLARED[id].body, "__module__", None) != home:
+            home = _home_of(body)
+            if id in DECLARED and _home_of(DECLARED[id].body) != home:
                 raise UsageError(f"two checks have the id {id}")
             traits["own"] = not home.startswith("refimpl.properties")
             text = statement or " ".join(
@@ -120,6 +125,9 @@ def _declarer(kind: Kind, refits: bool) -> Callable[..., Callable[[Body], Body]]
 
     return decorator
 
+
+# Each declares the checks that one model has in common with the others.
+FOR_EVERY_MODEL: list[Callable[[type[Problem]], None]] = []
 
 oracle = _declarer(Kind.ORACLE, refits=False)
 identity = _declarer(Kind.IDENTITY, refits=False)

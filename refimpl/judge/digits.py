@@ -10,7 +10,6 @@ from refimpl.judge.error_model import Standard
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Status
 from refimpl.spec.errors import InputError, NotCertified
-from refimpl.spec.quantities import GLOSSARY
 
 ALL_DIGITS = 16.0
 
@@ -24,7 +23,7 @@ def correct_digits(trial: Trial, name: str, standard: Standard) -> np.ndarray:
         expected = trial.bounds.expected(name, trial.adapted(standard))
         exact = np.where(np.isfinite(expected.radius), expected.value, np.nan)
         largest = np.nan_to_num(np.abs(exact)).max(initial=0) or 1.0
-        per_row = "n" in GLOSSARY[trial.problem.model][name].shape.axes
+        per_row = "n" in trial.problem.quantities[name].shape.axes
         scale = np.where((exact == 0) | per_row, largest, np.abs(exact))
         digits = np.nan_to_num(-np.log10(np.abs(trial.answer.values[name] - exact) / scale))
     return np.where(np.isfinite(exact), np.clip(digits, 0, ALL_DIGITS) + 0.0, np.nan)

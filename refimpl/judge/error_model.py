@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
 from refimpl.judge.interval import Interval
-from refimpl.spec.conventions import CONFINED_TO, TOPICS, Conventions
+from refimpl.spec.conventions import Conventions
+from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
-from refimpl.spec.quantities import GLOSSARY
 
 
 class Standard(NamedTuple):
@@ -24,9 +26,8 @@ class Standard(NamedTuple):
 
 
 class ErrorModel(ABC):
-    exact: Any
     # The condition number once the columns are scaled.
-    condition: float
+    condition: float = 1.0
     singular: bool = False
     # Whether the problem has an answer: a maximum, say, or a correlation.
     solvable: bool = True
@@ -37,15 +38,19 @@ class ErrorModel(ABC):
     approximate: bool = False
     # The problems that a library is likely to solve in the same way as this one.
     solver: Hashable = None
-    # The quantity that is X coef + offset.
-    predictor = "fitted"
 
-    def __init__(self, problem: Problem, roundoff: float, size: int) -> None:
+    def __init__(self, problem: Problem, roundoff: float, size: int | None = None) -> None:
+        """`size` is the length of its sums: by default, the rows and the terms."""
         self.problem, self.roundoff = problem, roundoff
         # The backward error granted to a stable method: e in docs/tolerances.md.
-        self.backward_error = policy.backward_error(size, roundoff)
+        self.backward_error = policy.backward_error(
+            size or problem.n_rows + len(problem.names), roundoff
+        )
         self.smallest = 2.0**-1012 if roundoff < 2.0**-24 else 2.0**-116
-        self._allowed: dict[tuple[str, Standard], Interval] = {}
+
+    @cached_property
+    def exact(self) -> Any:
+        return MODELS[self.problem.model].fit(self.problem)
 
     def in_this_precision(self, limit: float) -> float:
         """Translate a limit on a condition number from doubles to the target's precision."""
@@ -67,22 +72,27 @@ class ErrorModel(ABC):
         return next((gap for gap in gaps if gap.covers(name) and gap.holds(self, standard)), None)
 
     @property
-    @abstractmethod
     def degenerate(self) -> bool:
         """Singular, or a perfect fit: some quantities are undefined."""
+        return self.singular or not self.solvable
 
     @property
-    @abstractmethod
     def ordinary(self) -> bool:
         """Of everyday size and conditioning, so that a property can build on it."""
+        return not self.degenerate and self.is_ordinary_at(self.condition)
 
     @property
-    @abstractmethod
     def well_conditioned(self) -> bool:
-        """So well conditioned that an error is one of formula, not of rounding."""
+        """So much so that an error is one of formula, not of rounding."""
+        return self.is_well_conditioned_at(self.condition)
 
     @abstractmethod
-    def bound(self, name: str, standard: Standard) -> Interval: ...
+    def bound(self, name: str, standard: Standard) -> Interval:
+        """A quantity, with the error that a sound method may make in it."""
+
+    def definitions(self, standard: Standard) -> Any:
+        """What the model's properties need of its definitions, under some conventions."""
+        raise NotImplementedError(f"{self.problem.model} offers its properties no definitions")
 
     def comparable(self, standard: Standard) -> bool:
         """Whether there is one exact answer to compare with."""
@@ -93,7 +103,7 @@ class ErrorModel(ABC):
         yield self
 
     def unknown(self, name: str) -> Interval:
-        shape = GLOSSARY[self.problem.model][name].shape
+        shape = self.problem.quantities[name].shape
         return Interval(np.full(shape.dimensions(self.problem.sizes()), np.nan), np.inf)
 
     def is_ordinary_at(self, condition: float) -> bool:
@@ -107,7 +117,8 @@ class ErrorModel(ABC):
     def is_well_conditioned_at(self, condition: float) -> bool:
         return bool(condition < self.in_this_precision(policy.WELL_CONDITIONED))
 
-    def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
+    def dropped_a_column(self, name: str, values: Mapping[str, Array]) -> bool:
+        """Whether that is why an output is wrong."""
         return False
 
     def adapted(
@@ -116,38 +127,31 @@ class ErrorModel(ABC):
         """The standard, adapted to the answer that it will judge and to how its solver stops."""
         return standard
 
-    def mean(self, linear_predictor: Interval) -> Interval:
-        return linear_predictor
-
+    @cached_method()
     def allowed(self, name: str, standard: Standard) -> Interval:
         """A quantity's allowed error, around a value evaluated in floating point."""
-        if (name, standard) not in self._allowed:
-            interval = (
-                self.unknown(name) if self.gap(name, standard) else self.bound(name, standard)
+        if self.gap(name, standard):
+            return self.unknown(name)
+        bound = self.bound(name, standard)
+        extra = self.backward_error * np.abs(bound.value) * (bound.radius > 0)
+        if self.problem.quantities[name].tail:
+            # A tail is an exponential, and may be flushed to zero near the end of the range.
+            size = bound.value + self.smallest
+            extra = self.smallest + self.special_function_error(standard) * size * (
+                1 - np.log(size)
             )
-            extra = self.backward_error * np.abs(interval.value) * (interval.radius > 0)
-            if name.endswith("p_value"):
-                # A tail is an exponential, and may be flushed to zero near the end of the range.
-                size = interval.value + self.smallest
-                extra = self.smallest + self.special_function_error(standard) * size * (
-                    1 - np.log(size)
-                )
-            interval = interval.widened(extra)
-            if standard.normwise and not self.gap(name, standard):
-                tight = self.allowed(name, standard._replace(normwise=False))
-                size = self._size(name, tight.value)
-                interval = Interval(
-                    interval.value, policy.imprecise_up_to(interval.radius, tight.radius, size)
-                )
-            self._allowed[name, standard] = interval
-        return self._allowed[name, standard]
+        radius = bound.radius + extra
+        if standard.normwise:
+            tight = self.allowed(name, standard._replace(normwise=False))
+            radius = policy.imprecise_up_to(radius, tight.radius, self._size(name, tight.value))
+        return Interval(bound.value, radius)
 
     def _size(self, name: str, value: Array) -> Array:
         """What an entry's error is measured against: it may be small by chance beside its kin."""
-        size, axes = np.abs(value), GLOSSARY[self.problem.model][name].shape.axes
-        if name.endswith("p_value"):
+        size, axes = np.abs(value), self.problem.quantities[name].shape.axes
+        if self.problem.quantities[name].tail:
             return np.asarray(size * (1 - np.log(size + self.smallest)))
-        if axes == ["p", "p"]:
+        if len(axes) == 2 and axes[0] == axes[1]:
             return np.asarray(np.sqrt(np.outer(size.diagonal(), size.diagonal())))
         among = 1 if "2" in axes else 0 if "n" in axes else ()
         return np.asarray(np.fmax.reduce(size, among, keepdims=True, initial=0))
@@ -161,11 +165,10 @@ class ErrorModel(ABC):
 
     def may_change(self, name: str, topic: str) -> bool:
         """False only where the choice on a topic cannot matter to a quantity of this problem."""
-        if self.problem.model not in TOPICS[topic].models:
+        found = MODELS[self.problem.model].conventions.get(topic)
+        if found is None or (found.needs and found.needs not in self.problem.options()):
             return False
-        if topic in ("weights", "zero_weights"):
-            return "weights" in self.problem.options()
-        return name in CONFINED_TO.get(topic, (name,))
+        return name in found.confined_to or not found.confined_to
 
     def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
         changed = standard.conventions.departures ^ other.departures

@@ -1,7 +1,6 @@
 """Runs Hypothesis to collect the examples that all the checks of a model share."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,41 +8,10 @@ import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 
-from refimpl.judge.traits import (
-    REGIMES,
-    Capabilities,
-    anova_problems,
-    correlation_problems,
-    density_problems,
-    linear_problems,
-)
-from refimpl.models.calibration.traits import calibration_problems
-from refimpl.models.diagnostics.traits import diagnostics_problems
-from refimpl.models.elastic_net.traits import penalized_problems
-from refimpl.models.glm.traits import glm_problems
-from refimpl.models.rlm.traits import rlm_problems
-from refimpl.models.step.traits import step_problems
-from refimpl.models.subsets.traits import averaging_problems, subsets_problems
+from refimpl.judge.traits import REGIMES, Capabilities
 from refimpl.spec.errors import UsageError, unknown
+from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
-
-# Each model's strategy, and its share of a profile's number of examples.
-STRATEGIES: dict[
-    str, tuple[Callable[[str, Capabilities, int], st.SearchStrategy[Problem]], float]
-] = {
-    "lm": (linear_problems, 1),
-    "glm": (glm_problems, 0.6),
-    "cor": (correlation_problems, 1),
-    "anova": (anova_problems, 0.3),
-    "mvn": (density_problems, 0.3),
-    "calibration": (calibration_problems, 0.3),
-    "elastic_net": (penalized_problems, 0.4),
-    "rlm": (rlm_problems, 0.2),
-    "subsets": (subsets_problems, 0.3),
-    "bma": (averaging_problems, 0.06),
-    "step": (step_problems, 0.3),
-    "diagnostics": (diagnostics_problems, 0.2),
-}
 
 
 @dataclass(frozen=True)
@@ -66,7 +34,7 @@ def require_settings(profile: str, seed: int) -> None:
 def generate(model: str, capabilities: Capabilities, count: int, seed: int) -> list[Problem]:
     """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
     placed = []
-    strategy, weight = STRATEGIES[model]
+    strategy, weight = MODELS[model].traits, MODELS[model].share
     for number, (regime, (_, share)) in enumerate(REGIMES.items()):
         wanted = math.ceil(count * weight * share / 100)
         problems = _draw(strategy(regime, capabilities, seed), wanted, seed * 100 + number)

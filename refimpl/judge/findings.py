@@ -13,8 +13,8 @@ from refimpl.judge.session import Calls, Failure, Result, Session
 from refimpl.judge.shrink import shrink as shrink_problem
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
-from refimpl.spec.quantities import GLOSSARY, ancestors
 from refimpl.targets.child import HUNG
 from refimpl.targets.remote import TargetLost
 
@@ -69,7 +69,7 @@ class Group:
 
     @property
     def order(self) -> tuple[int, ...]:
-        quantities = list(GLOSSARY[self.model])
+        quantities = list(MODELS[self.model].quantities)
         position = quantities.index(self.cause.subject) if self.cause.subject in quantities else 0
         return (
             self.status.precedence,
@@ -96,7 +96,9 @@ class Group:
         """The options, and zero weights, that every one of its problems has."""
         return frozenset.intersection(
             *(
-                frozenset([*trial.problem.options(), *["zero weights"] * trial.has_zero_weights])
+                frozenset(
+                    [*trial.problem.options(), *["zero weights"] * trial.problem.has_zero_weights]
+                )
                 for trial in self.trials
             )
         )
@@ -109,8 +111,8 @@ class Group:
         if other.cause.mechanism is Mechanism.DROPPED_COLUMN:
             return self.cause.mechanism is Mechanism.DROPPED_COLUMN
         mine, theirs = self.cause.subject, other.cause.subject
-        upstream = mine in ancestors(self.model, theirs)
-        related = upstream or theirs in ancestors(self.model, mine)
+        upstream = mine in MODELS[self.model].ancestors(theirs)
+        related = upstream or theirs in MODELS[self.model].ancestors(mine)
         # Lost digits surface in different quantities on different problems.
         rounding = self.status is Status.IMPRECISE or not (
             self.well_conditioned or other.well_conditioned
@@ -118,7 +120,9 @@ class Group:
         # A wrong formula is now and then right by chance, and shows further down instead.
         stray = upstream and 5 * len(other.trials) <= len(self.trials) and self.needs <= other.needs
         # Two quantities made from one input, and wrong on the same problems, share their last step.
-        inputs = [set(GLOSSARY[self.model][name].inputs.split()) for name in (mine, theirs)]
+        inputs = [
+            set(MODELS[self.model].quantities[name].inputs.split()) for name in (mine, theirs)
+        ]
         shared = (inputs[0] & inputs[1]) - {"df_residual"}  # nearly everything uses that
         twins = bool(shared) and len(other.trials - self.trials) <= len(other.trials) / 5
         alike = self.status is other.status and (twins or (related and rounding))

@@ -12,9 +12,9 @@ from refimpl.judge.error_model import Standard
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Cause, Mechanism, NoViolation, Status, Verdict, Violation
 from refimpl.judge.views import CheckRun, Fit, NotApplicable, NotOffered, Refused
-from refimpl.spec.conventions import TOPICS, Conventions
+from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import InputError, NotCertified
-from refimpl.spec.quantities import GLOSSARY, ancestors
+from refimpl.spec.model import MODELS
 
 
 def judge(check: Check, check_run: CheckRun, shown: Collection[str]) -> Verdict | None:
@@ -44,7 +44,7 @@ def _by_conventions(check: Check, check_run: CheckRun, shown: Collection[str]) -
     for topic, choice in sorted(assumed.departures - declared.departures):
         cause, as_in_r = (
             Cause(Mechanism.CONVENTION, f"{topic}={choice}"),
-            assumed.updated({topic: TOPICS[topic].default}),
+            assumed.updated({topic: MODELS.topics[topic].default}),
         )
         if cause.subject in shown:
             continue
@@ -148,10 +148,10 @@ def _wrong_outputs(check_run: CheckRun, trial: Trial) -> Iterator[Cause]:
     """Among the quantities that the check rests on, the earliest first."""
     model, values = trial.problem.model, trial.answer.values
     read = {name for source, name in check_run.reads if source is trial}
-    suspects = read.union(*(ancestors(model, name) for name in read)) & values.keys()
-    for name in filter(suspects.__contains__, GLOSSARY[model]):
+    suspects = read.union(*(MODELS[model].ancestors(name) for name in read)) & values.keys()
+    for name in filter(suspects.__contains__, MODELS[model].quantities):
         if not trial.is_right(name, check_run.standard):
-            dropped = name in ("coef", "rank", "fitted") and trial.bounds.dropped_a_column(values)
+            dropped = trial.bounds.dropped_a_column(name, values)
             yield Cause(Mechanism.DROPPED_COLUMN if dropped else Mechanism.WRONG_VALUE, name)
 
 
@@ -160,7 +160,7 @@ def _of_refusal(check: Check, check_run: CheckRun, trial: Trial, message: str) -
     if trial.answer.fatal:  # the problem may be an invalid one, which has no truth
         discrepancy = Discrepancy(message, given=trial.problem)
         return Violation(Status.ERROR, Cause(Mechanism.CRASH, wording), discrepancy, check_run.base)
-    if trial.has_zero_weights and check_run.standard.conventions.of("zero_weights") == "refused":
+    if trial.problem.is_refused_by(check_run.standard.conventions):
         return NoViolation(Status.UNSUPPORTED, by_convention=True)
     # An output of the wrong shape is no refusal.
     status = policy.on_refusal(trial) if trial.refused else Status.ERROR

@@ -21,8 +21,8 @@ from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Status, Verdict, Violation
 from refimpl.judge.views import CheckRun
 from refimpl.spec.errors import RefimplError, UsageError
+from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
-from refimpl.spec.quantities import GLOSSARY
 from refimpl.targets.remote import TargetLost
 from refimpl.targets.target import Target
 
@@ -171,7 +171,9 @@ class Session:
         """For an oracle check, the correct digits on each example where a wrong number would count."""
         if result.digits is None:
             model = result.check.model
-            name = {oracle_id(model, each): each for each in GLOSSARY[model]}.get(result.check.id)
+            name = {oracle_id(model, each): each for each in MODELS[model].quantities}.get(
+                result.check.id
+            )
             result.digits = self._digits(model, name, examples) if name and result.examples else []
         return result.digits
 

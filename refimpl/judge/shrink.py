@@ -7,7 +7,6 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,7 @@ def shrink(problem: Problem, still_fails: Callable[[Problem], bool], effort: flo
     while any(
         apply(step)
         for step in (
-            _fewer_options,
+            _simpler,
             _half_the_rows,
             _fewer_columns,
             _fewer_rows,
@@ -61,12 +60,8 @@ def shrink(problem: Problem, still_fails: Callable[[Problem], bool], effort: flo
     return problem
 
 
-def _fewer_options(problem: Problem) -> Iterator[Problem]:
-    for name in problem.options():
-        yield replace(problem, **{name: problem.optional()[name]})
-    if "new_X" in problem.options():
-        changes: dict[str, Any] = {"new_X": problem.arrays()["X"].max(axis=0, keepdims=True)}
-        yield replace(problem, **changes)
+def _simpler(problem: Problem) -> Iterator[Problem]:
+    return problem.simpler()
 
 
 def _half_the_rows(problem: Problem) -> Iterator[Problem]:
@@ -76,14 +71,13 @@ def _half_the_rows(problem: Problem) -> Iterator[Problem]:
 
 
 def _fewer_columns(problem: Problem) -> Iterator[Problem]:
-    X = problem.arrays().get("X", np.empty((0, 0)))
-    p = X.shape[1]
-    subsets = [np.arange(p // 2), np.arange(p // 2, p)] * (p > 3) + [
-        np.delete(np.arange(p), j) for j in range(p)
-    ] * (p > 1)
-    for kept in subsets:
-        wide = problem.arrays().keys() & {"X", "new_X"}
-        yield replace(problem, **{name: problem.arrays()[name][:, kept] for name in wide})
+    """Along every axis but the rows', unless a square matrix has it and might not survive a cut."""
+    shapes = [problem.arguments()[name].shape.axes for name in problem.arrays()]
+    for axis in dict.fromkeys(axis for axes in shapes for axis in axes if axis != "n"):
+        p = problem.sizes()[axis] if all(axes.count(axis) < 2 for axes in shapes) else 0
+        halves = [np.arange(p // 2), np.arange(p // 2, p)] * (p > 3)
+        for kept in halves + [np.delete(np.arange(p), j) for j in range(p)] * (p > 1):
+            yield problem.take(kept, axis)
 
 
 def _fewer_rows(problem: Problem) -> Iterator[Problem]:
@@ -155,10 +149,7 @@ def _length(column: Array) -> float:
 
 
 def _with_column(problem: Problem, index: int, values: Array) -> Problem:
-    name, arrays = list(problem.table())[index], problem.arrays()
-    if name in arrays:
-        return replace(problem, **{name: values})
-    wide = next(key for key in arrays if key.lower() == name[0])
-    matrix = arrays[wide].astype(np.float64)
-    matrix[:, int(name[1:]) - 1] = values
-    return replace(problem, **{wide: matrix})
+    name, place = list(problem.columns().values())[index]
+    array = problem.arrays()[name].astype(np.float64)
+    array[place] = values
+    return replace(problem, **{name: array})

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for regression problems, aimed at where real faults live.
+"""Designs and responses for every model, aimed at where real faults live.
 
 Hypothesis draws the structure of a problem and NumPy fills in the numbers. Every integer drawn is
 below 100 in size: Hypothesis mixes larger constants from the user's own modules into its draws,
@@ -12,16 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from hypothesis import strategies as st
 
-from refimpl.spec.problem import (
-    ALTERNATIVES,
-    METHODS,
-    AnovaProblem,
-    Array,
-    CorrelationProblem,
-    DensityProblem,
-    LinearProblem,
-    Problem,
-)
+from refimpl.spec.problem import Array
 
 Choice = TypeVar("Choice")
 
@@ -33,10 +24,10 @@ class Capabilities:
     options: frozenset[str]
     max_predictors: int | None = None
     precision: str = "float64"
-    distributions: tuple[tuple[str, str], ...] = ()  # a GLM's families and links
+    variants: tuple[Any, ...] = ()  # those of the model's `Probes.variants` that it takes
 
 
-_VALUES: dict[str, Callable[[np.random.Generator, int], Array]] = {
+VALUES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "digits": lambda rng, n: rng.integers(-9, 10, n) * 1.0,
     "normal": lambda rng, n: rng.normal(size=n),
     "measured": lambda rng, n: rng.normal(50, 15, n).round(1),
@@ -103,10 +94,10 @@ class Draft:
         p = min(self.choose(predictors), 99 if limit is None else limit)
         n = max(1, p + 1 + self.choose(spare_rows))
         n *= self.row_factor if n < 100 else 1
-        kinds = [self.choose(list(_VALUES)) for _ in range(p)]
+        kinds = [self.choose(list(VALUES)) for _ in range(p)]
         if kinds.count("index") > 1:
             kinds = ["index"] + [kind.replace("index", "normal") for kind in kinds[1:]]
-        self.X = np.array([_VALUES[kind](self.rng, n) for kind in kinds]).reshape(p, n).T.copy()
+        self.X = np.array([VALUES[kind](self.rng, n) for kind in kinds]).reshape(p, n).T.copy()
         if self.uses("weights"):
             self.weights = _WEIGHTS[self.choose(list(_WEIGHTS))](self.rng, n)
         self.intercept = (
@@ -124,7 +115,7 @@ class Draft:
 
     def response(self) -> Array:
         n, signal = len(self.X), self.linear_signal()
-        errors = _VALUES[self.choose(["digits", "normal", "heavy tails"])](self.rng, n)
+        errors = VALUES[self.choose(["digits", "normal", "heavy tails"])](self.rng, n)
         if self.choose([False, False, True]):
             errors = errors * np.linspace(0.2, 3, n)
         y = (
@@ -242,7 +233,7 @@ def _far_row(draft: Draft) -> None:
     column[draft.choose([-1, 0, 2])] = np.abs(column).max() * draft.power(2, 5)
 
 
-def _nearly_tie(values: Array, precision: str) -> None:
+def nearly_tie(values: Array, precision: str) -> None:
     """Puts pairs of rows a few units apart in the last place."""
     values[1::2] = values[:-1:2] * (1 + 4 * float(np.finfo(precision).eps))
 
@@ -257,7 +248,7 @@ def _patterns(draft: Draft) -> None:
         draft.X = X[: len(X) // 8 * 8]
         draft.weights = None
     elif pattern == "near ties":
-        _nearly_tie(X, draft.capabilities.precision)
+        nearly_tie(X, draft.capabilities.precision)
     elif pattern == "sorted":
         X[:] = X[np.argsort(X[:, 0] * draft.choose([1, -1]), kind="stable")]
     elif pattern == "leading zeros":
@@ -319,103 +310,3 @@ def drafted(
     )
     REGIMES[regime][0](draft)
     return draft
-
-
-@st.composite
-def linear_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    draft = drafted(draw, regime, capabilities, seed)
-    y, offset = draft.response(), None
-    if draft.uses("offset", 4) and (regime != "every option" or draft.choose([True, True, False])):
-        offset = _VALUES[draft.choose(["digits", "measured"])](draft.rng, len(y)) * draft.y_unit
-        y = y + offset
-    cluster = new_X = None
-    if len(y) > 3 and draft.uses("cluster"):
-        count = min(draft.choose([2, 3, 5, 12, 40]), len(y) - 1)
-        if regime == "long, with every option":  # more labels than a byte holds
-            count = 300
-        uneven = count < 300 and draft.choose([False, True])
-        cluster = draft.rng.permutation(np.arange(len(y)) ** (1 + uneven) % count)
-        if draft.weights is not None and not draft.weights.all() and draft.choose([True, False]):
-            cluster[draft.weights == 0] = count  # a cluster that takes no part in the fit
-    if offset is None and draft.uses("new_X"):
-        # Between, at and beyond pairs of observed rows.
-        ends = draft.X[draft.rng.integers(len(y), size=(2, 3))]
-        new_X = (ends[0] + np.array([[0.5], [0], [3]]) * (ends[1] - ends[0]))[
-            : draft.choose([3, 1, 2])
-        ]
-    return LinearProblem(draft.X, y, draft.weights, offset, draft.intercept, cluster, new_X)
-
-
-@st.composite
-def correlation_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    draft = drafted(draw, regime, Capabilities(frozenset(), 1, capabilities.precision), seed)
-    y = draft.response()
-    x = draft.X[:, 0] if draft.X.size else np.arange(len(y), dtype=np.float64)
-    if regime == "plain" and draft.choose([False, True]):
-        y = np.round(y / 4)  # ties
-    if (
-        regime == "uniform units"
-        and capabilities.precision == "float64"
-        and draft.choose([True, False])
-    ):
-        unit = draft.choose([1e100, 1e-100])  # products of sums of squares leave the range
-        x, y = x / draft.y_unit * unit, y / draft.y_unit * unit
-    choices: dict[str, Any] = {"method": METHODS, "alternative": ("two.sided", *ALTERNATIVES)}
-    if draft.every_option:
-        choices = {"method": METHODS[1:], "alternative": ALTERNATIVES[1:]}
-    if regime == "long, with every option":  # ranks without ties have a shortcut, which overflows
-        x, y = (np.resize(v, 17_000) + draft.rng.uniform(size=17_000) for v in (x, y))
-    if regime == "every option" and draft.choose([True, False]):
-        _nearly_tie(x, capabilities.precision)
-    return CorrelationProblem(
-        x, y, **{k: draft.choose(v) for k, v in choices.items() if k in capabilities.options}
-    )
-
-
-@st.composite
-def anova_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    """Every cell is filled. The regime sets the size, the noise, the units and the origin."""
-    draft = drafted(draw, regime, Capabilities(frozenset(), 1, capabilities.precision), seed)
-    rng, blocks = draft.rng, 1
-    groups = {"wide": 12, "over 32 columns": 34}.get(regime) or draft.choose([2, 3, 4, 7])
-    if "block" in capabilities.options and groups < 34:
-        blocks = draft.choose([2, 3] if draft.every_option else [1, 2, 3])
-    if regime in ("patterns", "cell means") and "block" in capabilities.options:
-        groups = blocks = draft.choose([2, 3, 4])
-    cells = groups * blocks
-    cell = np.arange(cells)
-    if regime == "cell means":  # balanced, and in order
-        cell = np.repeat(cell, 3)
-    elif regime == "patterns":  # each factor alone looks balanced
-        cell = rng.permutation(np.repeat(cell, 1 + 2 * (cell % groups == cell // groups)))
-    else:
-        cell = rng.permutation(np.append(cell, rng.integers(cells, size=len(draft.X) + 1)))
-    errors = _VALUES[draft.choose(["digits", "normal", "skewed"])](rng, len(cell))
-    y = draft.signal * rng.integers(-9, 10, cells)[cell] + draft.noise * errors + draft.y_origin
-    ss_type = draft.choose([1, 2, 3]) if "ss_type" in capabilities.options else 1
-    return AnovaProblem(
-        y * draft.y_unit, cell % groups, cell // groups if blocks > 1 else None, ss_type
-    )
-
-
-@st.composite
-def density_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    """The regime's columns give the mean and covariance; some points lie far out."""
-    draft = drafted(draw, regime, Capabilities(frozenset(), None, capabilities.precision), seed)
-    X = draft.X if draft.X.size else np.arange(3.0)[:, None]
-    if X.shape[1] > 8:  # the determinant leaves the range, though no entry is extreme
-        X = X * draft.power(6, 7) ** draft.choose([-1, 1])
-    centred = X - X.mean(axis=0)
-    scales = np.where(centred.any(axis=0), np.abs(centred).max(axis=0), 1.0)
-    sigma = centred.T @ centred / len(X) + np.diag(scales**2) / draft.power(0, 8)
-    count = 1100 if regime == "thousands of rows" else draft.choose([8, 8, X.shape[1], 1])
-    points = X[:count] + centred[:count] * draft.choose([0, 0, 5, 100])
-    return DensityProblem(points, X.mean(axis=0), (sigma + sigma.T) / 2)

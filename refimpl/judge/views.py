@@ -1,22 +1,29 @@
 """What a property sees: a fit and its data, as numbers that carry their allowed errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from refimpl.exact.arithmetic import Number, sqrt
+from refimpl.judge import policy
 from refimpl.judge.claim import Claim, Comparison, Unanswered, equal
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.trial import Trial
-from refimpl.spec.problem import Array, Problem, Regression
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array, Problem
 from refimpl.targets.target import Layout, Target, row_major
 
 Choice = TypeVar("Choice")
+
+
+# What a property may know of how hard its problem is. `ErrorModel` defines each.
+_FACTS = (
+    *("singular", "solvable", "degenerate", "ordinary", "well_conditioned"),
+    *("exact", "roundoff", "backward_error", "in_this_precision"),
+)
 
 
 class NotOffered(Exception):
@@ -62,26 +69,34 @@ class CheckRun:
 
 
 class Data:
-    """The problem. Absent weights are ones, and an absent offset is zeros."""
+    """The problem. An absent argument that has a neutral value, as weights have, is that value."""
 
     def __init__(self, check_run: CheckRun, trial: Trial) -> None:
-        self._check_run, self.bounds = check_run, trial.bounds
+        self._check_run, self._bounds = check_run, trial.bounds
         self.raw: Any = trial.problem
         self.rows = trial.problem.n_rows
 
     def __getattr__(self, name: str) -> Any:
-        value = getattr(self.raw, name)
-        if value is None and name in ("weights", "offset"):
-            value = np.full(self.rows, {"weights": 1.0, "offset": 0.0}[name])
-        self.__dict__[name] = (
-            self._check_run.lift(value) if isinstance(value, np.ndarray) else value
-        )
+        if name in _FACTS:
+            return getattr(self._bounds, name)
+        value, argument = getattr(self.raw, name), self.raw.arguments().get(name)
+        if value is None and argument and argument.neutral is not None:
+            value = np.full(self.rows, argument.neutral)
+        self.__dict__[name] = self.lift(value) if isinstance(value, np.ndarray) else value
         return self.__dict__[name]
 
     @property
     def definitions(self) -> Any:
-        """How the target counts: `n`, `rank`, `df_residual`, `df_model`, `parameters`, `centred`."""
-        return self.bounds.model(self._check_run.standard)  # type: ignore[attr-defined]
+        """The model's formulas under the target's conventions: for `lm`, such as `n` and `rank`."""
+        return self._bounds.definitions(self._check_run.standard)
+
+    def choices(self, argument: str) -> list[Any]:
+        return list(self.raw.arguments()[argument].choices)
+
+    @property
+    def variants(self) -> list[Any]:
+        """The model's settings that a target may not offer: a GLM's families with their links."""
+        return list(dict(MODELS[self.raw.model].probes.variants))
 
     @cached_property
     def response(self) -> Number:
@@ -90,7 +105,9 @@ class Data:
 
     @property
     def weighted_rows(self) -> Any:
-        return np.flatnonzero(np.ones(self.rows) if self.raw.weights is None else self.raw.weights)
+        return np.flatnonzero(
+            np.ones(self.rows) if self.raw.row_weights is None else self.raw.row_weights
+        )
 
     @property
     def normwise(self) -> bool:
@@ -108,7 +125,8 @@ class Data:
 
     def total(self, values: Number) -> Number:
         """The weighted sum over the rows."""
-        return self.weights @ values if isinstance(self.raw, Regression) else values.sum(axis=0)
+        weights = [name for name, each in self.raw.arguments().items() if each.weighs]
+        return getattr(self, weights[0]) @ values if weights else values.sum(axis=0)
 
     def mean(self, values: Number) -> Number:
         return self.total(values) / self.total(self.number(np.ones(self.rows)))
@@ -132,6 +150,38 @@ class Data:
         return np.random.default_rng(self._check_run.variant)
 
 
+class Attempt:
+    """What became of a problem that may be invalid, or refused."""
+
+    def __init__(self, trial: Trial) -> None:
+        answer, self._trial, self.problem = trial.answer, trial, trial.problem
+        self.values, self.error, self.unsupported = answer.values, answer.error, answer.unsupported
+        self.changed_inputs, self.changed_results = answer.changed_inputs, answer.changed_results
+        self.warnings = trial.warnings
+
+    @property
+    def exact(self) -> Any:
+        return self._trial.bounds.exact
+
+    @property
+    def refused(self) -> bool:
+        return self._trial.refused
+
+    @property
+    def objects(self) -> bool:
+        """It refused the problem, or gave a warning of its own."""
+        return bool(self.refused or policy.own_warnings(self.warnings))
+
+    def dropped_a_column(self, name: str) -> bool:
+        return self._trial.bounds.dropped_a_column(name, self.values)
+
+    def silent_numbers(self) -> dict[str, Any]:
+        """The main estimates, if they are finite and came with no warning."""
+        given = [name for name in self.problem.estimates if name in self.values][:1]
+        finite = [name for name in given if np.isfinite(self.values[name]).all()]
+        return {} if self.warnings else {name: self.values[name].tolist() for name in finite}
+
+
 class Fit:
     """The target's answer. Each quantity of the glossary is an attribute."""
 
@@ -140,34 +190,28 @@ class Fit:
             raise NotOffered
         if trial.refused:
             raise Refused(trial, trial.refusal)
-        self._check_run, self.trial = check_run, trial
-        self.problem = Data(check_run, trial)
+        self._check_run, self._trial = check_run, trial
+        self.problem, self.call = Data(check_run, trial), Attempt(trial)
 
     def __getattr__(self, name: str) -> Number:
-        if name not in GLOSSARY[self.trial.problem.model]:
+        if name not in self._trial.problem.quantities:
             raise AttributeError(name)
-        if name == "residuals" and not self.offers(name):
-            return self.problem.y - self.fitted
-        if name == "fitted" and not self.offers(name):
-            if self.offers("residuals"):
-                return self.problem.y - self.residuals
-            return self.trial.bounds.mean(self.from_coef())
-        if name == "linear_predictor" and not self.offers(name):
-            return self.from_coef()
+        if not self.offers(name) and (value := self._trial.problem.implied(name, self)) is not None:
+            return value
         self.raw(name)
-        return self._check_run.output(self.trial, name)
+        return self._check_run.output(self._trial, name)
 
     def offers(self, name: str) -> bool:
-        return name in self.trial.answer.values or name in self.trial.answer.misshapen
+        return name in self._trial.answer.values or name in self._trial.answer.misshapen
 
     def raw(self, name: str) -> Array:
         """An output as the target gave it."""
-        answer = self.trial.answer
+        answer = self._trial.answer
         if name in answer.misshapen:
-            raise Refused(self.trial, answer.misshapen[name])
+            raise Refused(self._trial, answer.misshapen[name])
         if name not in answer.values:
             raise NotOffered
-        self._check_run.reads.append((self.trial, name))
+        self._check_run.reads.append((self._trial, name))
         return answer.values[name]
 
     def from_coef(self) -> Number:
@@ -175,63 +219,71 @@ class Fit:
         problem, coef = self.problem, self.coef
         if not isinstance(coef, Interval):
             return problem.design @ coef + problem.offset
-        bounds, standard = self.trial.bounds, self.trial.adapted(self._check_run.standard)
-        return Interval(self.trial.predictor, bounds.allowed(bounds.predictor, standard).radius)
+        bounds, standard = self._trial.bounds, self._trial.adapted(self._check_run.standard)
+        return Interval(
+            problem.predicted(coef.value), bounds.allowed(problem.predictor, standard).radius
+        )
 
     def exactness(self, name: str) -> Iterator[Claim]:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
         self.raw(name)
-        yield from self.trial.exactness(name, self._check_run.standard)
+        yield from self._trial.exactness(name, self._check_run.standard)
 
     def exact_throughout(self) -> Iterator[Claim]:
-        for name in filter(self.offers, GLOSSARY[self.trial.problem.model]):
+        for name in filter(self.offers, self._trial.problem.quantities):
             yield from self.exactness(name)
 
     def exact_with(self, *names: str, **changes: Any) -> Iterator[Claim]:
         """The named outputs, or all, are exact on a changed problem; a refusal ends no check."""
-        trial = self.attempt(**changes)
+        trial = self._changed(**changes)
         if trial.refused:
             yield Unanswered(trial)
         elif not trial.answer.unsupported:
             other = Fit(self._check_run, trial)
-            for name in filter(other.offers, names or GLOSSARY[trial.problem.model]):
+            for name in filter(other.offers, names or trial.problem.quantities):
                 yield from other.exactness(name)
 
     def agreement(self, name: str, stored: Array) -> Iterator[Claim]:
         """An output equals a stored one, which has a rounding error of its own."""
         self.raw(name)
-        bounds, standard = self.trial.bounds, self.trial.adapted(self._check_run.standard)
+        bounds, standard = self._trial.bounds, self._trial.adapted(self._check_run.standard)
         if bounds.reduced:  # the stored fit may have kept the column
             yield from self.exactness(name)
             return
         comparable = np.isfinite(stored) & (not bounds.redefined(name, standard))
         radius = np.where(comparable, 2 * bounds.allowed(name, standard).radius, np.inf)
-        yield Comparison(name, self.trial.stated(name), Interval(stored, radius), about=self.trial)
+        yield Comparison(
+            name, self._trial.stated(name), Interval(stored, radius), about=self._trial
+        )
 
     def accounts_for(self, name: str, value: Any) -> bool:
         """Whether a value from another fit, wherever that one stopped, is this fit's own."""
-        own, bounds = getattr(self, name), self.trial.bounds
-        other = bounds.allowed(name, bounds.adapted(self._check_run.standard, {}, self.trial.stop))
+        own, bounds = getattr(self, name), self._trial.bounds
+        other = bounds.allowed(name, bounds.adapted(self._check_run.standard, {}, self._trial.stop))
         return equal(name, np.asarray(value), own.widened(other.radius)).assess()[1] is None
 
     def refit(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> "Fit":
         """The target's fit of this problem with some arguments changed, then some rows taken."""
-        return Fit(self._check_run, self.attempt(layout, rows, **changes))
+        return Fit(self._check_run, self._changed(layout, rows, **changes))
 
-    def attempt(self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any) -> Trial:
+    def attempt(
+        self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any
+    ) -> Attempt:
         """The same, for a problem that may be invalid or refused."""
+        return Attempt(self._changed(layout, rows, **changes))
+
+    def _changed(
+        self, layout: Layout = row_major, rows: Any = slice(None), **changes: Any
+    ) -> Trial:
         lowered = {name: self._check_run.lower(value) for name, value in changes.items()}
-        moved = "X" in lowered or lowered.get("offset") is not None
-        if moved and "new_X" in self.trial.problem.options():
-            lowered.setdefault("new_X", None)
-        trial = self._check_run.trial(replace(self.trial.problem, **lowered).take(rows), layout)
+        trial = self._check_run.trial(self._trial.problem.changed(**lowered).take(rows), layout)
         if trial.answer.fatal:
             raise Refused(trial, str(trial.answer.error))
         return trial
 
     def shared(self, other: "Fit", names: str = "") -> Iterator[tuple[str, Number, Number]]:
         """Each of the named quantities, or of all, that both fits offer: (name, other's, this one's)."""
-        for name in names.split() or GLOSSARY[self.trial.problem.model]:
+        for name in names.split() or self._trial.problem.quantities:
             if self.offers(name) and other.offers(name):
                 own = getattr(self, name)
                 yield name, getattr(other, name), own

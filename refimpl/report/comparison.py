@@ -14,7 +14,6 @@ from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
 from refimpl.report import text
 from refimpl.spec.errors import UsageError
 from refimpl.spec.problem import Problem
-from refimpl.spec.quantities import GLOSSARY
 
 
 class Comparison:
@@ -26,7 +25,7 @@ class Comparison:
             raise UsageError(f"{session.target.name} does not support this problem ({wants})")
         answer = self.trial.answer
         offered = [
-            name for name in GLOSSARY[problem.model] if name in {*answer.values, *answer.misshapen}
+            name for name in problem.quantities if name in {*answer.values, *answer.misshapen}
         ]
         checks = {
             name: catalog()[oracle_id(problem.model, name)]
@@ -82,7 +81,7 @@ class Comparison:
             Standard(self._target.conventions),
         )
         shape, digits = (
-            GLOSSARY[trial.problem.model][name].shape,
+            trial.problem.quantities[name].shape,
             correct_digits(trial, name, standard),
         )
         if not digits.size:
@@ -90,7 +89,9 @@ class Comparison:
         worst = np.unravel_index(np.nan_to_num(digits, nan=99).argmin(), digits.shape)
         with np.errstate(all="ignore"):
             expected = trial.bounds.expected(name, trial.adapted(standard))
-        for index in np.ndindex(digits.shape) if name in ("coef", "se", "p_value") else [worst]:
+        for index in (
+            np.ndindex(digits.shape) if trial.problem.quantities[name].shown_whole else [worst]
+        ):
             given = trial.answer.values[name][index]
             within = abs(given - expected.value[index]) <= expected.radius[index]
             status = (

@@ -8,11 +8,11 @@ import numpy as np
 
 from refimpl.gate.storage import problem_fields
 from refimpl.judge.error_model import Standard
-from refimpl.judge.probing import PROBES, probe
+from refimpl.judge.probing import probe
 from refimpl.judge.trial import Trial, bounds_of
 from refimpl.spec.errors import UsageError
-from refimpl.spec.problem import PROBLEMS, Array
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array
 from refimpl.spec.wire import encode
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.target import Target
@@ -29,8 +29,8 @@ class Doctor:
         target = self.target
         yield target.title
         for model, options in target.models.items():
-            missing = [name for name in PROBLEMS[model].optional() if name not in options]
-            yield f"\n{model}: takes {', '.join([*PROBLEMS[model].required(), *sorted(options)])}"
+            missing = [name for name in MODELS[model].problem.optional() if name not in options]
+            yield f"\n{model}: takes {', '.join([*MODELS[model].problem.required(), *sorted(options)])}"
             yield from [f"  not judged with: {', '.join(missing)}"] * bool(missing)
             try:
                 with np.errstate(all="ignore"):
@@ -51,7 +51,7 @@ class Doctor:
         return f"  MISTAKE  {message}"
 
     def _examined(self, model: str) -> Iterator[str]:
-        trials = (Trial(self.target, problem) for problem in PROBES[model])
+        trials = (Trial(self.target, problem) for problem in MODELS[model].probes.plain)
         first = next((trial for trial in trials if not trial.answer.unsupported), None)
         if first is None:
             yield self._mistake("it supports none of the plainest problems")
@@ -67,7 +67,7 @@ class Doctor:
         ):
             yield f'  note     it differs from R; declare  conventions = {{"{topic}": "{choice}"}}'
         seen: set[str] = set()
-        for trial in (first, *(trial for trial in trials if not trial.has_zero_weights)):
+        for trial in (first, *(trial for trial in trials if not trial.problem.has_zero_weights)):
             for subject, complaint in _complaints(self.target, trial, standard):
                 if subject not in seen:
                     seen.add(subject)
@@ -129,7 +129,11 @@ def _neighbours(target: Target, trial: Trial) -> Iterator[Trial]:
     """Other data with the same options. Some models have one probe, so it is also shortened."""
     problem = trial.source
     rows = np.arange(problem.n_rows)
-    for other in (problem.take(rows[1:]), problem.take(rows[:-1]), *PROBES[problem.model]):
+    for other in (
+        problem.take(rows[1:]),
+        problem.take(rows[:-1]),
+        *MODELS[problem.model].probes.plain,
+    ):
         if other is not problem and other.options().keys() == problem.options().keys():
             yield Trial(target, other)
 
@@ -153,8 +157,8 @@ def _explanations(trial: Trial, name: str, standard: Standard) -> Iterator[str]:
         "it is the square": exact**2,
         "it is the square root": np.sqrt(exact),
     }
-    by_term = [k for k, axis in enumerate(GLOSSARY[problem.model][name].shape.axes) if axis == "p"]
-    if by_term and "intercept" not in problem.options():
+    by_term = [k for k, axis in enumerate(problem.quantities[name].shape.axes) if axis == "p"]
+    if by_term and problem.has_intercept:
         outcomes["the intercept must come first, not last"] = np.roll(exact, -1, by_term)
     for option in problem.options():
         plain = replace(problem, **{option: problem.optional()[option]})

@@ -15,8 +15,7 @@ from refimpl.judge.session import Result
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
-from refimpl.spec.problem import PROBLEMS
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 from refimpl.spec.wire import encode, encode_problem
 
 SCHEMA = 1
@@ -45,10 +44,14 @@ def document(run: Run, directions: Mapping[Finding, Sequence[str]]) -> dict[str,
         "lost": run.lost,
         "not_run": run.not_run,
         "not_offered": {
-            model: [name for name in kind.optional() if name not in target.models[model]]
+            model: [
+                name
+                for name in MODELS[model].problem.optional()
+                if name not in target.models[model]
+            ]
             if model in target.models
             else None
-            for model, kind in PROBLEMS.items()
+            for model in MODELS
         },
         "digits": _digits(run),
         "checks": [_check(result, run, findings) for result in run.results],
@@ -114,8 +117,8 @@ def _digits(run: Run) -> list[dict[str, Any]]:
     """Over the generated examples on which a wrong number would be held against the target."""
     results = {result.check.id: result for result in run.results}
     summary = []
-    for model, quantities in GLOSSARY.items():
-        for name in quantities:
+    for model in MODELS:
+        for name in MODELS[model].quantities:
             result = results.get(oracle_id(model, name))
             if result and (counts := run.session.digits(result)):
                 figures = {"median": round(median(counts), 1), "worst": round(min(counts), 1)}

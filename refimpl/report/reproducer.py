@@ -7,10 +7,10 @@ import numpy as np
 
 from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
-from refimpl.judge.trial import PREDICTOR
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.spec.problem import Array
+from refimpl.spec.regression import PREDICTOR, Regression
 from refimpl.targets import target as layouts
 from refimpl.targets.callers import inlined
 from refimpl.targets.command import HELLO, CommandTarget
@@ -76,11 +76,9 @@ def _verdict(finding: Finding) -> list[str]:
     discrepancy, problem = violation.discrepancy, finding.problem
     if discrepancy.given and finding.status not in (Status.ERROR, Status.REFUSED):
         return ["print(result)", "raise AssertionError('expected an error, a warning or NaN')"]
-    if discrepancy.label == PREDICTOR:
-        row, options = discrepancy.index[0], problem.options()
-        terms = f"X[{row}]" if "intercept" in options else f"np.r_[1, X[{row}]]"
-        offset = f" + offset[{row}]" * ("offset" in options)
-        return _asserting(f"{terms} @ np.nan_to_num(result['coef']){offset}", discrepancy)
+    if discrepancy.label == PREDICTOR and isinstance(problem, Regression):
+        predicted = problem.source_of_predicted(discrepancy.index[0], "result['coef']")
+        return _asserting(predicted, discrepancy)
     given = violation.culprit.answer.values.get(discrepancy.label)
     # A relation may compare a rescaled or reordered output, which no single entry would show.
     if text.shape_of(violation) is None or given is None or discrepancy.relation != "=":

@@ -15,7 +15,7 @@ from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.document import document
 from refimpl.report.formats import code_span
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 from refimpl.targets.command import CommandTarget
 from refimpl.targets.remote import TargetLost
 from refimpl.targets.target import Target
@@ -100,7 +100,7 @@ def _title(target: Target) -> str:
 
 def _scores(report: Fields) -> dict[str, Fields]:
     scores: dict[str, Fields] = {}
-    for model, kind in PROBLEMS.items():
+    for model in MODELS:
         checks = [c for c in report["checks"] if c["id"].startswith(f"{model}.") and c["examples"]]
         found = Counter(
             f["status"] for f in report["findings"] if f["counterexample"]["model"] == model
@@ -111,14 +111,17 @@ def _scores(report: Fields) -> dict[str, Fields]:
                 "judged": len(checks),
                 "passed": sum(check["status"] not in _FAULTS for check in checks),
                 "findings": {status.value: found[status] for status in _FINDINGS},
-                "digits": next((digits[name] for name in kind.estimates if name in digits), None),
+                "digits": next(
+                    (digits[name] for name in MODELS[model].problem.estimates if name in digits),
+                    None,
+                ),
             }
     return scores
 
 
 def _rows(board: Fields) -> Iterator[tuple[str, list[list[str]]]]:
     """For each model, the title and the cells of each target that offers it."""
-    for model in PROBLEMS:
+    for model in MODELS:
         rows = [
             [target["title"], *_cells(target["models"][model])]
             for target in board["targets"]

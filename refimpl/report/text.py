@@ -12,12 +12,12 @@ from refimpl.gate.run import Run
 from refimpl.judge.check import Kind
 from refimpl.judge.error_model import ErrorModel
 from refimpl.judge.findings import Finding
-from refimpl.judge.trial import PREDICTOR
 from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
-from refimpl.spec.conventions import TOPICS
 from refimpl.spec.errors import printable as printable
+from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
-from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.spec.quantities import Shape
+from refimpl.spec.regression import PREDICTOR
 
 _SHOWN_ROWS = 12
 _WIDTH = 96
@@ -69,10 +69,8 @@ def meaning(cause: Cause) -> str:
     """What a cause says by itself, if anything."""
     if cause.mechanism is Mechanism.CONVENTION:
         topic, _, choice = cause.subject.partition("=")
-        choices = TOPICS[topic].choices
-        return (
-            f"A convention, not a bug: {choices[choice]}. In R, {choices[TOPICS[topic].default]}."
-        )
+        choices = MODELS.topics[topic].choices
+        return f"A convention, not a bug: {choices[choice]}. In R, {choices[MODELS.topics[topic].default]}."
     return _MEANINGS.get(cause.mechanism, "")
 
 
@@ -83,7 +81,7 @@ def explanation(finding: Finding) -> str:
     if finding.status is Status.IMPRECISE and cause.mechanism is Mechanism.WRONG_VALUE:
         if finding.problem.iterative:
             return f"{cause.subject} is near enough for inference, but the fit has not converged."
-        method = "QR" if "X" in finding.problem.required() else "a stable method"
+        method = "QR" if finding.problem.along("k") else "a stable method"
         return (
             f"{cause.subject} loses digits that {method} keeps, "
             "but is within the wider, normwise allowance."
@@ -106,7 +104,7 @@ def entry(name: str, shape: Shape | None, index: Sequence[Any], terms: Sequence[
 def shape_of(violation: Violation) -> Shape | None:
     """Of the output in dispute; None if the entry is not the culprit's, but a larger refit's."""
     problem, index = violation.culprit.problem, violation.discrepancy.index
-    quantity = GLOSSARY[problem.model].get(violation.discrepancy.label)
+    quantity = problem.quantities.get(violation.discrepancy.label)
     if quantity is None:
         return None
     lengths = quantity.shape.dimensions(problem.sizes())
@@ -143,7 +141,9 @@ def data_table(problem: Problem) -> Iterator[str]:
         and (name in problem.options() or name in problem.required())
     }
     settings |= {
-        name: array.tolist() for name, array in problem.arrays().items() if name in problem.apart
+        name: array.tolist()
+        for name, array in problem.arrays().items()
+        if name not in problem.along("n")
     }
     if (dtype := problem.arrays()["y"].dtype) != np.float64:
         settings["dtype"] = dtype.name

@@ -16,10 +16,10 @@ from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.policy import ANY_STOP
 from refimpl.judge.traits import Capabilities
 from refimpl.judge.trial import bounds_of
-from refimpl.models.glm.traits import DISTRIBUTIONS
-from refimpl.spec.errors import InputError, NotCertified, UsageError, unknown
-from refimpl.spec.problem import PROBLEMS, Problem
-from refimpl.spec.wire import encode, encode_problem
+from refimpl.spec.errors import InputError, NotCertified, UsageError
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Problem
+from refimpl.spec.wire import arguments_schema, encode, encode_problem
 from refimpl.targets.target import ROUNDOFF
 
 _MAX_CELLS = 2000
@@ -31,17 +31,15 @@ def export(
 ) -> dict[str, int]:
     """Write a file for each model, and their schema. Returns how many vectors each has."""
     require_settings(profile, seed)
-    for model in set(models) - PROBLEMS.keys():
-        raise UsageError(unknown("model", model, PROBLEMS))
-    for path in (folder / f"{name}.json" for name in ("schema", *(models or PROBLEMS))):
+    for model in models:
+        MODELS.named(model)
+    for path in (folder / f"{name}.json" for name in ("schema", *(models or MODELS))):
         if path.exists() and b"refimpl" not in path.read_bytes()[:200]:
             raise UsageError(f"{path} is not one of refimpl's files; it will not be overwritten")
     folder.mkdir(parents=True, exist_ok=True)
-    write_text(
-        folder / "schema.json", (resources.files("refimpl.report") / "vectors.json").read_text()
-    )
+    write_text(folder / "schema.json", json.dumps(_schema(), indent=1) + "\n")
     counts = {}
-    for model in models or PROBLEMS:
+    for model in models or MODELS:
         vectors = list(
             filter(None, (_vector(*source) for source in _sources(model, profile, seed, licensed)))
         )
@@ -52,10 +50,27 @@ def export(
     return counts
 
 
+def _schema() -> dict[str, Any]:
+    """What all vectors share, and each model's own arguments and quantities."""
+    by_model = [
+        {
+            "if": {"properties": {"model": {"const": name}}},
+            "then": {"properties": {"vectors": {"items": {"properties": {
+                "args": arguments_schema(model),
+                "exact": {"propertyNames": {"enum": list(model.quantities)}},
+            }}}}},
+        }
+        for name, model in MODELS.items()
+    ]  # fmt: skip
+    shared = json.loads((resources.files("refimpl.report") / "vectors.json").read_text())
+    return {**shared, "allOf": by_model}
+
+
 def _sources(
     model: str, profile: str, seed: int, licensed: bool
 ) -> Iterator[tuple[str, dict[str, str], Problem]]:
-    capabilities = Capabilities(frozenset(PROBLEMS[model].optional()), distributions=DISTRIBUTIONS)
+    variants = tuple(key for key, _ in MODELS[model].probes.variants)
+    capabilities = Capabilities(frozenset(MODELS[model].problem.optional()), variants=variants)
     for index, problem in enumerate(
         generate(model, capabilities, PROFILES[profile].examples, seed)
     ):

@@ -1,1 +1,1 @@
-"""What the reference, the suite and a target agree on: problems, quantities, conventions."""
+"""What a model is: its arguments, quantities and conventions, and their JSON form."""

@@ -1,75 +1,165 @@
 """The inputs that a target is asked to fit. A field's name is the adapter's parameter name."""
 
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import MISSING, dataclass, fields, replace
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-METHODS = ("pearson", "spearman")
-ALTERNATIVES = ("two.sided", "less", "greater")
-SEARCHES = ("exhaustive", "forward", "backward")
-AVERAGED_FAMILIES = {"gaussian": "identity", "binomial": "logit", "poisson": "log"}  # with links
-WEIGHT_TYPES = ("precision", "frequency")
-BINNINGS = ("quantile", "uniform", "ntile")
-FACTORS = frozenset({"cluster", "group", "block"})
+from refimpl.spec.errors import unknown
+from refimpl.spec.quantities import SCALAR, Quantity, Shape
+
+if TYPE_CHECKING:
+    from refimpl.spec.conventions import Conventions
 
 Array = NDArray[Any]
 
 
+@dataclass(frozen=True)
+class Argument:
+    """Axes of one name have one length. `n` runs over the rows, and `k` over the predictors."""
+
+    shape: Shape = SCALAR
+    default: Any = ...  # it has none
+    choices: Collection[Any] = ()
+    least: float = -math.inf
+    most: float = math.inf
+    codes: bool = False  # it is a factor, as integers from 0
+    weighs: bool = False  # a row takes no part where it is 0
+    neutral: float | None = None  # in every entry, this is the same as leaving it out
+    # Libraries spell its default in several ways, so a function with its own is left to use it.
+    own_default: bool = False
+    # It is left out of stored arguments at its default, for programs that do not know it.
+    stored_if_set: bool = False
+    kind: Any = None  # its annotation
+
+    def complaint(self, name: str, value: Any, sizes: dict[str, int]) -> str | None:
+        """`sizes` gathers the lengths of the axes."""
+        axes = self.shape.axes
+        if self.choices:
+            known = value in self.choices
+            return None if known else unknown(name, value, map(str, self.choices))
+        if np.ndim(value) != len(axes) or value is None:
+            return f"{name} must have the shape {self.shape}"
+        for axis, length in zip(axes, np.shape(value), strict=True):
+            if sizes.setdefault(axis, length) != length:
+                return f"{name} has shape {np.shape(value)}, but its axis {axis} has length {sizes[axis]}"
+        numbers = np.asarray(value, np.float64)
+        if not np.isfinite(numbers).all():
+            return f"{name} holds a number that is not finite"
+        if ((numbers < self.least) | (numbers > self.most)).any():
+            return f"{name} must be at least {self.least}" + f" and at most {self.most}" * (
+                self.most < math.inf
+            )
+        if self.codes and not ((np.abs(numbers) < 2**53) & (numbers % 1 == 0)).all():
+            return f"{name} must hold integer codes"
+        return f"{name} must not all be zero" if self.weighs and not numbers.any() else None
+
+
+def argument(shape: str = SCALAR, default: Any = MISSING, **traits: Any) -> Any:
+    """Declares a field of a `Problem`, with the traits of an `Argument`."""
+    return field(default=default, metadata={"traits": Argument(Shape(shape), **traits)})
+
+
+def row_weights() -> Any:
+    return argument("n", None, least=0, weighs=True, neutral=1.0)
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """Every model has a response `y`, whose first axis is `n`."""
+
+    # These two are set by its `Model`.
     model: ClassVar[str]
+    quantities: ClassVar[Mapping[str, Quantity]]
     # The quantities that say most directly whether a target gave an answer at all.
     estimates: ClassVar[tuple[str, ...]]
-    # Arrays that do not have an entry for each row of the data.
-    apart: ClassVar[tuple[str, ...]] = ()
     # Whether a sound library iterates towards the estimates, and so may stop short of them.
     iterative: ClassVar[bool] = False
+
+    @classmethod
+    @cache
+    def arguments(cls) -> dict[str, Argument]:
+        return {
+            each.name: replace(
+                each.metadata.get("traits", Argument()),
+                kind=each.type,
+                default=... if each.default is MISSING else each.default,
+            )
+            for each in fields(cls)
+        }
+
+    @classmethod
+    def required(cls) -> list[str]:
+        return [name for name in cls.arguments() if name not in cls.optional()]
+
+    @classmethod
+    @cache
+    def optional(cls) -> dict[str, Any]:
+        """The parameters that a target may leave out, with their defaults."""
+        return {k: v.default for k, v in cls.arguments().items() if v.default is not ...}
+
+    @classmethod
+    @cache
+    def along(cls, axis: str) -> list[str]:
+        """The arguments that have an axis."""
+        return [name for name, each in cls.arguments().items() if axis in each.shape.axes]
 
     @property
     def n_rows(self) -> int:
         return len(vars(self)["y"])
 
     @property
+    def n_predictors(self) -> int | None:
+        return self.sizes().get("k")
+
+    @property
     def names(self) -> list[str]:
-        """The names of the coefficients."""
+        """The labels along the axis `p`: usually those of the coefficients."""
         return []
 
     @property
     def has_intercept(self) -> bool:
-        """A model with an X and no such parameter always has one."""
-        return bool(vars(self).get("intercept", "X" in vars(self)))
+        return False
+
+    @property
+    def row_weights(self) -> Array | None:
+        return next((v for k, v in self.arrays().items() if self.arguments()[k].weighs), None)
+
+    @property
+    def has_zero_weights(self) -> bool:
+        return self.row_weights is not None and not self.row_weights.all()
 
     def sizes(self) -> dict[str, int]:
-        """The lengths of the glossary's axes."""
-        return {"n": self.n_rows, "p": len(self.names), "m": len(self.arrays().get("new_X", ()))}
-
-    def table(self) -> dict[str, Array]:
-        """The data, column by column."""
-        columns: dict[str, Array] = {}
-        for name, array in self.arrays().items():
-            if name not in self.apart and array.ndim > 1:
-                columns |= {f"{name.lower()}{j + 1}": column for j, column in enumerate(array.T)}
-            elif name not in self.apart:
-                columns[name] = array
-        return columns
-
-    @classmethod
-    def required(cls) -> list[str]:
-        return [field.name for field in fields(cls) if field.default is MISSING]
-
-    @classmethod
-    @cache
-    def optional(cls) -> dict[str, Any]:
-        """The parameters that a target may leave out, with their defaults."""
-        return {field.name: field.default for field in fields(cls) if field.default is not MISSING}
+        """The length of each axis that an argument or a quantity may have."""
+        axes = ((self.arguments()[name].shape.axes, a.shape) for name, a in self.arrays().items())
+        lengths = {axis: length for pair in axes for axis, length in zip(*pair, strict=False)}
+        return lengths | {"n": self.n_rows, "p": len(self.names)}
 
     def arrays(self) -> dict[str, Array]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def by_row(self) -> dict[str, Array]:
+        """The arrays that have an entry for each row of the data."""
+        return {name: array for name, array in self.arrays().items() if name in self.along("n")}
+
+    def columns(self) -> dict[str, tuple[str, Any]]:
+        """The data column by column: each one's label, its argument, and its index in that."""
+        places: dict[str, tuple[str, Any]] = {}
+        for name, array in self.by_row().items():
+            if array.ndim == 1:
+                places[name] = name, slice(None)
+            else:
+                places |= {
+                    f"{name.lower()}{j + 1}": (name, np.s_[:, j]) for j in range(array.shape[1])
+                }
+        return places
+
+    def table(self) -> dict[str, Array]:
+        return {label: vars(self)[name][index] for label, (name, index) in self.columns().items()}
 
     def key(self) -> tuple[Hashable, ...]:
         """Equal for problems whose arguments have the same types and bits."""
@@ -87,279 +177,52 @@ class Problem:
             if isinstance(values[name], np.ndarray) or values[name] != default
         }
 
-    def is_well_formed(self) -> bool:
-        """Whether arrays read from a file have the right dimensions, and make a valid problem."""
-        arrays, matrices = self.arrays(), {"X", "new_X", "sigma", *(["y"] * (self.model == "mvn"))}
-        dimensions = all(array.ndim == 1 + (name in matrices) for name, array in arrays.items())
-        rows = {
-            len(array) for name, array in arrays.items() if array.ndim and name not in self.apart
-        }
-        scalars = ("family", "link", "penalty", "l1_ratio")
-        present = all(name in arrays or name in scalars for name in self.required())
-        return dimensions and present and len(rows) == 1 and 0 not in rows and self.is_valid()
+    def complaint(self) -> str | None:
+        """Why it is not a valid problem, if it is not."""
+        sizes: dict[str, int] = {}
+        for name, each in self.arguments().items():
+            absent = vars(self)[name] is None and each.default is None
+            if not absent and (complaint := each.complaint(name, vars(self)[name], sizes)):
+                return complaint
+        valid = sizes["n"] and self.meets_requirements()
+        return None if valid else "its arguments are not a valid problem"
 
     def is_valid(self) -> bool:
-        weights = self.arrays().get("weights", np.ones(1))
-        finite = all(np.isfinite(array).all() for array in self.arrays().values())
-        return bool(finite and weights.min() >= 0 and weights.any())
+        return self.complaint() is None
 
     def map_arrays(self, function: Callable[[Array], Array]) -> Self:
         return replace(self, **{name: function(array) for name, array in self.arrays().items()})
 
-    def take(self, rows: Any) -> Self:
-        return replace(
-            self, **{k: v[rows] for k, v in self.arrays().items() if k not in self.apart}
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Regression(Problem):
-    estimates = ("coef", "fitted")
-
-    X: Array
-    y: Array
-
-    @property
-    def names(self) -> list[str]:
-        return ["(Intercept)"] * self.has_intercept + [f"x{j + 1}" for j in range(self.X.shape[1])]
-
-    @property
-    def design(self) -> Array:
-        return with_intercept(self.X, self.has_intercept)
-
-    @property
-    def has_frequencies(self) -> bool:
-        """Whether the problem itself says that a weight counts copies of its row."""
-        return "weights" in self.options() and vars(self).get("weight_type") == "frequency"
-
-    def for_estimates(self) -> dict[str, Any]:
-        """The arguments but for the type of the weights, on which no estimate depends."""
-        return {name: value for name, value in vars(self).items() if name != "weight_type"}
-
-
-@dataclass(frozen=True, eq=False)
-class LinearProblem(Regression):
-    model = "lm"
-    apart = ("new_X",)
-
-    weights: Array | None = None
-    offset: Array | None = None
-    intercept: bool = True
-    cluster: Array | None = None
-    new_X: Array | None = None
-    weight_type: str = "precision"
-
-
-@dataclass(frozen=True, eq=False)
-class GlmProblem(Regression):
-    """A binomial y is a proportion, and its weights are the numbers of trials."""
-
-    model = "glm"
-    iterative = True
-
-    family: str
-    link: str
-    weights: Array | None = None
-    offset: Array | None = None
-    intercept: bool = True
-    weight_type: str = "precision"
-
-    def is_valid(self) -> bool:
-        low, high = self.y.min(), self.y.max()
-        kind = self.family.removeprefix("quasi")
-        in_range = {"binomial": low >= 0 and high <= 1, "poisson": low >= 0, "gaussian": True}
-        return super().is_valid() and bool(in_range.get(kind, low > 0))
-
-
-@dataclass(frozen=True, eq=False)
-class RlmProblem(Regression):
-    """M-estimation with R's tuning constants and the MAD. Weights are inverse variances."""
-
-    model = "rlm"
-    iterative = True
-    offset: ClassVar[None] = None
-
-    psi: str = "huber"
-    weights: Array | None = None
-    intercept: bool = True
-
-
-@dataclass(frozen=True, eq=False)
-class CorrelationProblem(Problem):
-    model = "cor"
-    estimates = ("r",)
-
-    x: Array
-    y: Array
-    method: str = "pearson"
-    alternative: str = "two.sided"
-
-
-@dataclass(frozen=True, eq=False)
-class AnovaProblem(Problem):
-    """y ~ group, or y ~ group * block with sum contrasts. Factors are integer codes."""
-
-    model = "anova"
-    estimates = ("f_statistic", "sum_sq")
-
-    y: Array
-    group: Array
-    block: Array | None = None
-    ss_type: int = 1
-
-    @property
-    def names(self) -> list[str]:
-        return ["group"] if self.block is None else ["group", "block", "group:block"]
-
-    def is_valid(self) -> bool:
-        factors = [self.group] if self.block is None else [self.group, self.block]
-        levels = [len(np.unique(factor)) for factor in factors]
-        cells = np.unique(factors, axis=1).shape[1]
-        return super().is_valid() and min(levels) > 1 and cells == math.prod(levels) < self.n_rows
-
-
-@dataclass(frozen=True, eq=False)
-class DensityProblem(Problem):
-    model = "mvn"
-    estimates = ("log_density", "density")
-    apart = ("mean", "sigma")
-
-    y: Array
-    mean: Array
-    sigma: Array
-
-
-@dataclass(frozen=True, eq=False)
-class CalibrationProblem(Problem):
-    """y is 0 or 1, or a proportion with its trials as weights."""
-
-    model = "calibration"
-    estimates = ("bin_observed", "cumulative_observed")
-
-    probability: Array
-    y: Array
-    weights: Array | None = None
-    bins: int = 10
-    strategy: str = "quantile"
-
-    @property
-    def names(self) -> list[str]:
-        return [f"bin {k + 1}" for k in range(self.bins)]
-
-    def is_valid(self) -> bool:
-        binned = isinstance(self.bins, int) and self.bins > 0 and self.strategy in BINNINGS
-        in_range = all(0 <= v.min() <= v.max() <= 1 for v in (self.probability, self.y))
-        return binned and in_range and super().is_valid()
-
-
-@dataclass(frozen=True, eq=False)
-class PenalizedProblem(Regression):
-    """Minimise RSS / (2 sum(w)) + penalty (l1_ratio |b|_1 + (1 - l1_ratio) |b|^2 / 2)."""
-
-    model = "elastic_net"
-    iterative = True
-    offset: ClassVar[None] = None
-
-    penalty: float
-    l1_ratio: float
-    weights: Array | None = None
-    intercept: bool = True
-    standardize: bool = False
-
-    def is_valid(self) -> bool:
-        numbers = all(isinstance(value, int | float) for value in (self.penalty, self.l1_ratio))
-        in_range = numbers and 0 <= self.penalty < math.inf and 0 <= self.l1_ratio <= 1
-        return in_range and super().is_valid()
-
-
-@dataclass(frozen=True, eq=False)
-class SubsetsProblem(Regression):
-    """The best subset of each size."""
-
-    model = "subsets"
-    estimates = ("rss", "r_squared")
-
-    weights: Array | None = None
-    intercept: bool = True
-    method: str = "exhaustive"
-
-    @property
-    def names(self) -> list[str]:
-        """Both the sizes and the columns run from 1 to p."""
-        return [str(j + 1) for j in range(self.X.shape[1])]
-
-
-@dataclass(frozen=True, eq=False)
-class AveragingProblem(Problem):
-    """Every model has an intercept and the canonical link; each column is a term."""
-
-    model = "bma"
-    estimates = ("post_mean", "inclusion")
-
-    X: Array
-    y: Array
-    family: str
-    odds_ratio: float = 20
-
-    @property
-    def names(self) -> list[str]:
-        return GlmProblem(self.X, self.y, self.family, "").names
-
-    def is_valid(self) -> bool:
-        return GlmProblem(self.X, self.y, self.family, "").is_valid()
-
-
-@dataclass(frozen=True, eq=False)
-class StepProblem(Regression):
-    """Forward starts from the intercept alone, and the other directions from every column."""
-
-    model = "step"
-    estimates = ("coef", "selected")
-    offset = None
-
-    direction: str = "both"
-    k: float = 2.0
-
-
-@dataclass(frozen=True, eq=False)
-class DiagnosticsProblem(Problem):
-    """Tests on the residuals of least squares with an intercept, with the rows in order."""
-
-    model = "diagnostics"
-    estimates = ("durbin_watson", "breusch_pagan", "jarque_bera", "ljung_box", "harvey_collier")
-
-    X: Array
-    y: Array
-    lag: int = 1
-
-    @property
-    def names(self) -> list[str]:
-        return LinearProblem(self.X, self.y).names
-
-    def is_valid(self) -> bool:
-        in_range = isinstance(self.lag, int) and 0 < self.lag < self.n_rows
-        return in_range and 0 < self.X.shape[1] <= self.n_rows - 4 and super().is_valid()
-
-
-def with_intercept(X: Array, intercept: bool) -> Array:
-    """X after a column of ones; or X itself."""
-    return np.hstack([np.ones((len(X), 1), X.dtype), X]) if intercept else X
-
-
-PROBLEMS: dict[str, type[Problem]] = {
-    kind.model: kind
-    for kind in (
-        LinearProblem,
-        GlmProblem,
-        CorrelationProblem,
-        AnovaProblem,
-        DensityProblem,
-        CalibrationProblem,
-        PenalizedProblem,
-        RlmProblem,
-        SubsetsProblem,
-        AveragingProblem,
-        StepProblem,
-        DiagnosticsProblem,
-    )
-}
+    def take(self, chosen: Any, axis: str = "n") -> Self:
+        def cut(name: str, array: Array) -> Array:
+            axes = self.arguments()[name].shape.axes
+            for k in (k for k, each in enumerate(axes) if each == axis):
+                array = array[(*[slice(None)] * k, chosen)]
+            return array
+
+        return replace(self, **{name: cut(name, array) for name, array in self.arrays().items()})
+
+    # What a model may add
+
+    def meets_requirements(self) -> bool:
+        """Those that join several arguments, each of which is valid alone."""
+        return True
+
+    def changed(self, **changes: Any) -> Self:
+        """For a property's refit."""
+        return replace(self, **changes)
+
+    def simpler(self) -> Iterator[Self]:
+        """For the shrinker to try first."""
+        return (replace(self, **{name: self.optional()[name]}) for name in self.options())
+
+    def is_refused_by(self, conventions: "Conventions") -> bool:
+        return False
+
+    def consequences(self, name: str, value: Array) -> Iterator[tuple[str, str, Array]]:
+        """What follows from an output and must be right too: its label, quantity and value."""
+        return iter(())
+
+    def implied(self, name: str, fit: Any) -> Any:
+        """An output that a `Fit` lacks, worked out from those that it has; or None."""
+        return None

@@ -2,23 +2,17 @@
 
 import json
 import math
-import reprlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
-from refimpl.spec.problem import FACTORS, PROBLEMS, Array, Problem
+from refimpl.spec.errors import unknown
+from refimpl.spec.model import MODELS, Model
+from refimpl.spec.problem import Argument, Array, Problem
 
 MAX_DEPTH = 20
-_KINDS = {
-    bool: "true or false",
-    int: "a whole number",
-    float: "a number",
-    str: "text",
-    list: "a list",
-    dict: "an object",
-}
 
 
 def parse(text: str | bytes) -> Any:
@@ -35,21 +29,6 @@ def parse(text: str | bytes) -> Any:
         if not level:
             return content
     raise too_deep
-
-
-def typed(fields: Mapping[str, Any], name: str, kind: Any) -> Any:
-    """An argument that must be of one JSON type.
-
-    >>> typed({"lag": "3"}, "lag", int)
-    Traceback (most recent call last):
-    ValueError: lag must be a whole number, not '3'
-    """
-    value = fields[name]
-    if kind is int and type(value) is float and value.is_integer():  # JSON does not tell 3 from 3.0
-        value = int(value)
-    if type(value) is not kind and (type(value), kind) != (int, float):
-        raise ValueError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}")
-    return value
 
 
 def encode(value: Any) -> Any:
@@ -75,12 +54,68 @@ def decode(value: Any) -> Array:
 
 
 def encode_problem(problem: Problem) -> dict[str, Any]:
-    """`weight_type` only where it is set: programs pass these to adapters that may not take it."""
-    unset = {"weight_type"} - problem.options().keys()
+    unset = {k for k, each in problem.arguments().items() if each.stored_if_set} - {
+        *problem.options()
+    }
     return {name: encode(value) for name, value in vars(problem).items() if name not in unset}
 
 
 def decode_problem(model: str, args: Mapping[str, Any]) -> Problem:
+    kind = MODELS[model].problem
     arrays = {name: decode(value) for name, value in args.items() if isinstance(value, list)}
-    codes = {name: arrays[name].astype(np.int64) for name in arrays.keys() & FACTORS}
-    return PROBLEMS[model](**{**args, **arrays, **codes})
+    codes = {k: v.astype(np.int64) for k, v in arrays.items() if kind.arguments()[k].codes}
+    return kind(**{**args, **arrays, **codes})
+
+
+class _Stored(msgspec.Struct):
+    model: str
+    args: dict[str, Any]
+
+
+def read_problem(content: Mapping[str, Any]) -> Problem:
+    """From a file that anyone may have edited. Raises ValueError, or KeyError for a missing field."""
+    stored = msgspec.convert(content, _Stored)
+    if stored.model not in MODELS:
+        raise ValueError(unknown("model", stored.model, MODELS))
+    kind, args = MODELS[stored.model].problem, {}
+    for name in [*kind.required(), *stored.args]:
+        if name not in kind.arguments():
+            raise ValueError(unknown("argument", name, kind.arguments()))
+        each, value = kind.arguments()[name], stored.args[name]
+        if each.kind is int and type(value) is float and value.is_integer():
+            value = int(value)  # JSON does not tell 3 from 3.0
+        try:
+            msgspec.convert(value, _json_type(each))
+        except msgspec.ValidationError as error:
+            raise ValueError(f"{name}: {error}") from None
+        if len(each.shape.axes) > 1 and len({len(row) for row in value or ()}) > 1:
+            raise ValueError(f"the rows of {name} differ in length")
+        args[name] = decode(value) if isinstance(value, list) else value
+    if complaint := kind(**args).complaint():
+        raise ValueError(complaint)
+    return decode_problem(
+        stored.model, stored.args | {k: v for k, v in args.items() if np.isscalar(v)}
+    )
+
+
+def _json_type(argument: Argument) -> Any:
+    kind: Any = float if argument.shape.axes else argument.kind
+    for _ in argument.shape.axes:
+        kind = list[kind]
+    return kind | None if argument.default is None else kind
+
+
+def arguments_schema(model: Model) -> dict[str, Any]:
+    """The JSON Schema of a problem's arguments."""
+    properties = {
+        name: msgspec.json.schema(
+            Annotated[_json_type(each), msgspec.Meta(description=str(each.shape))]
+        )
+        | ({"enum": list(each.choices)} if each.choices else {})
+        for name, each in model.problem.arguments().items()
+    }
+    return {
+        "required": model.problem.required(),
+        "properties": properties,
+        "additionalProperties": False,
+    }

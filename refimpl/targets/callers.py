@@ -16,7 +16,7 @@ def by_import(function: Any, model: str) -> str:
     name = getattr(function, "__name__", "")
     if module is None or getattr(module, name, None) is not function:
         return f"{model} = ...  # the function under test"
-    if module.__name__.startswith("refimpl.targets.builtin."):
+    if module.__name__.startswith("refimpl.targets.builtin.") and name in vars(module):
         return inlined(module, name)
     return f"{_importing(module, name)}" + f" as {model}" * (name != model)
 

@@ -7,8 +7,9 @@ from itertools import islice
 from typing import Any
 
 from refimpl.spec.errors import UsageError, unknown
-from refimpl.spec.problem import PROBLEMS, Problem
-from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Problem
+from refimpl.spec.quantities import SCALAR
 from refimpl.spec.wire import encode, parse
 from refimpl.targets.child import Broken, Child
 from refimpl.targets.remote import RemoteTarget, Timeouts
@@ -75,12 +76,13 @@ class CommandTarget(RemoteTarget):
                 f'{self.name}: its hello needs "models", such as {{"lm": ["weights"]}}'
             )
         for model, options in models.items():
-            if model not in PROBLEMS:
-                raise UsageError(f"{self.name}: {unknown('model', model, PROBLEMS)}")
+            if model not in MODELS:
+                raise UsageError(f"{self.name}: {unknown('model', model, MODELS)}")
+            kind = MODELS[model].problem
             for option in options:
-                if option not in [*PROBLEMS[model].optional(), *PROBLEMS[model].required()]:
+                if option not in kind.arguments():
                     raise UsageError(
-                        f"{self.name}: {unknown(f'{model} parameter', option, PROBLEMS[model].optional())}"
+                        f"{self.name}: {unknown(f'{model} parameter', option, kind.optional())}"
                     )
         version = " ".join(str(hello[key]) for key in ("name", "version") if hello.get(key))
         return {model: frozenset(options) for model, options in models.items()}, hello | {
@@ -102,7 +104,7 @@ class CommandTarget(RemoteTarget):
                 f'answered without "values", "unsupported" or "error":\n{line}\nThe request: {sent}'
             )
         # Where one number is due, null is NA. In place of an array it is no output at all.
-        scalars = {k for k, q in GLOSSARY[problem.model].items() if q.shape is Shape.SCALAR}
+        scalars = {k for k, q in problem.quantities.items() if q.shape == SCALAR}
         given = {k: "NaN" if v is None and k in scalars else v for k, v in reply["values"].items()}
         values, misshapen = self._read(problem, given)
         said = reply.get("warnings") or []

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from refimpl.spec.errors import UsageError
 from refimpl.spec.problem import Problem
 from refimpl.targets.child import Broken, Child, Program
-from refimpl.targets.loading import load_target
+from refimpl.targets.loading import declare_models, load_target, own_models
 from refimpl.targets.remote import RemoteTarget, Timeouts
 from refimpl.targets.target import Answer, Layout, Target
 
@@ -26,7 +26,7 @@ _IMPORT_SECONDS = 120.0
 class IsolatedTarget(RemoteTarget):
     def __init__(self, source: str | Target, model: str | None, timeouts: Timeouts) -> None:
         """A name is loaded by a fresh interpreter. A live object can only be reached by a fork."""
-        self._source = (source, model, sys.path) if isinstance(source, str) else None
+        self._source = (source, model, sys.path, own_models()) if isinstance(source, str) else None
         program: Program = [sys.executable, "-P", "-m", __name__]
         if not isinstance(source, str):
             program = partial(serve, lambda _: source)
@@ -46,7 +46,8 @@ class IsolatedTarget(RemoteTarget):
         return reply
 
     def _greet(self, child: Child) -> tuple[Mapping[str, frozenset[str]], Mapping[str, Any]]:
-        models, traits, self.callers = self._call(child, self._source, self._timeouts.hello)
+        models, traits, self.callers, homes = self._call(child, self._source, self._timeouts.hello)
+        declare_models(homes)
         return models, traits
 
     def _converse(self, child: Child, problem: Problem, layout: Layout) -> Answer:
@@ -69,7 +70,7 @@ def serve(load: Callable[[Any], Target]) -> None:
                 target = load(message)
                 # The problems are small; and after a fork, a pool's threads are gone.
                 threadpool_limits(1)
-                reply = target.models, target.traits(), target.callers
+                reply = target.models, target.traits(), target.callers, own_models()
             else:
                 reply = target.ask(*message)
         except UsageError as error:
@@ -78,8 +79,9 @@ def serve(load: Callable[[Any], Target]) -> None:
         replies.flush()
 
 
-def _load_by_name(message: tuple[str, str | None, list[str]]) -> Target:
-    name, model, sys.path[:] = message
+def _load_by_name(message: tuple[str, str | None, list[str], dict[str, str]]) -> Target:
+    name, model, sys.path[:], homes = message
+    declare_models(homes)
     return load_target(name, model)
 
 

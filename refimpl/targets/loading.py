@@ -6,13 +6,14 @@ import inspect
 import os
 import pkgutil
 import sys
+from collections.abc import Mapping
 from functools import reduce
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from refimpl.spec.errors import UsageError, unknown
-from refimpl.spec.problem import PROBLEMS
+from refimpl.spec.model import MODELS
 from refimpl.targets import builtin, callers, estimator
 from refimpl.targets.python import PythonTarget
 from refimpl.targets.target import TRAITS, Target
@@ -33,18 +34,18 @@ def load_target(source: Any, model: str | None = None) -> Target:
         except Exception as error:
             raise UsageError(f"cannot create {name} without arguments: {error}") from None
     homes, sources = [source], {}
-    functions = {m: getattr(source, m) for m in PROBLEMS if callable(getattr(source, m, None))}
+    functions = {m: getattr(source, m) for m in MODELS if callable(getattr(source, m, None))}
     if not functions and not inspect.ismodule(source):
         if callable(getattr(source, "fit", None)):
             functions = {"lm": estimator.as_function(source)}
             sources = {"lm": callers.of_estimator(source, estimator)}
         elif callable(source):
             own_name = getattr(source, "__name__", "")
-            functions = {own_name if own_name in PROBLEMS else model or "lm": source}
+            functions = {own_name if own_name in MODELS else model or "lm": source}
             homes.append(SimpleNamespace(**getattr(source, "__globals__", {})))
     if not functions:
         raise UsageError(
-            f"{name} has no function named {' or '.join(PROBLEMS)}, and is not an estimator with a fit method"
+            f"{name} has no function named {' or '.join(MODELS)}, and is not an estimator with a fit method"
         )
     traits = {t: getattr(home, t) for home in reversed(homes) for t in TRAITS if hasattr(home, t)}
     if not isinstance(traits.get("version"), str):
@@ -83,6 +84,22 @@ def _resolve(name: str) -> Any:
     except AttributeError:
         public = (found for found in dir(module) if not found.startswith("_"))
         raise UsageError(f"{location} has an {unknown('attribute', attribute, public)}") from None
+
+
+def own_models() -> dict[str, str]:
+    """The user's models, each with the file or module that declares it."""
+    homes = {model.name: model.home for model in MODELS.values() if not model.built_in}
+    return {
+        name: str(sys.modules[home].__file__) if home.startswith("refimpl_target_") else home
+        for name, home in homes.items()
+    }
+
+
+def declare_models(homes: Mapping[str, str]) -> None:
+    """Those that another process knows."""
+    for name, home in homes.items():
+        if name not in MODELS:
+            import_location(home)
 
 
 def import_location(location: str, builtin_allowed: bool = False) -> ModuleType:

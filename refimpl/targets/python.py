@@ -9,7 +9,8 @@ import numpy as np
 
 from refimpl.exact.threads import serial_blas
 from refimpl.spec.errors import UsageError, unknown
-from refimpl.spec.problem import PROBLEMS, Array, Problem
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array, Problem
 from refimpl.targets.target import Answer, Layout, Target
 
 Function = Callable[..., Any]
@@ -39,11 +40,12 @@ class PythonTarget(Target):
 
     def overridden_defaults(self, model: str) -> dict[str, Any]:
         """The contract's defaults that it is given in place of its own, or for lack of any."""
-        defaults = PROBLEMS[model].optional()
+        defaults = MODELS[model].problem.optional()
         return {
             name: defaults[name]
             for name, parameter in self._parameters[model].items()
-            if _is_always_passed(parameter) and repr(parameter.default) != repr(defaults[name])
+            if _is_always_passed(model, parameter)
+            and repr(parameter.default) != repr(defaults[name])
         }
 
     def _ask(self, problem: Problem, layout: Layout) -> Answer:
@@ -51,7 +53,7 @@ class PythonTarget(Target):
         options = {
             name: given[name]
             for name, parameter in self._parameters[problem.model].items()
-            if name in problem.options() or _is_always_passed(parameter)
+            if name in problem.options() or _is_always_passed(problem.model, parameter)
         }
         with (
             warnings.catch_warnings(record=True) as caught,
@@ -85,9 +87,9 @@ class PythonTarget(Target):
         )
 
 
-def _is_always_passed(parameter: inspect.Parameter) -> bool:
-    # "two.sided" has several spellings, so a function with its own default is left to use it.
-    return parameter.name != "alternative" or parameter.default is parameter.empty
+def _is_always_passed(model: str, parameter: inspect.Parameter) -> bool:
+    own_default = MODELS[model].problem.arguments()[parameter.name].own_default
+    return not own_default or parameter.default is parameter.empty
 
 
 def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple[str, ...]:
@@ -103,7 +105,7 @@ def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple
 def _optional_parameters(
     target: str, model: str, function: Function
 ) -> dict[str, inspect.Parameter]:
-    kind = PROBLEMS[model]
+    kind = MODELS[model].problem
     try:
         signature = inspect.signature(function)
         data = signature.bind_partial(*kind.required()).arguments

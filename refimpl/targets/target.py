@@ -11,10 +11,11 @@ import numpy as np
 
 from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import UsageError, unknown
-from refimpl.spec.problem import PROBLEMS, Array, Problem
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array, Problem
 
 TRAITS = ("conventions", "precision", "max_predictors", "tolerance", "version")
+_BY_TERM = "one per coefficient, the intercept first, NaN if aliased"
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
 
 # Makes the target's own copy of an input array, in some memory layout.
@@ -69,7 +70,7 @@ class Target(ABC):
         if not isinstance(self.precision, str) or self.precision not in ROUNDOFF:
             raise UsageError(f"{name}: {unknown('precision', self.precision, ROUNDOFF)}")
         self.max_predictors: int | None = traits.get("max_predictors")
-        least = int(any("X" in PROBLEMS[model].required() for model in models))
+        least = int(any(MODELS[model].problem.along("k") for model in models))
         limit = least if self.max_predictors is None else self.max_predictors
         if not isinstance(limit, int) or limit < least:
             raise UsageError(
@@ -116,8 +117,7 @@ class Target(ABC):
         self.declared |= conventions
 
     def accepts(self, problem: Problem) -> bool:
-        X = problem.arrays().get("X")
-        if X is not None and self.max_predictors is not None and X.shape[1] > self.max_predictors:
+        if self.max_predictors is not None and (problem.n_predictors or 0) > self.max_predictors:
             return False
         return (
             problem.model in self.models and problem.options().keys() <= self.models[problem.model]
@@ -135,7 +135,7 @@ class Target(ABC):
 
     def _read(self, problem: Problem, returned: Any) -> tuple[dict[str, Array], dict[str, str]]:
         """The outputs as arrays of doubles, and complaints about those of the wrong shape."""
-        where, glossary = f"{self.name}: {problem.model}()", GLOSSARY[problem.model]
+        where, glossary = f"{self.name}: {problem.model}()", problem.quantities
         example = f'such as {{"{next(iter(glossary))}": ...}}'
         if returned is not None and not isinstance(returned, Mapping):
             raise UsageError(f"{where} returned {type(returned).__name__}, not a dict {example}")
@@ -157,20 +157,17 @@ class Target(ABC):
             if array.squeeze().shape == np.empty(wanted).squeeze().shape:
                 values[key] = array.reshape(wanted)
             else:
-                hint = ": one per coefficient, the intercept first, NaN if aliased" * (
-                    "p" in shape.value
-                )
-                if key.startswith("bin_"):
-                    hint = ": the bins that are not empty, then zeros"
+                hint = glossary[key].layout or _BY_TERM * ("p" in shape.axes)
                 misshapen[key] = (
-                    f"{where} returned {key} with shape {array.shape}, not {wanted}{hint}"
+                    f"{where} returned {key} with shape {array.shape}, not {wanted}"
+                    + f": {hint}" * bool(hint)
                 )
         return values, misshapen
 
 
 def _restore_unweighted_rows(problem: Problem, array: Array) -> Array:
     """Like R, a target may leave the rows of weight zero out."""
-    weights = problem.arrays().get("weights")
+    weights = problem.row_weights
     if weights is None or array.shape[:1] != (np.count_nonzero(weights),):
         return array
     restored = np.full((len(weights), *array.shape[1:]), np.nan)

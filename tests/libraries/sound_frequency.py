@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 from .sound import PivotedQr
 from .sound_glm import GlmIrls
@@ -18,7 +18,9 @@ class _Copying:
         """Everything that does not belong to a row."""
         rows = self.copies(weights)
         values = fit(**{name: c[rows] for name, c in columns.items() if c is not None})
-        return {k: v for k, v in values.items() if "n" not in GLOSSARY[model][k].shape.axes}
+        return {
+            k: v for k, v in values.items() if "n" not in MODELS[model].quantities[k].shape.axes
+        }
 
 
 class TakesFrequencies(_Copying, PivotedQr):

@@ -10,7 +10,7 @@ from refimpl.gate.selection import select
 from refimpl.judge.check import Kind
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
-from refimpl.spec.conventions import TOPICS
+from refimpl.spec.model import MODELS
 from refimpl.targets.loading import load_target
 
 from . import FAULTY, SOUND
@@ -50,7 +50,7 @@ def session_with(witness, model):
     library = type((SOUND if fault else FAULTY)[name])()  # some faults keep state
     target = load_target(wrapped(library, model, WRAPPERS[fault]) if fault else library)
     # With nothing left to infer, no failure is renamed a convention.
-    target.declare({topic: target.conventions.of(topic) for topic in TOPICS})
+    target.declare({topic: target.conventions.of(topic) for topic in MODELS.topics})
     return Session(target)
 
 

@@ -6,12 +6,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from refimpl.spec.problem import FACTORS, PROBLEMS
+from refimpl.spec.model import MODELS
 
 
 def _data(arguments):
     arrays = {k: v for k, v in arguments.items() if isinstance(v, np.ndarray)}
-    return {name: array for name, array in arrays.items() if name not in FACTORS}
+    return {
+        name: array for name, array in arrays.items() if name not in ("cluster", "group", "block")
+    }
 
 
 def _misread(fit, arguments, read):
@@ -102,7 +104,7 @@ WRAPPERS = {fault.__name__.replace("_", "-"): fault for fault in MISREAD + CONDU
 
 
 def models_of(library):
-    return [model for model in PROBLEMS if callable(getattr(library, model, None))]
+    return [model for model in MODELS if callable(getattr(library, model, None))]
 
 
 def wrapped(library, model, fault):

@@ -7,11 +7,11 @@ from typing import Any
 from refimpl.data.formula.fitting import glm, lm
 from refimpl.estimation import inputs
 from refimpl.models.bma.fit import ModelAverage
+from refimpl.models.bma.spec import AVERAGED_FAMILIES
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.lm.multiple import require_one_response
 from refimpl.models.subsets.fit import Subsets
 from refimpl.spec.errors import NoMaximumWarning
-from refimpl.spec.problem import AVERAGED_FAMILIES
 
 
 def regsubsets(

@@ -6,8 +6,9 @@ from refimpl.exact.distributions import f_tail
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.models.anova.fit import Anova, factorial_fit
+from refimpl.models.anova.spec import AnovaProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.models.lm.submodel_bounds import SubmodelErrorModel
-from refimpl.spec.problem import AnovaProblem, LinearProblem
 
 
 class AnovaErrorModel(SubmodelErrorModel):
@@ -21,7 +22,7 @@ class AnovaErrorModel(SubmodelErrorModel):
         self.exact = Anova(fit, problem.ss_type)
 
     def bound(self, name: str, standard: Standard) -> Interval:
-        full, exact = self.full.model(Standard(normwise=standard.normwise)), self.exact
+        full, exact = self.full.definitions(Standard(normwise=standard.normwise)), self.exact
         error, total = full.residual_error, full.tss.value
         # Taking RSS as the total less the rest is imprecise, not wrong.
         rss = full.rss.widened(standard.normwise * self.backward_error * total)

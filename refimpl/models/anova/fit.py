@@ -16,9 +16,10 @@ from refimpl.estimation.source import ModelTerm
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.distributions import chi_squared_tail, f_tail
 from refimpl.exact.rounding import Rounding
+from refimpl.models.anova.spec import AnovaProblem
 from refimpl.models.lm.fit import LinearFit, lm_fit
 from refimpl.spec.errors import InputError
-from refimpl.spec.quantities import Shape
+from refimpl.spec.quantities import SCALAR
 
 TYPES = {1: "I", 2: "II", 3: "III"}
 
@@ -95,7 +96,7 @@ class Anova(ExactFit):
 
     def table(self) -> "AnovaTable":
         fit, rows = self._fit, [*self.names, "Residuals"]
-        mean_square = fit.settle(lambda solution: solution.variance, Shape.SCALAR)
+        mean_square = fit.settle(lambda solution: solution.variance, SCALAR)
         columns = {
             "Df": [*self.df, fit.df_residual],
             "Sum Sq": [*self.sum_sq, fit.rss],
@@ -148,3 +149,7 @@ def factorial_fit(y: Any, group: Any, block: Any = None) -> LinearFit:
 def _sum_contrasts(codes: NDArray[np.intp]) -> NDArray[np.int8]:
     last = codes.max()
     return np.vstack([np.eye(last, dtype=np.int8), np.full(last, -1, np.int8)])[codes]
+
+
+def exact(problem: AnovaProblem) -> Anova:
+    return Anova(factorial_fit(problem.y, problem.group, problem.block), problem.ss_type)

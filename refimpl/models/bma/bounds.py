@@ -5,14 +5,17 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
+from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
 from refimpl.judge.error_model import ErrorModel, Standard
 from refimpl.judge.interval import Interval
 from refimpl.models.bma.fit import ModelAverage, Posterior
 from refimpl.models.bma.occam import Model
+from refimpl.models.bma.spec import AVERAGED_FAMILIES, AveragingProblem
 from refimpl.models.glm.bounds import GlmErrorModel
-from refimpl.spec.problem import AVERAGED_FAMILIES, Array, AveragingProblem, GlmProblem
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array
 
 # Models this far outside the window, on the scale of BIC, are examined too.
 _FRINGE = 1.0
@@ -40,11 +43,10 @@ class AveragingErrorModel(ErrorModel):
     gaps = GAPS
 
     def __init__(self, problem: AveragingProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+        super().__init__(problem, roundoff)
         link = AVERAGED_FAMILIES[problem.family]
         self.full = GlmErrorModel(GlmProblem(problem.X, problem.y, problem.family, link), roundoff)
         self.singular, self.condition = self.full.singular, self.full.condition
-        self._averages: dict[Standard, dict[str, Interval]] = {}
         self.solvable = not self.degenerate
         if self.solvable:
             self.exact = ModelAverage(self.full.exact, problem.odds_ratio)
@@ -52,7 +54,7 @@ class AveragingErrorModel(ErrorModel):
     @property
     def degenerate(self) -> bool:
         full = self.full
-        return bool(full.degenerate or full.step.borderline or full.gap("*", Standard()))
+        return bool(full.degenerate or full.linear.borderline or full.gap("*", Standard()))
 
     @property
     def must_answer(self) -> bool:
@@ -92,9 +94,7 @@ class AveragingErrorModel(ErrorModel):
     def bound(self, name: str, standard: Standard) -> Interval:
         if name == "dispersion":
             return self._dispersion(standard)
-        if standard not in self._averages:
-            self._averages[standard] = self._averaged(standard)
-        return self._averages[standard][name]
+        return self._averaged(standard)[name]
 
     def _dispersion(self, standard: Standard) -> Interval:
         if self.full.exact.is_linear:  # it is then a deviance, which stopping early hardly moves
@@ -116,6 +116,7 @@ class AveragingErrorModel(ErrorModel):
         margins = [bic - bics[0] - 2 * math.log(self.problem.odds_ratio) for bic in bics]
         return all(margin.radius < min(abs(margin.value), _FRINGE) for margin in margins)
 
+    @cached_method()
     def _averaged(self, standard: Standard) -> dict[str, Interval]:
         dispersion, bics = self._dispersion(standard), self._bics(standard)
         intervals = {"dispersion": dispersion}
@@ -135,7 +136,7 @@ class AveragingErrorModel(ErrorModel):
         intervals["best_bic"] = Interval(bics[0].value, max(bic.radius for bic in bics))
         intervals["best_probability"] = Interval(chances[0].value, max(c.radius for c in chances))
         intervals["n_models"] = Interval(count)
-        for name in GLOSSARY["bma"].keys() - intervals.keys():
+        for name in MODELS["bma"].quantities.keys() - intervals.keys():
             entries = [Interval.of(posterior.of_column(name, j)) for j in self.exact.full.columns]
             intervals[name] = Interval([b.value for b in entries], [b.radius for b in entries])
         # A sum of probabilities need not round to exactly 1.

@@ -22,9 +22,9 @@ from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd, ball
 from refimpl.models.bma.occam import Model, near_the_best, without_dominated
-from refimpl.models.glm.fit import GlmFit
+from refimpl.models.bma.spec import AVERAGED_FAMILIES, AveragingProblem
+from refimpl.models.glm.fit import GlmFit, glm_fit
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import AVERAGED_FAMILIES
 
 MAX_TERMS = 20
 _SHOWN = 5
@@ -252,3 +252,7 @@ def _priors(prior: float | Mapping[str, float], terms: Sequence[str]) -> list[fm
         if not 0 <= inputs.real("prior", chance) <= 1:
             raise InputError(f"the prior of {term} must be from 0 to 1, not {chance!r}")
     return [inputs.real("prior", given.get(term, 0.5)) for term in terms]
+
+
+def exact(problem: AveragingProblem) -> ModelAverage:
+    return ModelAverage(glm_fit(problem.X, problem.y, problem.family), problem.odds_ratio)

@@ -13,10 +13,10 @@ from refimpl.estimation.linear_data import checked_weights
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED
 from refimpl.exact.running import run_sums, running_sums
+from refimpl.models.calibration.spec import BINNINGS
 from refimpl.models.cor.fit import ranks
 from refimpl.models.glm.fit import GlmFit
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import BINNINGS
 
 _MAX_BINS = 2**31 - 1
 

@@ -7,13 +7,11 @@ import numpy as np
 from refimpl.judge.error_model import ErrorModel, Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.policy import Gap
-from refimpl.models.calibration.fit import CalibrationOutputs
-from refimpl.spec.problem import CalibrationProblem
+from refimpl.models.calibration.spec import CalibrationProblem
 
 
 class CalibrationErrorModel(ErrorModel):
     problem: CalibrationProblem
-    condition = 1.0  # every sum is of terms of one sign
     gaps = (
         Gap(
             "a probability lies on a break",
@@ -25,7 +23,6 @@ class CalibrationErrorModel(ErrorModel):
 
     def __init__(self, problem: CalibrationProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, problem.n_rows)
-        self.exact = CalibrationOutputs(problem)
         weighted = slice(None) if problem.weights is None else problem.weights > 0
         self._ordered = np.sort(problem.probability[weighted]).astype(np.float64)
 

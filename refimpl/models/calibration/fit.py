@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from refimpl.estimation.fit import ExactFit, Values
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.models.calibration.binning import calibration
+from refimpl.models.calibration.spec import CalibrationProblem
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import CalibrationProblem
 
 _BY_BIN = {"bin_weight": "n", "bin_observed": "observed", "bin_predicted": "predicted"}
 _BY_ROW = {"cumulative_observed": "events", "cumulative_predicted": "expected"}

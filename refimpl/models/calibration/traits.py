@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, drafted
-from refimpl.spec.problem import BINNINGS, Array, CalibrationProblem, Problem
+from refimpl.models.calibration.spec import BINNINGS, CalibrationProblem
+from refimpl.spec.problem import Array, Problem
 
 _PROBABILITIES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "uniform": lambda rng, n: rng.random(n),
@@ -35,3 +38,11 @@ def calibration_problems(
         name: draft.choose(each) for name, each in choices.items() if name in capabilities.options
     }
     return CalibrationProblem(probability, y, draft.weights, **options)
+
+
+PROBES = Probes(
+    [
+        CalibrationProblem(np.arange(1, 23) / 23, np.resize(plain.OUTCOMES, 22), strategy=strategy)
+        for strategy in ("quantile", "ntile")
+    ]
+)

@@ -10,8 +10,9 @@ from refimpl.exact.distributions import t_tail
 from refimpl.judge.error_model import ErrorModel, Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.policy import Gap
-from refimpl.models.cor.fit import cor, ranks
-from refimpl.spec.problem import Array, CorrelationProblem
+from refimpl.models.cor.fit import ranks
+from refimpl.models.cor.spec import CorrelationProblem
+from refimpl.spec.problem import Array
 
 _MAX_ENUMERATED = 8
 
@@ -30,8 +31,7 @@ class CorrelationErrorModel(ErrorModel):
     )
 
     def __init__(self, problem: CorrelationProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows)
-        self.exact = cor(**vars(problem))
+        super().__init__(problem, roundoff)
         self.singular = math.isnan(self.exact.r)
         self.solvable = not self.singular
         ranked = problem.method == "spearman"
@@ -42,10 +42,6 @@ class CorrelationErrorModel(ErrorModel):
     @property
     def degenerate(self) -> bool:
         return not 1 - abs(self.exact.r) > self.backward_error
-
-    @property
-    def ordinary(self) -> bool:
-        return not self.degenerate and self.is_ordinary_at(self.condition)
 
     @property
     def must_answer(self) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any, overload
+from typing import Any, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,8 @@ from refimpl.exact.distributions import t_tail, t_two_tails
 from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.surd import Surd
+from refimpl.models.cor.spec import METHODS, CorrelationProblem
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import METHODS
 
 _USES = ("all.obs", "complete.obs", "pairwise.complete.obs")
 Named = list[tuple[str, NDArray[Any]]]
@@ -165,3 +165,7 @@ class Correlation(ExactFit):
         if self.alternative == "two.sided":
             return t_two_tails(t, df)
         return t_tail(t if self.alternative == "greater" else -t, df)
+
+
+def exact(problem: CorrelationProblem) -> Correlation:
+    return cast(Correlation, cor(**vars(problem)))

@@ -5,14 +5,17 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, special
 
+from refimpl.exact.caching import cached_method
 from refimpl.exact.distributions import chi_squared_tail, t_two_tails
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.models.diagnostics.fit import Battery, of_series
 from refimpl.models.diagnostics.formulas import SeriesFormulas, harvey_collier
+from refimpl.models.diagnostics.spec import DiagnosticsProblem
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.models.lm.submodel_bounds import BORDERLINE, SubmodelErrorModel
-from refimpl.spec.problem import Array, DiagnosticsProblem, LinearProblem
+from refimpl.spec.problem import Array
 
 
 @chi_squared_tail.register(Interval)
@@ -46,7 +49,6 @@ class DiagnosticsErrorModel(SubmodelErrorModel):
         size = problem.n_rows + len(problem.names)
         super().__init__(problem, roundoff, size, LinearProblem(problem.X, problem.y))
         self.exact, self.singular = Battery(self.full.exact, problem.lag), self.full.singular
-        self._series: dict[bool, SeriesFormulas] = {}
 
     @property
     def must_answer(self) -> bool:
@@ -90,7 +92,7 @@ class DiagnosticsErrorModel(SubmodelErrorModel):
         return interval.widened(self.backward_error)
 
     def _statistic(self, name: str, standard: Standard) -> Interval:
-        model, n = self.full.model(standard), self.problem.n_rows
+        model, n = self.full.definitions(standard), self.problem.n_rows
         if name == "harvey_collier":
             values = self.allowed("recursive_residuals", standard)[model.rank :]
             rss = model.rss.widened((values * values).sum().radius)
@@ -104,12 +106,10 @@ class DiagnosticsErrorModel(SubmodelErrorModel):
         predictor = SeriesFormulas(Interval(x, self.backward_error * np.abs(x)), n)
         return Interval.of(of_series(name, residuals, predictor, self.problem.lag))
 
+    @cached_method()
     def _residuals(self, standard: Standard) -> SeriesFormulas:
-        if standard.normwise not in self._series:
-            error = self.full.model(standard).residual_error
-            values = Interval(self.exact.fit.residuals, error)
-            self._series[standard.normwise] = SeriesFormulas(values, self.problem.n_rows)
-        return self._series[standard.normwise]
+        values = Interval(self.exact.fit.residuals, self.full.definitions(standard).residual_error)
+        return SeriesFormulas(values, self.problem.n_rows)
 
     def _explained(self, standard: Standard) -> Interval:
         """Of the squared residuals. It may as well be found as the total less the residual."""
@@ -118,7 +118,7 @@ class DiagnosticsErrorModel(SubmodelErrorModel):
         length = np.linalg.norm(basis.T @ squares.centred.value)
         projection = Interval(length, np.linalg.norm(squares.centred.radius))
         size = squares.values.value @ squares.values.value
-        condition = self.full.model(standard).condition
+        condition = self.full.definitions(standard).condition
         return (projection * projection).widened(2 * self.backward_error * (1 + condition) * size)
 
     def _largest(self, standard: Standard) -> Interval:

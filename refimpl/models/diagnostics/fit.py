@@ -15,8 +15,9 @@ from refimpl.models.diagnostics.formulas import SeriesFormulas
 from refimpl.models.diagnostics.outliers import Outliers
 from refimpl.models.diagnostics.recursive import RecursiveResiduals
 from refimpl.models.diagnostics.series import Residuals, Vector
+from refimpl.models.diagnostics.spec import DiagnosticsProblem
 from refimpl.models.diagnostics.variance import VarianceRegression
-from refimpl.models.lm.fit import LinearFit
+from refimpl.models.lm.fit import LinearFit, lm_fit
 
 
 def of_series(name: str, residuals: SeriesFormulas, x: SeriesFormulas, lag: int) -> Number:
@@ -104,3 +105,7 @@ class Battery(ExactFit):
         if name == "outlier":
             return self.outliers.settle(abs, largest, rounding)[0, ...]
         return self.outliers.bonferroni(largest, rounding)[0, ...]
+
+
+def exact(problem: DiagnosticsProblem) -> Battery:
+    return Battery(lm_fit(problem.X, problem.y), problem.lag)

@@ -3,8 +3,11 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, drafted
-from refimpl.spec.problem import DiagnosticsProblem, Problem
+from refimpl.models.diagnostics.spec import DiagnosticsProblem
+from refimpl.spec.problem import Problem
 
 _MAX_PREDICTORS, _MAX_ROWS = 5, 150  # libraries run the recursion row by row
 
@@ -31,3 +34,6 @@ def diagnostics_problems(
     y = y + departures[draft.choose(list(departures))] * draft.noise * draft.y_unit
     lag = min(draft.choose([1, 2, 3, 10]), n - 1) if "lag" in capabilities.options else 1
     return DiagnosticsProblem(np.ascontiguousarray(X), y, lag)
+
+
+PROBES = Probes([DiagnosticsProblem(plain.COLUMNS, plain.Y)])

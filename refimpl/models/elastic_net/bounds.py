@@ -7,16 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from refimpl.estimation.linear_data import ONES
+from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.iterative import IterativeErrorModel, shrunk
-from refimpl.models.elastic_net.fit import PenalizedFit, elastic_net_fit
+from refimpl.models.elastic_net.fit import PenalizedFit
 from refimpl.models.elastic_net.optimum import Penalty
+from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.spec.conventions import Conventions
-from refimpl.spec.problem import Array, PenalizedProblem
+from refimpl.spec.problem import Array
 
 
 class Objective:
@@ -58,10 +60,8 @@ class PenalizedErrorModel(IterativeErrorModel):
     exact: PenalizedFit
 
     def __init__(self, problem: PenalizedProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
-        self.exact = elastic_net_fit(**vars(problem))
-        self._objectives: dict[Conventions, Objective] = {}
-        self._own = self.model(Standard())
+        super().__init__(problem, roundoff)
+        self._own = self.definitions(Standard())
         self.singular = not self._own.in_basis.all()
         # Squared, because the usual solvers work with cross-products.
         self.condition = float(self._own.inflation.sum() ** 2)
@@ -72,11 +72,12 @@ class PenalizedErrorModel(IterativeErrorModel):
         self._total_weight = weights.sum(dtype=np.float64)
         self._shares = weights.astype(np.float64) / self._total_weight
 
-    def model(self, standard: Standard) -> Objective:
-        conventions = standard.conventions
-        if conventions not in self._objectives:
-            self._objectives[conventions] = Objective(self.problem, self.exact, conventions)
-        return self._objectives[conventions]
+    def definitions(self, standard: Standard) -> Objective:
+        return self._objective(standard.conventions)
+
+    @cached_method()
+    def _objective(self, conventions: Conventions) -> Objective:
+        return Objective(self.problem, self.exact, conventions)
 
     @cached_property
     def _cancellation(self) -> float:
@@ -120,7 +121,7 @@ class PenalizedErrorModel(IterativeErrorModel):
         return self._own.null_spread
 
     def rounding(self, standard: Standard) -> float:
-        objective = self.model(standard)
+        objective = self.definitions(standard)
         norms, coef = objective.norms, objective.fit.coef
         size, condition = float(norms @ np.abs(coef)), objective.inflation.sum()
         if standard.normwise:
@@ -132,17 +133,20 @@ class PenalizedErrorModel(IterativeErrorModel):
     def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
         if "coef" not in values:
             return None
-        objective = self.model(standard)
+        objective = self.definitions(standard)
         missed = np.nan_to_num(values["coef"]) - objective.fit.coef
         in_fit = np.sqrt(self._shares) * (self._design @ missed)
         return np.append(in_fit, math.sqrt(objective.l2) * objective.scales * missed)
 
     def rivals(self, standard: Standard) -> list[Array]:
-        objective = self.model(standard)
+        objective = self.definitions(standard)
         return shrunk(objective.fit.coef, objective.inverse, objective.scales)
 
     def bound(self, name: str, standard: Standard) -> Interval:
-        objective, distance = self.model(standard), standard.distance + self.rounding(standard)
+        objective, distance = (
+            self.definitions(standard),
+            standard.distance + self.rounding(standard),
+        )
         value = getattr(objective.fit, name)
         if name == "coef":
             return Interval(

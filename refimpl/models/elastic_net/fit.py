@@ -20,6 +20,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.surd import Surd
 from refimpl.models.elastic_net.display import penalized_summary
 from refimpl.models.elastic_net.optimum import Optimum, Penalty
+from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.models.lm.fit import from_arrays
 from refimpl.spec.errors import InputError
 
@@ -130,3 +131,7 @@ class _Rows:
     @property
     def residuals(self) -> Number:
         return self.y - self.fitted
+
+
+def exact(problem: PenalizedProblem) -> PenalizedFit:
+    return elastic_net_fit(**vars(problem))

@@ -7,20 +7,23 @@ from functools import cached_property
 
 import numpy as np
 
+from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.iterative import IterativeErrorModel, shrunk
 from refimpl.models.glm.centre import Centre
-from refimpl.models.glm.fit import GlmFit, glm_fit
+from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.intervals import GAPS, GlmIntervals
 from refimpl.models.glm.scoring import fisher_scoring
+from refimpl.models.glm.spec import GlmProblem
 from refimpl.models.lm.bounds import LinearErrorModel
 from refimpl.models.lm.dependence import ColumnsErrorModel
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import Array, GlmProblem, LinearProblem
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array
 
 # Under these, any step of IRLS gives valid means, and there is only one maximum.
 _SAFE = {
@@ -34,13 +37,12 @@ _SAFE = {
 class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
     problem: GlmProblem
     exact: GlmFit
-    predictor = "linear_predictor"
     gaps = GAPS
 
     def __init__(self, problem: GlmProblem, roundoff: float, blur: float = 0.0) -> None:
         super().__init__(problem, roundoff, blur)
         with warnings.catch_warnings(action="ignore"):
-            self.exact = exact = glm_fit(**problem.for_estimates())
+            exact = self.exact
         self.singular, self.solver = bool(exact.aliased.any()), (problem.family, problem.link)
         self.centre = Centre(exact)
         data, self.rows, self.approximate = exact.glm, self.centre.rows, self.centre.approximate
@@ -55,19 +57,17 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
         )
         if not self.solvable:
             weights, working = data.weights, data.y
-        self.step = LinearErrorModel(
+        self.linear = LinearErrorModel(
             LinearProblem(problem.X, working, weights, self.rows.offset, problem.intercept),
             roundoff,
             blur,
         )
-        self.condition, self.backward_error = self.step.condition, self.step.backward_error
+        self.condition, self.backward_error = self.linear.condition, self.linear.backward_error
         self.amplification = max(1, self.condition / max(1, len(exact.kept)))
-        self._models: dict[Standard, GlmIntervals] = {}
 
-    def model(self, standard: Standard) -> GlmIntervals:
-        if standard not in self._models:
-            self._models[standard] = GlmIntervals(self, standard)
-        return self._models[standard]
+    @cached_method()
+    def definitions(self, standard: Standard) -> GlmIntervals:
+        return GlmIntervals(self, standard)
 
     @cached_property
     def clipped(self) -> bool:
@@ -80,7 +80,7 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
 
     @cached_property
     def must_answer(self) -> bool:
-        if not (self.first_order and self.step.must_answer) or self.gap("*", Standard()):
+        if not (self.first_order and self.linear.must_answer) or self.gap("*", Standard()):
             return False
         try:
             return fisher_scoring(self.exact).converged
@@ -93,27 +93,27 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
 
     @property
     def degenerate(self) -> bool:
-        return not self.solvable or self.step.degenerate
+        return not self.solvable or self.linear.degenerate
 
     @cached_property
     def ordinary(self) -> bool:
         safe = self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
         offset = self.rows.offset  # a solver's starting values may ignore it
         mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
-        return safe and mild and self.well_conditioned and self.step.ordinary and not self.clipped
+        return safe and mild and self.well_conditioned and self.linear.ordinary and not self.clipped
 
     @property
     def well_conditioned(self) -> bool:
-        return self.solvable and self.step.well_conditioned
+        return self.solvable and self.linear.well_conditioned
 
     def spread(self, standard: Standard) -> float:
-        return math.sqrt(self.step.geometry.total_squares(self.problem.intercept))
+        return math.sqrt(self.linear.geometry.total_squares(self.problem.intercept))
 
     def rounding(self, standard: Standard) -> float:
         """Solving each step by the normal equations is imprecise, not wrong."""
         squared = standard.normwise * self.backward_error * self.condition**2
-        rss_per_row = self.step.geometry.rss / self.exact.data.n
-        return self.step.model(Standard()).residual_error + squared * math.sqrt(rss_per_row)
+        rss_per_row = self.linear.geometry.rss / self.exact.data.n
+        return self.linear.definitions(Standard()).residual_error + squared * math.sqrt(rss_per_row)
 
     @cached_property
     def usual_stop(self) -> float:
@@ -124,7 +124,7 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
     @cached_property
     def length(self) -> float:
         """The distance over which the working weights change by their own size."""
-        rows, weights = self.rows, self.step.geometry.weights
+        rows, weights = self.rows, self.linear.geometry.weights
         # The most that the logarithm of a weight, expected or observed, changes by the predictor.
         rate = 2 * abs(rows.mean.bend()) + abs(rows.family.variance_slope(rows.mean) * rows.gain)
         squares = weights @ np.where(weights, rate, 0.0) ** 2
@@ -138,7 +138,7 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
         return policy.newton_lag(root, len(self.exact.kept), step, limit)
 
     def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
-        geometry = self.step.geometry
+        geometry = self.linear.geometry
         if "coef" in values:
             theirs = self.design @ np.nan_to_num(values["coef"]) + geometry.offset
         elif "linear_predictor" in values:
@@ -152,10 +152,7 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
 
     def rivals(self, standard: Standard) -> list[Array]:
         slopes = np.arange(len(self.centre.coef)) >= self.problem.intercept
-        return shrunk(self.centre.coef, self.step.geometry.inverse, 1.0 * slopes)
-
-    def mean(self, linear_predictor: Interval) -> Interval:
-        return Interval.of(self.rows.link.mean(linear_predictor).mu)
+        return shrunk(self.centre.coef, self.linear.geometry.inverse, 1.0 * slopes)
 
     def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
         if name == "conf_int" and standard.conventions.of("glm_interval") != other.of(
@@ -168,5 +165,5 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
         return self.solvable and not self.problem.has_frequencies
 
     def bound(self, name: str, standard: Standard) -> Interval:
-        shape = GLOSSARY["glm"][name].shape
-        return self.step.where_estimable(self.model(standard).quantity(name), shape)
+        shape = MODELS["glm"].quantities[name].shape
+        return self.linear.where_estimable(self.definitions(standard).quantity(name), shape)

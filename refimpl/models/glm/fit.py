@@ -32,10 +32,11 @@ from refimpl.models.glm.families import GAUSSIAN
 from refimpl.models.glm.formulas import GlmFormulas, GlmRows, ResponsePrediction
 from refimpl.models.glm.likelihood import Likelihood
 from refimpl.models.glm.perfect import perfect_coefficients
-from refimpl.models.lm.fit import LinearFit, from_arrays
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.fit import LinearFit, answer_of_copies, from_arrays
 from refimpl.models.lm.formulas import PredictionFormulas
 from refimpl.spec.errors import NoMaximumWarning
-from refimpl.spec.quantities import Shape
+from refimpl.spec.quantities import INTERVALS, TERMS, Shape
 
 _NAN: Number = Surd(math.nan)
 _ZERO: Number = Surd.of(0)
@@ -297,13 +298,13 @@ class GlmFit(RegressionFit):
 
     def confint(self, level: float = 0.95, method: str = "profile") -> NDArray[np.float64]:
         """By the "profile" likelihood, or "wald" with the distribution of the summary's tests."""
-        return self.settle(self._intervals(level, method), Shape.INTERVALS)
+        return self.settle(self._intervals(level, method), INTERVALS)
 
     def ratios(self, level: float = 0.95, method: str = "profile") -> Table:
         """exp(coef) with its interval: odds ratios under the logit link, rate ratios under the log."""
         intervals = self._intervals(level, method)
-        low, high = self.settle(lambda fit: exp(intervals(fit)), Shape.INTERVALS).T
-        estimate = self.settle(lambda fit: exp(fit.coef), Shape.TERMS)
+        low, high = self.settle(lambda fit: exp(intervals(fit)), INTERVALS).T
+        estimate = self.settle(lambda fit: exp(fit.coef), TERMS)
         return Table({"term": self.names, "estimate": estimate, "conf.low": low, "conf.high": high})
 
     def predict(
@@ -336,3 +337,16 @@ class GlmFit(RegressionFit):
             ".fitted": "linear_predictor", ".resid": "deviance_residuals", ".hat": "hat",
             ".cooksd": "cooks_distance", ".std.resid": "rstandard",
         })  # fmt: skip
+
+
+def exact(problem: GlmProblem) -> GlmFit:
+    return glm_fit(**problem.for_estimates())
+
+
+def answer(problem: GlmProblem) -> dict[str, Any]:
+    if problem.has_frequencies:
+        return answer_of_copies(problem)
+    fit = exact(problem)
+    # Each end of each profile interval is a proof of its own.
+    slow = {"conf_int"} if len(fit.names) > 2 or problem.n_rows > 16 else set()
+    return {name: getattr(fit, name) for name in fit.quantities() if name not in slow}

@@ -12,6 +12,7 @@ import numpy as np
 from flint import fmpq
 from scipy import linalg
 
+from refimpl.estimation.sandwich import KINDS
 from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.arithmetic import sqrt
 from refimpl.judge import policy
@@ -22,8 +23,10 @@ from refimpl.models.glm.centre import Centre
 from refimpl.models.glm.families import GAMMA, GAUSSIAN
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.formulas import GlmFormulas, GlmRows
+from refimpl.models.glm.spec import GlmProblem
 from refimpl.models.lm.intervals import COUNTING_GAPS, critical_interval
 from refimpl.spec.problem import Array
+from refimpl.spec.quantities import MATRIX
 
 if TYPE_CHECKING:
     from refimpl.models.glm.bounds import GlmErrorModel
@@ -40,14 +43,14 @@ GAPS = (
     Gap(
         "the working weights alias other columns than the prior weights",
         "the rank is open to judgement",
-        lambda bounds, _: bounds.step.exact.kept != bounds.exact.kept,
+        lambda bounds, _: bounds.linear.exact.kept != bounds.exact.kept,
     ),
     *COUNTING_GAPS,
     Gap(
         "frequencies are not whole, and the standard errors are HC1",
         "as for that sandwich",
         lambda bounds, standard: (
-            bounds.model(standard).fractional
+            bounds.definitions(standard).fractional
             and standard.conventions.of("glm_standard_errors") == "hc1"
         ),
         "vcov se statistic p_value conf_int",
@@ -67,14 +70,14 @@ GAPS = (
     Gap(
         "a count is not whole",
         "R rounds it or gives minus infinity, and libraries use the gamma function",
-        lambda bounds, standard: not bounds.model(standard).whole_counts,
+        lambda bounds, standard: not bounds.definitions(standard).whole_counts,
         _LIKELIHOODS,
     ),
     Gap(
         "rows of weight zero count towards n, and the dispersion is estimated",
         "such a row has a log density of minus infinity",
         lambda bounds, standard: (
-            bounds.model(standard).zeros_counted and bounds.rows.family.estimates_dispersion
+            bounds.definitions(standard).zeros_counted and bounds.rows.family.estimates_dispersion
         ),
         _LIKELIHOODS,
     ),
@@ -82,8 +85,8 @@ GAPS = (
         "a weighted Gamma or inverse Gaussian likelihood takes Pearson's dispersion",
         "a weight may multiply the log density, or divide the dispersion",
         lambda bounds, standard: (
-            bounds.model(standard).has_two_weightings
-            and not bounds.model(standard).takes_mean_deviance
+            bounds.definitions(standard).has_two_weightings
+            and not bounds.definitions(standard).takes_mean_deviance
         ),
         "log_lik aic bic",
     ),
@@ -91,25 +94,25 @@ GAPS = (
         "the null likelihood takes another dispersion than R's",
         "it has two weightings, or the null model's Pearson statistic has no bound",
         lambda bounds, standard: (
-            bounds.model(standard).has_two_weightings
+            bounds.definitions(standard).has_two_weightings
             if standard.conventions.of("glm_null_dispersion") == "full_model"
             else bounds.rows.family.estimates_dispersion
-            and not bounds.model(standard).takes_mean_deviance
+            and not bounds.definitions(standard).takes_mean_deviance
         ),
         "null_log_lik",
     ),
     Gap(
         "the null model has no maximum",
         "libraries stop at different places",
-        lambda bounds, standard: not bounds.model(standard).null.exists,
+        lambda bounds, standard: not bounds.definitions(standard).null.exists,
         "null_*",
     ),
     Gap(
         "the null model has an intercept that the columns only span",
         "the constant may count as a term or not",
         lambda bounds, standard: (
-            len(bounds.model(standard).null.kept) > bounds.exact.intercept
-            and bounds.step.geometry.spans_constant
+            len(bounds.definitions(standard).null.kept) > bounds.exact.intercept
+            and bounds.linear.geometry.spans_constant
             and standard.conventions.of("glm_model_df") == "slopes"
         ),
         "df_model",
@@ -126,7 +129,7 @@ GAPS = (
     Gap(
         "the observed information puts a leverage above 1",
         "1 - hat means nothing",
-        lambda bounds, standard: bounds.model(standard).beyond_unit_leverage.any(),
+        lambda bounds, standard: bounds.definitions(standard).beyond_unit_leverage.any(),
         "*_hc[23]",
     ),
 )
@@ -134,10 +137,10 @@ GAPS = (
 
 class GlmIntervals(GlmFormulas):
     def __init__(self, bounds: "GlmErrorModel", standard: Standard) -> None:
-        exact, step, plain = bounds.exact, bounds.step, bounds.rows
-        self.centre, self.exact, self.plain, self.step = bounds.centre, exact, plain, step
+        exact, step, plain = bounds.exact, bounds.linear, bounds.rows
+        self.centre, self.exact, self.plain, self.linear = bounds.centre, exact, plain, step
         self.choice, self.family, self.link = standard.conventions.of, plain.family, plain.link
-        self.rounding, self.e = step.model(Standard()), step.backward_error
+        self.rounding, self.e = step.definitions(Standard()), step.backward_error
         self.normwise, prior = standard.normwise, plain.prior
         self.frequencies = bounds.problem.has_frequencies or (
             exact.data.weights is not None and self.choice("weights") == "frequency"
@@ -170,9 +173,9 @@ class GlmIntervals(GlmFormulas):
             return Interval(getattr(self, name), self.frequencies * self.e * self.n)
         if name == "df_model":
             return Interval(self.rank - (self.intercept or self.choice("glm_model_df") == "rank-1"))
-        if "_hc" in name:
-            covariance = self._sandwich(int(name[-1]))
-            interval = covariance if name.startswith("vcov") else sqrt(covariance.diagonal())
+        if (quantity := GlmProblem.quantities[name]).sandwich is not None:
+            covariance = self._sandwich(quantity.sandwich)
+            interval = covariance if quantity.shape == MATRIX else sqrt(covariance.diagonal())
         elif name in _PER_ROW:
             rows = self.influence_rows
             interval = getattr(rows, name).widened(np.where(self.plain.prior, 0, np.inf))
@@ -251,13 +254,13 @@ class GlmIntervals(GlmFormulas):
         return math.inf if self.choice("glm_test_distribution") == "normal" else super().test_df
 
     def critical_value(self, level: fmpq) -> Interval:
-        return critical_interval(level, self.test_df, math.sqrt(self.step.roundoff))
+        return critical_interval(level, self.test_df, math.sqrt(self.linear.roundoff))
 
     @cached_property
     def vcov(self) -> Interval:
         choice = self.choice("glm_standard_errors")
-        if choice.startswith("hc"):
-            return self._sandwich(int(choice[-1]))
+        if choice in KINDS:
+            return self._sandwich(KINDS[choice])
         inflated = choice == "small_sample" and not self.family.estimates_dispersion
         return Interval.of(
             super().vcov * ((self.n - 1) / Interval(self.df_residual) if inflated else 1)
@@ -369,7 +372,7 @@ class GlmRowIntervals(GlmRows):
     model: GlmIntervals
 
     def __init__(self, model: GlmIntervals, observed: bool) -> None:
-        plain, geometry = model.plain, model.step.geometry
+        plain, geometry = model.plain, model.linear.geometry
         super().__init__(
             model,
             plain.family,
@@ -455,7 +458,7 @@ class GlmRowIntervals(GlmRows):
         moved = (
             2
             * np.maximum(ratio, 1)
-            * np.sqrt(np.abs(self.model.step.geometry.weights))
+            * np.sqrt(np.abs(self.model.linear.geometry.weights))
             * self.linear_predictor.radius
         )
         return Interval(np.sign(plain.residuals) * root.value, root.radius + moved)
@@ -470,19 +473,19 @@ class GlmRowIntervals(GlmRows):
             else np.eye(len(information))
         )
         size = np.linalg.norm(core, 2) if len(core) else 1.0
-        shares = self.weights.radius / np.where(self.prior, self.model.step.geometry.weights, 1.0)
+        shares = self.weights.radius / np.where(self.prior, self.model.linear.geometry.weights, 1.0)
         moved = min(self._unit_moves**2 @ self.weights.radius, shares.max())
         drift = size * (moved + self.model.inversion_error)
         return core, size * drift / (1 - drift) if drift < 0.5 else np.inf
 
     @cached_property
     def inverse(self) -> Interval:
-        (core, error), spread = self._core, self.model.step.geometry.spread
+        (core, error), spread = self._core, self.model.linear.geometry.spread
         return Interval(self._root @ core @ self._root.T, error * np.outer(spread, spread))
 
     @cached_property
     def sensitivity(self) -> Interval:
-        (core, error), spread = self._core, self.model.step.geometry.spread
+        (core, error), spread = self._core, self.model.linear.geometry.spread
         return Interval(
             self._whitened @ core @ self._root.T, error * np.outer(self._unit_moves, spread)
         )
@@ -493,7 +496,7 @@ class GlmRowIntervals(GlmRows):
         quadratic = Interval(
             ((self._whitened @ core) * self._whitened).sum(axis=1), error * self._unit_moves**2
         )
-        return (quadratic * self.weights).widened(self.model.e * self.model.step.condition)
+        return (quadratic * self.weights).widened(self.model.e * self.model.linear.condition)
 
     def meat(self, kind: int) -> Any:
         if not self.model.frequencies:

@@ -1,11 +1,20 @@
 """Responses for GLMs, on the designs of the linear model's regimes."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
 from hypothesis import strategies as st
+from scipy import special
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, Draft, drafted
+from refimpl.judge.trial import Trial
 from refimpl.models.glm.links import LINKS
-from refimpl.spec.problem import Array, GlmProblem, Problem
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.traits import refuses_zero_weights
+from refimpl.spec.problem import Array, Problem
 
 # The usual pairs are listed more than once, so that they are drawn more often.
 DISTRIBUTIONS = (
@@ -27,7 +36,7 @@ _STEEP = {"logit": 9, "probit": 4, "cloglog": 2.5, "log": 5}
 def glm_problems(
     draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
 ) -> Problem:
-    family, link = draw(st.sampled_from(capabilities.distributions))
+    family, link = draw(st.sampled_from(capabilities.variants))
     kind = family.removeprefix("quasi")
     # Few binary rows are usually separated.
     row_factor = 4 if kind == "binomial" else 1
@@ -90,3 +99,64 @@ def _response(draft: Draft, family: str, mu: Array, close: bool) -> tuple[Array,
         scale = np.abs(mu).min() + np.abs(mu).mean() / 10 or 1
         return mu + spread / 2 * scale * rng.uniform(-1, 1, len(mu)), weights
     return mu * rng.gamma(spread**-2, spread**2, len(mu)), weights
+
+
+def _glm(family: str, link: str, **options: Any) -> GlmProblem:
+    y = {"binomial": plain.OUTCOMES, "poisson": plain.COUNTS}.get(
+        family.removeprefix("quasi"), plain.Y
+    )
+    return GlmProblem(
+        **{"X": plain.A[:, None] / 4, "y": y, "family": family, "link": link} | options
+    )
+
+
+def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:
+    for X, signal, _, rng in plain.stopping_designs(capabilities.max_predictors):
+        for family, link in dict.fromkeys(capabilities.variants):
+            kind = family.removeprefix("quasi")
+            low, high = LINKS[link].forward(
+                np.array([0.25, 0.55] if kind == "binomial" else [3.0, 9])
+            )
+            mu = LINKS[link].mean(low + (high - low) * (1 + signal) / 2).mu
+            if kind == "binomial":  # each row twice, so that a maximum exists under every link
+                y = rng.binomial(1, np.tile(mu, 2)).astype(np.float64)
+                yield GlmProblem(np.vstack([X, X]), y, family, link)
+            else:
+                drawn = rng.poisson(mu) if kind == "poisson" else mu * rng.gamma(16, 1 / 16, len(X))
+                yield GlmProblem(X, np.asarray(drawn, np.float64), family, link)
+
+
+def _evident_conventions(trials: Sequence[Trial]) -> dict[str, str]:
+    """Tests go by the target's own statistics, since wrong standard errors would hide their kind."""
+    tests = [
+        (values["p_value"], 2 * special.ndtr(-np.abs(values["statistic"])))
+        for trial in trials
+        if {"statistic", "p_value"} <= (values := trial.answer.values).keys()
+        and getattr(trial.problem, "family", "") in ("gaussian", "gamma")
+    ]
+    normal = tests and all(np.allclose(given, normal, 1e-6, 1e-12) for given, normal in tests)
+    return refuses_zero_weights(trials) | ({"glm_test_distribution": "normal"} if normal else {})
+
+
+PROBES = Probes(
+    [
+        *(
+            _glm(*pair)
+            for pair in (("poisson", "log"), ("binomial", "logit"), ("binomial", "probit"))
+        ),
+        *(
+            _glm(*pair)
+            for pair in (("gamma", "log"), ("gaussian", "identity"), ("gaussian", "log"))
+        ),
+        _glm("poisson", "log", weights=plain.WEIGHTS),
+        _glm("gaussian", "identity", weights=plain.WEIGHTS),
+        _glm("poisson", "log", weights=plain.SOME_ZERO),
+        _glm("poisson", "log", intercept=False),
+        _glm(
+            "binomial", "logit", y=np.array([0, 2, 1, 0, 3, 1, 4, 3]) / 4, weights=np.full(8, 4.0)
+        ),
+    ],
+    [(pair, _glm(*pair)) for pair in DISTRIBUTIONS],
+    _stopping_probes,
+    _evident_conventions,
+)

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.models.lm.dependence import ColumnsErrorModel
-from refimpl.models.lm.fit import LinearFit, lm_fit
+from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.intervals import GAPS, Geometry, LinearIntervals
-from refimpl.spec.problem import Array, LinearProblem
-from refimpl.spec.quantities import GLOSSARY, Shape
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.model import MODELS
+from refimpl.spec.problem import Array
+from refimpl.spec.quantities import INTERVALS, MATRIX, Shape
 
 
 class LinearErrorModel(ColumnsErrorModel):
@@ -23,25 +26,22 @@ class LinearErrorModel(ColumnsErrorModel):
 
     def __init__(self, problem: LinearProblem, roundoff: float, blur: float = 0.0) -> None:
         super().__init__(problem, roundoff, blur)
-        self.exact = lm_fit(**problem.for_estimates())
         self.singular = bool(self.exact.aliased.any())
         self.geometry = Geometry(problem, self.exact)
         self.condition = float(self.geometry.inflation.sum())
-        self._models: dict[Standard, LinearIntervals] = {}
         # A library may keep other columns than these, and their conditioning is worse by this.
         self._cancellation = self._dependence.sum(axis=0).max(initial=1) if self.singular else 1
         self.backward_error = float((self.backward_error + 4 * blur) * self._cancellation)
 
     @property
-    def step(self) -> "LinearErrorModel":  # type: ignore[override]
+    def linear(self) -> "LinearErrorModel":  # type: ignore[override]
         return self
 
-    def model(self, standard: Standard) -> LinearIntervals:
-        if standard not in self._models:
-            self._models[standard] = LinearIntervals(
-                self.geometry, standard, self.backward_error, self.special_function_error(standard)
-            )
-        return self._models[standard]
+    @cached_method()
+    def definitions(self, standard: Standard) -> LinearIntervals:
+        return LinearIntervals(
+            self.geometry, standard, self.backward_error, self.special_function_error(standard)
+        )
 
     @property
     def nearly_dependent(self) -> bool:
@@ -69,11 +69,13 @@ class LinearErrorModel(ColumnsErrorModel):
 
     @property
     def degenerate(self) -> bool:
-        return bool(self.singular or self.geometry.rss <= 16 * self.model(Standard()).rss.radius)
+        return bool(
+            self.singular or self.geometry.rss <= 16 * self.definitions(Standard()).rss.radius
+        )
 
     @cached_property
     def ordinary(self) -> bool:
-        geometry, model = self.geometry, self.model(Standard())
+        geometry, model = self.geometry, self.definitions(Standard())
         return bool(
             not self.degenerate
             and self.problem.X.shape[1] > 0
@@ -84,7 +86,9 @@ class LinearErrorModel(ColumnsErrorModel):
 
     @property
     def well_conditioned(self) -> bool:
-        cancellation = self.model(Standard()).scale / np.sqrt(self.geometry.rss or self.smallest)
+        cancellation = self.definitions(Standard()).scale / np.sqrt(
+            self.geometry.rss or self.smallest
+        )
         return self.is_well_conditioned_at(max(self.geometry.normwise_condition, cancellation))
 
     @cached_property
@@ -103,7 +107,9 @@ class LinearErrorModel(ColumnsErrorModel):
         return not self.problem.has_frequencies
 
     def bound(self, name: str, standard: Standard) -> Interval:
-        return self.where_estimable(self.model(standard).quantity(name), GLOSSARY["lm"][name].shape)
+        return self.where_estimable(
+            self.definitions(standard).quantity(name), MODELS["lm"].quantities[name].shape
+        )
 
     def where_estimable(self, interval: Interval, shape: Shape) -> Interval:
         if not self.singular or "p" not in shape.axes:
@@ -111,15 +117,17 @@ class LinearErrorModel(ColumnsErrorModel):
         # Any least-squares solution is right, so only coefficients outside the dependence are fixed.
         involved = (self._dependence > self.backward_error).any(axis=1) | bool(self.blur)
         free = np.where(involved, np.nan, 0.0)
-        free = {Shape.INTERVALS: free[:, None], Shape.MATRIX: free + free[:, None]}.get(shape, free)
+        free = {INTERVALS: free[:, None], MATRIX: free + free[:, None]}.get(shape, free)
         parts = (
             self.exact.with_aliased(part + free, shape, TO_DOUBLE)
             for part in (interval.value, interval.radius)
         )
         return Interval(*parts)
 
-    def dropped_a_column(self, values: Mapping[str, Array]) -> bool:
+    def dropped_a_column(self, name: str, values: Mapping[str, Array]) -> bool:
         """Whether the answer is the least-squares fit on a smaller space than the columns span."""
+        if name not in ("coef", "rank", "fitted"):
+            return False
         geometry = self.geometry
         fitted = values.get("fitted")
         if "coef" in values and (fitted is None or not np.isfinite(fitted).all()):
@@ -131,6 +139,6 @@ class LinearErrorModel(ColumnsErrorModel):
         missing = root * (geometry.design @ geometry.coef) - theirs
         # Such a fit is a projection: it is orthogonal to the part that it misses.
         return bool(
-            np.linalg.norm(missing) > self.model(Standard()).residual_error
+            np.linalg.norm(missing) > self.definitions(Standard()).residual_error
             and abs(missing @ theirs) < 1e-3 * (missing @ missing)
         )

@@ -1,7 +1,6 @@
 """The right answers to a problem whose columns are nearly dependent: with a column, or without it."""
 
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +9,8 @@ import numpy as np
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.judge import policy
 from refimpl.judge.error_model import ErrorModel, Standard
-from refimpl.spec.problem import Array, Regression
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import Regression
 
 if TYPE_CHECKING:
     from refimpl.models.lm.bounds import LinearErrorModel
@@ -21,15 +21,15 @@ class ColumnsErrorModel(ErrorModel):
 
     problem: Regression
     # The least-squares problem that has this one's conditioning.
-    step: "LinearErrorModel"
+    linear: "LinearErrorModel"
 
     def __init__(self, problem: Regression, roundoff: float, blur: float = 0.0) -> None:
         """With `blur`, any column may have moved by that share of its norm."""
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
+        super().__init__(problem, roundoff)
         self.design, self.blur = problem.design.astype(np.float64), blur
 
     def alternatives(self, values: Mapping[str, Array]) -> Iterator[ErrorModel]:
-        if not (self.solvable and self.step.borderline):
+        if not (self.solvable and self.linear.borderline):
             yield self
             return
         if self.first_order:
@@ -43,21 +43,22 @@ class ColumnsErrorModel(ErrorModel):
             yield self._without(named, 0.0)
         # A library may drop any of the columns, or a combination as an SVD does.
         least, dropped = self, np.zeros_like(named)
-        while least.solvable and least.step.nearly_dependent:
+        while least.solvable and least.linear.nearly_dependent:
             inflation = np.zeros(len(dropped))
-            inflation[~least.step.exact.aliased] = least.step.geometry.inflation
+            inflation[~least.linear.exact.aliased] = least.linear.geometry.inflation
             inflation[: self.problem.has_intercept] = 0
-            dropped = least.step.exact.aliased.copy()
+            dropped = least.linear.exact.aliased.copy()
             dropped[inflation.argmax()] = True
             least = self._without(dropped, self._residual(dropped))
             if least.first_order:
                 yield least
         unbounded = not least.first_order or (
-            (self.step.hides_dependence or not self.first_order) and not self._says_dropped(values)
+            (self.linear.hides_dependence or not self.first_order)
+            and not self._says_dropped(values)
         )
         if unbounded and (coef is None or not least.solvable or least._is_near(coef)):
-            beyond = copy(self)
-            beyond.condition, beyond._allowed = np.inf, {}
+            beyond = type(self)(self.problem, self.roundoff)
+            beyond.condition = np.inf
             yield beyond
         elif not (self.first_order or least.first_order):
             yield self
@@ -68,12 +69,12 @@ class ColumnsErrorModel(ErrorModel):
         return 4 * policy.NEAR_DEPENDENCE / self.in_this_precision(policy.NEAR_DEPENDENCE)
 
     def _says_dropped(self, values: Mapping[str, Array]) -> bool:
-        lower_rank = values.get("rank", np.inf) <= len(self.step.exact.kept) - (not self.singular)
+        lower_rank = values.get("rank", np.inf) <= len(self.linear.exact.kept) - (not self.singular)
         return bool(lower_rank or np.isnan(values.get("coef", 0)).any())
 
     def _residual(self, dropped: Array) -> float:
         """The largest share of a dropped column's norm that the others leave unexplained."""
-        exact = self.step.exact
+        exact = self.linear.exact
         sums, columns = exact.data.sums, np.array(exact.columns)
         others = sums.independent(columns[~dropped].tolist())
         shares = (
@@ -94,9 +95,9 @@ class ColumnsErrorModel(ErrorModel):
 
     def _is_near(self, coef: Array) -> bool:
         """Whether coefficients miss this fit by no more than their own size can explain."""
-        geometry, model = self.step.geometry, self.step.model(Standard())
+        geometry, model = self.linear.geometry, self.linear.definitions(Standard())
         coef = np.nan_to_num(coef)
         missed = self.design @ coef - geometry.design @ geometry.coef
         size = np.sqrt(geometry.weights @ self.design**2) @ np.abs(coef)
-        allowed = self.step.backward_error * size + model.residual_error
+        allowed = self.linear.backward_error * size + model.residual_error
         return bool(np.sqrt(geometry.weights @ missed**2) < allowed / policy.FIRST_ORDER)

@@ -24,7 +24,8 @@ from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.models.lm.spec import LinearProblem, WeightedRegression
+from refimpl.spec.model import MODELS
 
 _INTERVALS = {"confidence": "predicted_conf_int", "prediction": "prediction_int"}
 
@@ -192,7 +193,7 @@ class LinearFit(RegressionFit):
         return list(_quantities(self.clustered is not None, self.prediction is not None))
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        needs = GLOSSARY["lm"][name].needs
+        needs = MODELS["lm"].quantities[name].needs
         if needs == "cluster" and self.clustered:
             return self.clustered.evaluate(name.removesuffix("_cluster"), rounding)
         if needs == "new_X" and self.prediction:
@@ -249,4 +250,27 @@ class LinearFit(RegressionFit):
 @cache
 def _quantities(clustered: bool, predicts: bool) -> tuple[str, ...]:
     given = {None: True, "cluster": clustered, "new_X": predicts}
-    return tuple(name for name, quantity in GLOSSARY["lm"].items() if given[quantity.needs])
+    return tuple(
+        name for name, quantity in MODELS["lm"].quantities.items() if given[quantity.needs]
+    )
+
+
+def exact(problem: LinearProblem) -> LinearFit:
+    return lm_fit(**problem.for_estimates())
+
+
+def answer(problem: LinearProblem) -> dict[str, Any]:
+    if problem.has_frequencies:
+        return answer_of_copies(problem)
+    fit = exact(problem)
+    return {name: getattr(fit, name) for name in fit.quantities()}
+
+
+def answer_of_copies(problem: WeightedRegression) -> dict[str, Any]:
+    """What does not belong to a row, from each row repeated as often as its weight says."""
+    counts = np.asarray(problem.row_weights)
+    if (counts % 1).any():
+        raise NotImplementedError("frequencies must be whole numbers")
+    copies = problem.take(np.repeat(np.arange(problem.n_rows), counts.astype(np.int64)))
+    values = MODELS[problem.model].answer(copies.changed(weights=None))
+    return {k: v for k, v in values.items() if "n" not in problem.quantities[k].shape.axes}

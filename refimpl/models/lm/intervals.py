@@ -13,6 +13,7 @@ from flint import fmpq
 from scipy import special
 
 from refimpl.estimation.linear_data import ONES
+from refimpl.estimation.sandwich import KINDS
 from refimpl.exact.arithmetic import sqrt
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
@@ -21,8 +22,10 @@ from refimpl.judge.interval import Interval
 from refimpl.judge.policy import Gap
 from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
-from refimpl.spec.problem import Array, LinearProblem, with_intercept
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.problem import Array
+from refimpl.spec.quantities import MATRIX, Quantity
+from refimpl.spec.regression import with_intercept
 
 _LEFT_OUT = "rstandard rstudent cooks_distance loo_sigma df[fb]* press"
 _TESTS = "vcov se statistic p_value conf_int"
@@ -32,27 +35,28 @@ COUNTING_GAPS = (
     Gap(
         "weights are frequencies",
         "one copy of a row may be left out, or all",
-        lambda bounds, standard: bounds.model(standard).frequencies,
+        lambda bounds, standard: bounds.definitions(standard).frequencies,
         f"hat {_LEFT_OUT} *_cluster",
     ),
     Gap(
         "weights are frequencies by convention",
         "the library may count its rows, or their sum",
         lambda bounds, standard: (
-            bounds.model(standard).frequencies and standard.conventions.of("weights") == "frequency"
+            bounds.definitions(standard).frequencies
+            and standard.conventions.of("weights") == "frequency"
         ),
         "bic",
     ),
     Gap(
         "frequencies are not whole",
         "the corrections for leverage and for n - p presume whole copies of rows",
-        lambda bounds, standard: bounds.model(standard).fractional,
+        lambda bounds, standard: bounds.definitions(standard).fractional,
         "*_hc[123]",
     ),
     Gap(
         "rows of weight zero count towards n",
         "libraries count them in some terms of these formulas and not in others",
-        lambda bounds, standard: bounds.model(standard).zeros_counted,
+        lambda bounds, standard: bounds.definitions(standard).zeros_counted,
         f"{_LEFT_OUT} *_cluster",
     ),
 )
@@ -62,7 +66,7 @@ GAPS = (
         "frequencies are not whole, and the standard errors are HC1 to HC3",
         "as for those sandwiches",
         lambda bounds, standard: (
-            bounds.model(standard).fractional
+            bounds.definitions(standard).fractional
             and standard.conventions.of("standard_errors") not in ("classical", "hc0")
         ),
         _TESTS,
@@ -70,33 +74,36 @@ GAPS = (
     Gap(
         "rows of weight zero count towards n",
         "such a row has a log density of minus infinity",
-        lambda bounds, standard: bounds.model(standard).zeros_counted,
+        lambda bounds, standard: bounds.definitions(standard).zeros_counted,
         "log_lik *aic bic",
     ),
     Gap(
         "frequencies sum to no more than the rank",
         "no degrees of freedom are left",
         lambda bounds, standard: (
-            bounds.model(standard).frequencies and bounds.model(standard).df_residual <= 0
+            bounds.definitions(standard).frequencies
+            and bounds.definitions(standard).df_residual <= 0
         ),
         f"{_TESTS} df_model sigma se_classical adj_r_squared f_* log_lik *aic bic cov_unscaled vif",
     ),
     Gap(
         "the standard errors are a sandwich",
         "the library may use either covariance here",
-        lambda bounds, standard: bounds.model(standard).robust,
+        lambda bounds, standard: bounds.definitions(standard).se_is_sandwich,
         "f_* se_predicted predict*_int",
     ),
     Gap(
         "R squared is centred, and the columns span no constant",
         "the null model is not nested in the fit",
-        lambda bounds, standard: bounds.model(standard).centred != bounds.model(standard).intercept,
+        lambda bounds, standard: (
+            bounds.definitions(standard).centred != bounds.definitions(standard).intercept
+        ),
         "f_* adj_r_squared df_model",
     ),
     Gap(
         "no residual degrees of freedom are left",
         "there is no variance to estimate",
-        lambda bounds, standard: bounds.model(standard).df_residual <= 0,
+        lambda bounds, standard: bounds.definitions(standard).df_residual <= 0,
         "se_predicted predict*_int",
     ),
     Gap(
@@ -118,6 +125,10 @@ def _root_of(variance: Interval) -> Interval:
     return Interval.of(sqrt(variance)).widened(
         np.where(variance.value < variance.radius, np.inf, 0.0)
     )
+
+
+def covariance_as(quantity: Quantity, covariance: Interval) -> Interval:
+    return covariance if quantity.shape == MATRIX else _root_of(covariance.diagonal())
 
 
 class Geometry:
@@ -192,7 +203,7 @@ class LinearIntervals(LinearFormulas):
         if centring == "centred_if_constant_column":
             self.intercept = g.has_constant_column
         self.centred = self.intercept or centring == "centred"
-        self.robust = self.conventions.of("standard_errors") != "classical"
+        self.se_is_sandwich = self.conventions.of("standard_errors") != "classical"
 
         # Normwise, every column may be perturbed as much as the largest, and errors mix freely.
         norms = np.full(self.rank, np.linalg.norm(g.all_norms)) if self.normwise else g.norms
@@ -211,18 +222,19 @@ class LinearIntervals(LinearFormulas):
     def quantity(self, name: str) -> Interval:
         if name in ("rank", "df_residual"):
             return Interval(getattr(self, name), self.frequencies * self.e * self.n)
-        if name.startswith(("se_", "vcov_")) and name not in ("se_predicted", "se_classical"):
-            form, _, kind = name.partition("_")
-            covariance = self._clustered() if kind == "cluster" else self._sandwich(int(kind[-1]))
-            return covariance if form == "vcov" else _root_of(covariance.diagonal())
+        quantity = LinearProblem.quantities[name]
+        if quantity.sandwich is not None:
+            return covariance_as(quantity, self._sandwich(quantity.sandwich))
+        if quantity.needs == "cluster":
+            return covariance_as(quantity, self._clustered())
         if name in ("fitted", "residuals"):
             return Interval.of(getattr(self.rows, name))
         if name == "press":
             return Interval.of(self.rows.press)
-        if "n" in GLOSSARY["lm"][name].shape.axes:  # R leaves out the rows of weight zero
+        if "n" in quantity.shape.axes:  # R leaves out the rows of weight zero
             interval: Interval = getattr(self.rows, name)
             return interval.T.widened(np.where(self.geometry.weights, 0, np.inf)).T
-        if GLOSSARY["lm"][name].needs == "new_X":
+        if quantity.needs == "new_X":
             return self._predicted(name)
         return Interval.of(getattr(self, name))
 
@@ -282,9 +294,9 @@ class LinearIntervals(LinearFormulas):
 
     @cached_property
     def vcov(self) -> Interval:
-        if not self.robust:
+        if not self.se_is_sandwich:
             return Interval.of(super().vcov)
-        return self._sandwich(int(self.conventions.of("standard_errors")[-1]))
+        return self._sandwich(KINDS[self.conventions.of("standard_errors")])
 
     @property
     def variances(self) -> Interval:

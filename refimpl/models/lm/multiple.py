@@ -8,7 +8,7 @@ import numpy as np
 from refimpl.display.summary import Text, brief_fits
 from refimpl.models.lm.fit import LinearFit
 from refimpl.spec.errors import InputError
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 
 class MultipleFits(dict[str, LinearFit]):
@@ -19,7 +19,7 @@ class MultipleFits(dict[str, LinearFit]):
         return next(iter(self.values())).names
 
     def __getattr__(self, name: str) -> Any:
-        if name not in GLOSSARY["lm"]:
+        if name not in MODELS["lm"].quantities:
             raise AttributeError(
                 f"{name} belongs to the fit of one response; choose from {', '.join(self)}"
             )

@@ -21,7 +21,7 @@ from refimpl.exact.quartiles import quartiles
 from refimpl.exact.rounding import Rounding
 from refimpl.models.lm.fit import LinearFit
 from refimpl.spec.errors import InputError
-from refimpl.spec.quantities import GLOSSARY
+from refimpl.spec.model import MODELS
 
 T = TypeVar("T")
 # Given its purpose and some work, the result of that work on each block of rows, in order.
@@ -182,7 +182,7 @@ class StreamedFit(LinearFit):
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         try:
-            if "n" not in GLOSSARY["lm"][name].shape.axes:
+            if "n" not in MODELS["lm"].quantities[name].shape.axes:
                 return super().evaluate(name, rounding)
             return np.concatenate([block.evaluate(name, rounding) for block in self._blocks(name)])
         except NeedsSecondPass:
@@ -229,4 +229,5 @@ class StreamedFit(LinearFit):
 
 
 def _needs_rows(name: str) -> bool:
-    return "n" in GLOSSARY["lm"][name].shape.axes or "_hc" in name or name == "press"
+    quantity = MODELS["lm"].quantities[name]
+    return "n" in quantity.shape.axes or quantity.sandwich is not None or name == "press"

@@ -7,7 +7,8 @@ import numpy as np
 from refimpl.judge.error_model import ErrorModel
 from refimpl.judge.policy import Gap
 from refimpl.models.lm.bounds import LinearErrorModel
-from refimpl.spec.problem import Array, LinearProblem, Problem
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.problem import Array, Problem
 
 BORDERLINE = Gap(
     "columns are nearly dependent",

@@ -5,8 +5,7 @@ import numpy as np
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.judge.error_model import ErrorModel, Standard
 from refimpl.judge.interval import Interval
-from refimpl.models.mvn.fit import Density
-from refimpl.spec.problem import DensityProblem
+from refimpl.models.mvn.spec import DensityProblem
 
 
 class DensityErrorModel(ErrorModel):
@@ -14,15 +13,10 @@ class DensityErrorModel(ErrorModel):
 
     def __init__(self, problem: DensityProblem, roundoff: float) -> None:
         super().__init__(problem, roundoff, len(problem.mean))
-        self.exact = density = Density(**vars(problem))
-        self._inverse = TO_DOUBLE.settle(density.inverse)
+        self._inverse = TO_DOUBLE.settle(self.exact.inverse)
         self._scales = np.sqrt(problem.sigma.diagonal(), dtype=np.float64)
         self.condition = float(self._scales @ np.abs(self._inverse) @ self._scales)
         self._unscaled_condition = float(self._scales.max() ** 2 * np.abs(self._inverse).sum())
-
-    @property
-    def degenerate(self) -> bool:
-        return False
 
     @property
     def ordinary(self) -> bool:

@@ -15,6 +15,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number, exp, log
 from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import Rounding
+from refimpl.models.mvn.spec import DensityProblem
 from refimpl.spec.errors import InputError
 
 
@@ -87,3 +88,7 @@ def _rationals(label: str, values: Any) -> NDArray[Any]:
         [(label, inputs.vector(label, c.values)) for c in inputs.predictors(values, None)]
     )
     return columns.rationals()
+
+
+def exact(problem: DensityProblem) -> Density:
+    return Density(**vars(problem))

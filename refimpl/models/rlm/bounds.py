@@ -8,19 +8,22 @@ from itertools import islice
 import numpy as np
 from scipy import special
 
+from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.iterative import IterativeErrorModel
 from refimpl.models.lm.bounds import LinearErrorModel
 from refimpl.models.lm.intervals import LinearIntervals
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.models.rlm.fit import RlmFit
-from refimpl.models.rlm.intervals import RlmIntervals
+from refimpl.models.rlm.intervals import Definitions, RlmIntervals
 from refimpl.models.rlm.psi import Psi
 from refimpl.models.rlm.search import MAD_CONSTANT, Search
+from refimpl.models.rlm.spec import RlmProblem
 from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import InputError, NotCertified
-from refimpl.spec.problem import Array, LinearProblem, RlmProblem
+from refimpl.spec.problem import Array
 
 MAD_CONSTANTS = {"0.6745": float(MAD_CONSTANT), "quartile": float(special.ndtri(0.75))}
 # The share of the scale within which a fit has converged.
@@ -32,7 +35,7 @@ GAPS = (
     policy.Gap(
         "columns are nearly dependent",
         "sound libraries differ on the rank",
-        lambda bounds, _: bounds.step.borderline,
+        lambda bounds, _: bounds.linear.borderline,
     ),
     policy.Gap(
         "the answer is another solution of the equations, or does not say which it is",
@@ -52,64 +55,67 @@ class RlmErrorModel(IterativeErrorModel):
     gaps = GAPS
 
     def __init__(self, problem: RlmProblem, roundoff: float) -> None:
-        super().__init__(problem, roundoff, problem.n_rows + len(problem.names))
-        self.step = LinearErrorModel(
+        super().__init__(problem, roundoff)
+        self.linear = LinearErrorModel(
             LinearProblem(problem.X, problem.y, problem.weights, None, problem.intercept), roundoff
         )
-        self.singular, self.condition = self.step.singular, self.step.condition
+        self.singular, self.condition = self.linear.singular, self.linear.condition
         self.psi, self.solver = Psi(problem.psi), problem.psi
-        self._models: dict[Standard, RlmIntervals] = {}
         try:
-            self.exact = RlmFit(self.step.exact, problem.psi)
+            self.exact = RlmFit(self.linear.exact, problem.psi)
         except (InputError, NotCertified):
             self.solvable = False
             return
         search = self.exact.search
-        self._searches = {mad_constant(Conventions()): search}
         basis, slopes = search.reweighting.basis, self.psi.slope(search.residuals / search.scale)
         curvature = np.linalg.eigvalsh(basis.T * slopes @ basis)[0]
         self.solvable = bool(curvature > policy.FLAT)
         # An iteration that contracts slowly magnifies the error of each step.
         self.amplification = (1 + search.n_steps / 4) / max(curvature, policy.FLAT)
 
+    @cached_method()
     def _search(self, constant: float) -> Search:
-        if constant not in self._searches:
-            try:
-                self._searches[constant] = Search(self.exact.whitened, self.psi, constant)
-            except InputError as error:
-                raise NotCertified(str(error)) from None
-        return self._searches[constant]
+        if constant == mad_constant(Conventions()):
+            return self.exact.search
+        try:
+            return Search(self.exact.whitened, self.psi, constant)
+        except InputError as error:
+            raise NotCertified(str(error)) from None
+
+    def definitions(self, standard: Standard) -> Definitions:
+        return Definitions(self.psi, mad_constant(standard.conventions))
 
     def _least_squares(self, standard: Standard) -> LinearIntervals:
-        return self.step.model(Standard(standard.conventions, standard.normwise))
+        return self.linear.definitions(Standard(standard.conventions, standard.normwise))
 
-    def model(self, standard: Standard) -> RlmIntervals:
-        if standard not in self._models:
-            constant = mad_constant(standard.conventions)
-            search = self._search(constant)
-            self._models[standard] = RlmIntervals(
-                self._least_squares(standard),
-                self.psi,
-                constant,
-                search.coef.astype(np.float64),
-                search.residuals,
-                max(self.usual_stop, standard.distance),
-                max(self.usual_stop, standard.lag),
-                self.amplification,
-            )
-        return self._models[standard]
+    @cached_method()
+    def _intervals(self, standard: Standard) -> RlmIntervals:
+        constant = mad_constant(standard.conventions)
+        search = self._search(constant)
+        return RlmIntervals(
+            self._least_squares(standard),
+            self.psi,
+            constant,
+            search.coef.astype(np.float64),
+            search.residuals,
+            max(self.usual_stop, standard.distance),
+            max(self.usual_stop, standard.lag),
+            self.amplification,
+        )
 
     @cached_property
     def first_order(self) -> bool:
         if not super().first_order:
             return False
-        scale = self.model(Standard()).scale
+        scale = self._intervals(Standard()).scale
         return bool(scale.radius < policy.FIRST_ORDER * scale.value)
 
     @cached_property
     def must_answer(self) -> bool:
         """R warns unless its own rule stops it in time."""
-        if not (self.first_order and self.step.must_answer and self.step.geometry.weights.all()):
+        if not (
+            self.first_order and self.linear.must_answer and self.linear.geometry.weights.all()
+        ):
             return False
         search = self.exact.search
         steps = islice(search.reweighting.steps(search.start), _R_STEPS)
@@ -117,15 +123,15 @@ class RlmErrorModel(IterativeErrorModel):
 
     @property
     def degenerate(self) -> bool:
-        return not self.solvable or self.step.degenerate
+        return not self.solvable or self.linear.degenerate
 
     @property
     def ordinary(self) -> bool:
-        return self.must_answer and self.step.ordinary
+        return self.must_answer and self.linear.ordinary
 
     @property
     def well_conditioned(self) -> bool:
-        return self.solvable and self.step.well_conditioned
+        return self.solvable and self.linear.well_conditioned
 
     def spread(self, standard: Standard) -> float:
         return float(np.linalg.norm(self.exact.search.residuals))
@@ -141,7 +147,7 @@ class RlmErrorModel(IterativeErrorModel):
         return policy.linear_lag(distance, max(limit, 2 * _R_ACCURACY * self.spread(Standard())))
 
     def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
-        geometry = self.step.geometry
+        geometry = self.linear.geometry
         if "coef" in values:
             residuals = geometry.y - geometry.design @ values["coef"]
         elif "fitted" in values:
@@ -171,7 +177,7 @@ class RlmErrorModel(IterativeErrorModel):
         self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop
     ) -> bool:
         # R counts a row of weight zero as a residual of zero, which no library need copy.
-        weights, moved = self.step.geometry.weights, self.displacement(values, standard)
+        weights, moved = self.linear.geometry.weights, self.displacement(values, standard)
         without = np.count_nonzero(weights) - len(self.problem.names)
         if moved is None or (not weights.all() and values.get("df_residual", without) == without):
             return True
@@ -191,4 +197,4 @@ class RlmErrorModel(IterativeErrorModel):
         return self.solvable and standard.distance < np.inf
 
     def bound(self, name: str, standard: Standard) -> Interval:
-        return Interval.of(getattr(self.model(standard), name))
+        return Interval.of(getattr(self._intervals(standard), name))

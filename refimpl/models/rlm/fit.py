@@ -24,6 +24,7 @@ from refimpl.models.rlm.formulas import RlmFormulas
 from refimpl.models.rlm.proof import Equations
 from refimpl.models.rlm.psi import Psi
 from refimpl.models.rlm.search import MAD_CONSTANT, Search, Whitened
+from refimpl.models.rlm.spec import RlmProblem
 from refimpl.spec.errors import InputError, NotCertified
 
 
@@ -147,3 +148,7 @@ class RlmFit(DesignFit):
         """A row for each coefficient. R: `broom::tidy`."""
         columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
         return Table(columns | {"statistic": self.statistic})
+
+
+def exact(problem: RlmProblem) -> RlmFit:
+    return rlm_fit(**vars(problem))

@@ -11,10 +11,8 @@ from flint import arb, arb_poly, fmpq, fmpq_poly
 from refimpl.estimation import inputs
 from refimpl.exact.arithmetic import Number, each
 from refimpl.exact.doubledouble import DoubleDouble
+from refimpl.models.rlm.spec import DEFAULT_TUNING
 from refimpl.spec.errors import InputError
-
-# R's: `psi.huber(k)`, `psi.bisquare(c)` and `psi.hampel(a, b, c)`.
-DEFAULT_TUNING = {"huber": (1.345,), "bisquare": (4.685,), "hampel": (2, 4, 8)}
 
 
 class Piecewise:

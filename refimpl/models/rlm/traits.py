@@ -1,11 +1,15 @@
 """Regression problems with outliers on every part of each psi function."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from hypothesis import strategies as st
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, drafted
-from refimpl.models.rlm.psi import DEFAULT_TUNING
-from refimpl.spec.problem import Problem, RlmProblem
+from refimpl.models.rlm.spec import DEFAULT_TUNING, RlmProblem
+from refimpl.spec.problem import Problem
 
 # These have no M-estimate to judge by, or one that takes long to prove.
 _REPLACED = (
@@ -35,3 +39,21 @@ def rlm_problems(
     return RlmProblem(draft.X, y, psi, weights, draft.intercept).take(
         slice(_MAX_ROWS.get(regime, 300))
     )
+
+
+def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:
+    for X, signal, noise, _ in plain.stopping_designs(capabilities.max_predictors):
+        for psi in DEFAULT_TUNING:
+            yield RlmProblem(X, 4 * (signal + noise), psi)
+
+
+_WOBBLE = np.array([1, -1.1, -0.9, 1.2, 0.8, -1, -1.3, 1.1])
+PROBES = Probes(
+    [
+        # Their coefficients do not depend on the scale, so one convention cannot hide another.
+        RlmProblem(plain.A[:, None], plain.A + _WOBBLE),
+        RlmProblem(plain.A[:, None], plain.A + _WOBBLE + 40 * (plain.A == 4), "hampel"),
+        RlmProblem(np.append(plain.A, [5, 5])[:, None], np.append(plain.A + _WOBBLE, [25, -15])),
+    ],
+    stopping=_stopping_probes,
+)

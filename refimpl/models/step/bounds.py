@@ -1,6 +1,7 @@
 """The error allowed in stepwise selection. Symbols are those of docs/tolerances.md."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -8,9 +9,11 @@ from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.policy import NEGLIGIBLE_CRITERION, Gap, imprecise_up_to
 from refimpl.models.lm.bounds import LinearErrorModel
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.models.lm.submodel_bounds import BORDERLINE, SubmodelErrorModel
 from refimpl.models.step.fit import Stepwise
-from refimpl.spec.problem import Array, LinearProblem, StepProblem
+from refimpl.models.step.spec import StepProblem
+from refimpl.spec.problem import Array
 
 GAPS = (
     BORDERLINE,
@@ -34,7 +37,6 @@ class StepErrorModel(SubmodelErrorModel):
     gaps = GAPS
 
     def __init__(self, problem: StepProblem, roundoff: float) -> None:
-        self.exact = Stepwise(**vars(problem))
         full = LinearProblem(problem.X, problem.y)
         super().__init__(problem, roundoff, problem.n_rows + len(problem.names), full)
         self.singular = self.full.singular
@@ -42,7 +44,7 @@ class StepErrorModel(SubmodelErrorModel):
     def _rss(self, exact: Array | float, normwise: bool) -> Interval:
         """lm's bound, with an S and a K that no submodel exceeds, so that updating is allowed."""
         e, geometry = self.backward_error, self.full.geometry
-        full = self.full.model(Standard(normwise=normwise))
+        full = self.full.definitions(Standard(normwise=normwise))
         scale = 2 * geometry.response_norm + 2 * full.condition * np.sqrt(full.tss.value)
         radius = self.rss_error(exact, scale, full.condition)
         # Working from the cross-products is imprecise, not wrong.
@@ -56,7 +58,10 @@ class StepErrorModel(SubmodelErrorModel):
         n = self.problem.n_rows
         return (self._rss(rss, normwise) / n).through(np.log) * n
 
-    def criterion_of(self, selected: Array, normwise: bool) -> Interval:
+    def definitions(self, standard: Standard) -> SimpleNamespace:
+        return SimpleNamespace(criterion_of=partial(self._criterion_of, standard.normwise))
+
+    def _criterion_of(self, normwise: bool, selected: Array) -> Interval:
         """Of any model, by its mask of columns."""
         fit = self.exact.full.submodel(np.flatnonzero(selected).tolist())
         fit_term = self._fit_term(fit.rss, normwise)
@@ -90,7 +95,7 @@ class StepErrorModel(SubmodelErrorModel):
             return Interval(exact.coef, radius)
         if name == "rss":
             return self._rss(exact.rss, standard.normwise)
-        model, k = self._chosen.model(standard), self.problem.k
+        model, k = self._chosen.definitions(standard), self.problem.k
         value = Interval.of(model.criterion(k) if name == "criterion" else model.aic_with(k)).value
         # The terms of the sum are rounded too, and may cancel.
         terms = self.backward_error * (self.problem.n_rows + k * model.parameters)

@@ -15,7 +15,8 @@ from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models.lm.fit import lm_fit
 from refimpl.models.step.search import Move, Space, require_searchable, search
-from refimpl.spec.quantities import Shape
+from refimpl.models.step.spec import StepProblem
+from refimpl.spec.quantities import SCALAR
 
 
 class _SomeColumns(Source):
@@ -94,7 +95,11 @@ class Stepwise(ExactFit):
             )
             return np.asarray(values)
         if name == "criterion":
-            return chosen.settle(lambda fit: fit.criterion(self._k), Shape.SCALAR, rounding)
+            return chosen.settle(lambda fit: fit.criterion(self._k), SCALAR, rounding)
         if name == "aic":
-            return chosen.settle(lambda fit: fit.aic_with(self._k), Shape.SCALAR, rounding)
+            return chosen.settle(lambda fit: fit.aic_with(self._k), SCALAR, rounding)
         return chosen.evaluate(name, rounding)
+
+
+def exact(problem: StepProblem) -> Stepwise:
+    return Stepwise(**vars(problem))

@@ -20,9 +20,9 @@ from refimpl.exact.rounding import FINE, TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
 from refimpl.models.anova.comparison import criterion_beside
 from refimpl.models.glm.fit import GlmFit
+from refimpl.models.step.spec import DIRECTIONS
 from refimpl.spec.errors import InputError
 
-DIRECTIONS = ("both", "backward", "forward")
 MAX_COLUMNS = 500
 MAX_STEPS = 1_000
 _NONE = "<none>"

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, drafted
-from refimpl.models.step.search import DIRECTIONS
-from refimpl.spec.problem import Problem, StepProblem
+from refimpl.models.step.spec import DIRECTIONS, StepProblem
+from refimpl.spec.problem import Problem
 
 _MAX_FROM_REGIME = 6
 
@@ -39,3 +41,6 @@ def step_problems(
         name: draft.choose(each) for name, each in choices.items() if name in capabilities.options
     }
     return StepProblem(np.ascontiguousarray(X), y, **options)
+
+
+PROBES = Probes([StepProblem(plain.COLUMNS, plain.Y)])

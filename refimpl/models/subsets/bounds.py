@@ -8,9 +8,11 @@ import numpy as np
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.policy import imprecise_up_to
+from refimpl.models.lm.spec import LinearProblem
 from refimpl.models.lm.submodel_bounds import SubmodelErrorModel
 from refimpl.models.subsets.fit import SubsetFormulas, Subsets
-from refimpl.spec.problem import Array, LinearProblem, SubsetsProblem
+from refimpl.models.subsets.spec import SubsetsProblem
+from refimpl.spec.problem import Array
 
 
 class SubsetsErrorModel(SubmodelErrorModel):
@@ -40,9 +42,11 @@ class SubsetsErrorModel(SubmodelErrorModel):
 
     def _rss_interval(self, rss: Array, standard: Standard) -> Interval:
         """As for lm, with an S that holds for every subset: the search compares them all."""
-        geometry, condition = self.full.geometry, self.full.model(standard).condition
+        geometry, condition = self.full.geometry, self.full.definitions(standard).condition
         tss = geometry.total_squares(self.problem.intercept)
-        scale = self.full.model(standard).scale + geometry.response_norm + condition * tss**0.5
+        scale = (
+            self.full.definitions(standard).scale + geometry.response_norm + condition * tss**0.5
+        )
         radius = self.rss_error(rss, scale, condition)
         if standard.normwise:
             radius = imprecise_up_to(radius, self._rss_interval(rss, Standard()).radius, rss)
@@ -82,7 +86,8 @@ class SubsetsErrorModel(SubmodelErrorModel):
         )
         intervals = [
             getattr(
-                SubsetFormulas(self.full.model(standard), k + 1 + intercept, rss[k], log_n), name
+                SubsetFormulas(self.full.definitions(standard), k + 1 + intercept, rss[k], log_n),
+                name,
             )
             for k in range(len(rss))
         ]

@@ -18,11 +18,11 @@ from refimpl.exact.arithmetic import Arithmetic, Number, log
 from refimpl.exact.caching import cached_method
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
-from refimpl.models.lm.fit import LinearFit
+from refimpl.models.lm.fit import LinearFit, lm_fit
 from refimpl.models.lm.formulas import LinearFormulas
 from refimpl.models.subsets.search import SubsetSearch
+from refimpl.models.subsets.spec import SEARCHES, SubsetsProblem
 from refimpl.spec.errors import InputError
-from refimpl.spec.problem import SEARCHES
 
 MAX_EXHAUSTIVE = 40
 MAX_STEPWISE = 300
@@ -161,3 +161,9 @@ def _named(fit: LinearFit, argument: str, names: str | Iterable[str]) -> set[int
     known |= {term.label: term.columns for term in fit.source.terms}
     listed = [names] if isinstance(names, str) else names
     return {j for name in listed for j in known[inputs.choose("term", name, known)]}
+
+
+def exact(problem: SubsetsProblem) -> Subsets:
+    return Subsets(
+        lm_fit(problem.X, problem.y, problem.weights, intercept=problem.intercept), problem.method
+    )

@@ -1,21 +1,13 @@
-"""Problems for searches over sub-models, on the designs of the linear model's regimes."""
+"""Problems for a search over subsets, on the designs of the linear model's regimes."""
 
 import numpy as np
 from hypothesis import strategies as st
 
+from refimpl.judge import plain
+from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Capabilities, drafted
-from refimpl.models.glm.traits import glm_problems
-from refimpl.spec.problem import (
-    AVERAGED_FAMILIES,
-    SEARCHES,
-    Array,
-    AveragingProblem,
-    Problem,
-    SubsetsProblem,
-)
-
-# Every model is a certified fit, so few have rows enough for exp(-BIC / 2) to leave the range.
-_MAX_AVERAGED_ROWS = {"thousands of rows": 400}
+from refimpl.models.subsets.spec import SEARCHES, SubsetsProblem
+from refimpl.spec.problem import Array, Problem
 
 
 @st.composite
@@ -33,7 +25,7 @@ def subsets_problems(
     for _ in range(2 if widest > 8 else draft.choose([1, 2, 1, 0]) or not X.size):
         if not X.size or X.shape[1] < min(limit, len(y) - 3):
             proxy = signal + (signal.std() or 1) * draft.rng.normal(size=len(y)) / 3
-            X = _inserted(X, proxy, draft.rng)
+            X = inserted(X, proxy, draft.rng)
     weights = draft.weights
     if weights is not None:
         weights = np.where(weights, weights, weights.max())
@@ -43,23 +35,8 @@ def subsets_problems(
     return SubsetsProblem(X, y, weights, draft.intercept, method)
 
 
-@st.composite
-def averaging_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    """A column of noise keeps more than one model in the window."""
-    limit = min(capabilities.max_predictors or 3, 3)
-    families = tuple(AVERAGED_FAMILIES.items())
-    narrow = Capabilities(frozenset(), max(1, limit - 1), capabilities.precision, families)
-    drawn = vars(
-        draw(glm_problems(regime, narrow, seed)).take(slice(_MAX_AVERAGED_ROWS.get(regime, 60)))
-    )
-    X, rng = drawn["X"], np.random.default_rng([seed, draw(st.integers(0, 99))])
-    if X.shape[1] < limit:
-        X = _inserted(X, rng.normal(size=len(X)), rng)
-    odds_ratio = draw(st.sampled_from([20, 4, 90])) if "odds_ratio" in capabilities.options else 20
-    return AveragingProblem(X, drawn["y"], drawn["family"], odds_ratio)
-
-
-def _inserted(X: Array, column: Array, rng: np.random.Generator) -> Array:
+def inserted(X: Array, column: Array, rng: np.random.Generator) -> Array:
     return np.insert(X, rng.integers(X.shape[1] + 1), column, axis=1)
+
+
+PROBES = Probes([SubsetsProblem(plain.COLUMNS, plain.Y)])

@@ -6,7 +6,8 @@ from typing import Any
 import glum
 import numpy as np
 
-from refimpl.spec.problem import Array, with_intercept
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import with_intercept
 from refimpl.targets.builtin import can_cluster, is_before, offered, require_columns
 
 version = glum.__version__

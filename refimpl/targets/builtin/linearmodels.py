@@ -6,7 +6,8 @@ import linearmodels
 import numpy as np
 from linearmodels.iv import IV2SLS
 
-from refimpl.spec.problem import Array, with_intercept
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import with_intercept
 from refimpl.targets.builtin import can_cluster, require_columns
 
 version = linearmodels.__version__

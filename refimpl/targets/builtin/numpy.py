@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.spec.problem import Array, with_intercept
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import with_intercept
 
 version = np.__version__
 

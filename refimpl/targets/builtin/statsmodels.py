@@ -16,7 +16,8 @@ from statsmodels.robust.robust_linear_model import RLM
 from statsmodels.stats.anova import anova_lm
 from statsmodels.stats.outliers_influence import OLSInfluence, variance_inflation_factor
 
-from refimpl.spec.problem import Array, with_intercept
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import with_intercept
 from refimpl.targets.builtin import can_cluster, is_before, offered, require_columns
 
 version = statsmodels.__version__

@@ -5,7 +5,8 @@ from typing import Any
 import statsmodels
 from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
 
-from refimpl.spec.problem import Array, with_intercept
+from refimpl.spec.problem import Array
+from refimpl.spec.regression import with_intercept
 from refimpl.targets.builtin import is_before, offered, require_binary, require_columns
 from refimpl.targets.builtin.statsmodels import (
     LINEAR,

@@ -1,0 +1,1 @@
+"""Checks that several models have in common."""

@@ -1,0 +1,227 @@
+"""How a library treats its inputs. These hold for every model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from refimpl.vocabulary import (
+    Array,
+    Claims,
+    Data,
+    Fit,
+    Problem,
+    assume,
+    column_major,
+    conduct,
+    every_other_element,
+    for_every_model,
+    holds,
+    problems,
+)
+
+SHORT = problems(max_rows=200)
+ORDINARY = problems(ordinary=True, max_rows=200)
+# Few examples: validation seldom depends on the data, and LAPACK prints a complaint for each.
+INVALID: dict[str, Any] = {"over": ORDINARY, "max_examples": 3}
+NON_FINITE: dict[str, Any] = INVALID | {"cause": "non-finite input"}
+
+
+Models = Callable[[type[Problem]], bool]
+
+
+def taking(*parameters: str) -> Models:
+    """The models that have any of these."""
+    return lambda kind: not {*kind.required(), *kind.optional()}.isdisjoint(parameters)
+
+
+def has_several_arrays_of_rows(kind: type[Problem]) -> bool:
+    return len({*kind.required()} & {*kind.along("n")}) > 1
+
+
+WITH_PREDICTORS = taking("X", "x")
+
+
+def every_model(
+    name: str, only: Models = lambda _: True, **traits: object
+) -> Callable[[Callable[[Fit, Data], Claims]], None]:
+    def declare(body: Callable[[Fit, Data], Claims]) -> None:
+        @for_every_model
+        def for_one(kind: type[Problem]) -> None:
+            if only(kind):
+                conduct(f"{kind.model}.{name}", **traits)(body)
+
+    return declare
+
+
+@every_model("inputs-are-left-unchanged", refits=False)
+def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
+    """Fitting does not write to the caller's arrays."""
+    changed = fit.call.changed_inputs
+    if changed is not None:
+        yield holds(not changed, f"the call changed {' and '.join(changed)}")
+
+
+@every_model("second-call-agrees", over=SHORT, consecutive=True, cause="state kept between calls")
+def second_call_agrees(fit: Fit, problem: Data) -> Claims:
+    """The same problem gives the same answer again, after one that differs in a single argument."""
+    name, array = problem.pick(
+        [pair for pair in problem.raw.arrays().items() if pair[0] != "sigma"]
+    )
+    changes: dict[str, Any] = {name: array[::-1]}
+    fit.attempt(**changes)
+    yield from fit.unchanged_in(fit.refit())
+
+
+@every_model("earlier-results-are-left-unchanged", over=SHORT, consecutive=True, max_examples=3)
+def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
+    """Fitting does not write to the arrays that the previous call returned."""
+    fit.attempt()
+    changed = fit.attempt(y=problem.y[::-1]).changed_results
+    if changed is not None:
+        yield holds(
+            not changed, f"a later call changed the {' and '.join(changed)} returned before"
+        )
+
+
+@every_model(
+    "fortran-order-agrees",
+    taking("X"),
+    over=problems(min_predictors=2, max_rows=200),
+    cause="memory order",
+)
+def fortran_order_agrees(fit: Fit, problem: Data) -> Claims:
+    """A column-major X gives the same answer, and is left unchanged too."""
+    other = fit.refit(column_major)
+    yield from fit.unchanged_in(other)
+    yield holds(
+        other.call.changed_inputs == fit.call.changed_inputs,
+        "the call changed a column-major X",
+    )
+
+
+@every_model("strided-arrays-agree", over=SHORT, cause="memory order")
+def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
+    """Arrays that are not contiguous give the same answer."""
+    yield from fit.unchanged_in(fit.refit(every_other_element))
+
+
+def may_be_rescaled(problem: Data, name: str) -> bool:
+    """A GLM's response has a range, and its offset is on the scale of the link."""
+    return "family" not in problem.raw.required() or name in ("X", "weights")
+
+
+def whole_numbers(array: Array, size: int) -> Array:
+    return np.asarray(np.ceil(array / (np.abs(array).max(axis=0) + 1e-30) * size))
+
+
+@every_model("integer-arrays-agree", taking("X", "x", "group"), over=ORDINARY)
+def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
+    """Whole numbers give the same answer as integers and as floats, even if their squares overflow."""
+    dtype, size = problem.pick(((np.int64, 50), (np.int32, 100_000), (np.int64, 2**33)))
+    whole: dict[str, Any] = {
+        name: whole_numbers(array, 5 if name == "weights" else size)
+        for name, array in problem.raw.arrays().items()
+        if array.dtype.kind == "f" and may_be_rescaled(problem, name)
+    }
+    floats = fit.refit(**whole)
+    integers: dict[str, Any] = {
+        name: array.astype(dtype)
+        for name, array in floats.problem.raw.arrays().items()
+        if not (array % 1).any()
+    }
+    yield from floats.unchanged_in(fit.refit(**integers))
+
+
+@every_model("one-integer-array-agrees", WITH_PREDICTORS, over=ORDINARY, max_examples=8)
+def one_integer_array_agrees(fit: Fit, problem: Data) -> Claims:
+    """One array may hold integers while the others hold fractions."""
+    if "offset" in problem.raw.optional():
+        offset = problem.offset + np.linspace(-0.3, 0.4, problem.rows)
+        if not fit.attempt(offset=offset).unsupported:
+            fit = fit.refit(offset=offset)
+            problem = fit.problem
+    for name, array in problem.raw.arrays().items():
+        if array.dtype.kind != "f" or name == "new_X":
+            continue
+        if (array % 1).any():
+            array = whole_numbers(array, 50) if may_be_rescaled(problem, name) else np.ceil(array)
+        floats: dict[str, Any] = {name: array}
+        integers: dict[str, Any] = {name: array.astype(np.int64)}
+        yield from fit.refit(**floats).unchanged_in(fit.refit(**integers))
+
+
+def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> Claims:
+    """A refusal, a warning or NaN is right. So is dropping a row with NaN, as R does."""
+    row = problem.pick(range(problem.rows))
+    spoiled = np.array(problem.raw.arrays().get(name, np.ones(problem.rows)))
+    spoiled[(row, -1)[: spoiled.ndim]] = value
+    changes: dict[str, Any] = {name: spoiled}
+    attempt = fit.attempt(**changes)
+    if attempt.unsupported:
+        return
+    given = attempt.silent_numbers()
+    if given and np.isnan(value):
+        assume(problem.raw.take(np.arange(problem.rows) != row).is_valid())
+        without = fit.refit(rows=np.arange(problem.rows) != row)
+        assume(without.problem.ordinary)
+        # A value for each row has one for the spoiled row, which the shorter fit cannot explain.
+        given = {
+            k: v
+            for k, v in given.items()
+            if np.shape(v) != without.raw(k).shape or not without.accounts_for(k, v)
+        }
+    yield holds(
+        not given,
+        f"with {name} = {value} in row {row + 1}, it silently gave {given}",
+        attempt.problem,
+    )
+
+
+@every_model("nan-in-y-is-not-fitted", **NON_FINITE)
+def nan_in_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """NaN in y is not silently taken for a number."""
+    return is_not_silently_fitted(fit, problem, "y", np.nan)
+
+
+@every_model("nan-in-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
+def nan_in_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """NaN in a predictor is not silently taken for a number."""
+    return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.nan)
+
+
+@every_model("infinite-y-is-not-fitted", lambda kind: kind.model != "mvn", **NON_FINITE)
+def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """An infinite y is not silently fitted, unless only its rank is used."""
+    assume(problem.raw.options().get("method") != "spearman")
+    return is_not_silently_fitted(fit, problem, "y", np.inf)
+
+
+@every_model("infinite-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
+def infinite_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """An infinite predictor is not silently fitted, unless only its rank is used."""
+    assume(problem.raw.options().get("method") != "spearman")
+    return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.inf)
+
+
+@every_model("nan-weight-is-not-fitted", taking("weights"), **NON_FINITE)
+def nan_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """A weight of NaN is not silently taken for a number."""
+    assume("weights" in problem.raw.options())
+    return is_not_silently_fitted(fit, problem, "weights", np.nan)
+
+
+@every_model("negative-weight-is-not-fitted", taking("weights"), **INVALID)
+def negative_weight_is_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """A negative weight is not silently fitted."""
+    return is_not_silently_fitted(fit, problem, "weights", -0.5)
+
+
+@every_model("unequal-lengths-are-not-fitted", has_several_arrays_of_rows, **INVALID)
+def unequal_lengths_are_not_fitted(fit: Fit, problem: Data) -> Claims:
+    """A y that is a row short or a row long is not silently fitted."""
+    length = problem.rows + problem.pick((-1, 1))
+    given = fit.attempt(y=np.resize(problem.raw.y, length)).silent_numbers()
+    yield holds(
+        not given, f"with {length} values of y for {problem.rows} rows, it silently gave {given}"
+    )
