@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import refimpl
-from refimpl.data.files import fitting
+from refimpl.cli import file_fitting
+from refimpl.cli.file_fitting import fit_file
 from refimpl.data.files.cells import ReadOptions
-from refimpl.data.files.fitting import fit_file
 from refimpl.data.files.reading import read_table
 from refimpl.spec.errors import InputError
 
@@ -33,8 +33,8 @@ TOTAL = [54, 100.35]
 @pytest.fixture(params=["in memory", "streamed"])
 def fit(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(fitting, "STREAMED_CELLS", 0)
-        monkeypatch.setattr(fitting, "BATCH_ROWS", 4)
+        monkeypatch.setattr(file_fitting, "STREAMED_CELLS", 0)
+        monkeypatch.setattr(file_fitting, "BATCH_ROWS", 4)
     return lambda path, formula="y ~ x", **options: fit_file(
         str(path), formula, ReadOptions(**options)
     )

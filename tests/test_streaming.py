@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import refimpl
+from refimpl.data.batches.summed import NeedsSecondPass
 from refimpl.exact import quartiles
-from refimpl.models.lm.streamed import NeedsSecondPass
 from refimpl.spec.errors import InputError
 
 SUMMED = ["coef", "vcov", "rank", "df_residual", "r_squared", "log_lik"]

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from refimpl.data.files import fitting, reading
+from refimpl.cli import file_fitting
+from refimpl.cli.file_fitting import fit_file
+from refimpl.data.files import reading
 from refimpl.data.files.cells import ReadOptions
-from refimpl.data.files.fitting import fit_file
 from refimpl.display import progress
 from refimpl.models.lm.streamed import StreamedFit
 from refimpl.report.fits import fit_document, fit_text
@@ -50,9 +51,9 @@ def large(monkeypatch):
                 super().__init__(*arguments, **options)
                 self.memory = memory
 
-        monkeypatch.setattr(fitting, "DataFile", DataFile)
-        monkeypatch.setattr(fitting, "STREAMED_CELLS", 0)
-        monkeypatch.setattr(fitting, "BATCH_ROWS", 250)
+        monkeypatch.setattr(file_fitting, "DataFile", DataFile)
+        monkeypatch.setattr(file_fitting, "STREAMED_CELLS", 0)
+        monkeypatch.setattr(file_fitting, "BATCH_ROWS", 250)
 
     return large
 

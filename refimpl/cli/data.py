@@ -46,8 +46,8 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a model to a file exactly, and print R's summary of it."""
+    from refimpl.cli.file_fitting import fit_file
     from refimpl.data.files.cells import ReadOptions
-    from refimpl.data.files.fitting import fit_file
     from refimpl.models.lm.multiple import require_one_response
     from refimpl.report.diagnostics import DiagnosticsReport
     from refimpl.report.fits import fit_document, fit_text
@@ -105,9 +105,9 @@ def compare(
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
+    from refimpl.cli.file_fitting import fit_file
     from refimpl.cli.fitted import problem_of_fit
     from refimpl.data.files.cells import ReadOptions
-    from refimpl.data.files.fitting import fit_file
     from refimpl.display.summary import missingness
     from refimpl.gate.cases import case_path, save_case
     from refimpl.judge.session import Session

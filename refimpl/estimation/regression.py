@@ -10,8 +10,6 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from refimpl.display.steps import Path
-from refimpl.display.summary import brief_fit
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
 from refimpl.estimation.coeftest import Coeftest
@@ -60,7 +58,7 @@ class RegressionFit(DesignFit):
     vcov_hc2: Values
     se_hc3: Values
     vcov_hc3: Values
-    path: Path  # only on the fit that `step` returns
+    path: Any  # the record of the search, on the fit that `step` returns
 
     def __init__(
         self,
@@ -87,9 +85,6 @@ class RegressionFit(DesignFit):
     @abstractmethod
     def unit_leverages(self) -> Indices:
         """The rows that the fit must pass through."""
-
-    def __repr__(self) -> str:
-        return brief_fit(self)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         quantity = MODELS[self.model].quantities[name]

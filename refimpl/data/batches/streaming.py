@@ -13,6 +13,7 @@ from refimpl.data.batches.cells import is_recodable
 from refimpl.data.batches.column_types import ColumnType, common_type
 from refimpl.data.batches.frame import BatchFrame
 from refimpl.data.batches.sources import Batches, BatchPosition, Partitions
+from refimpl.data.batches.summed import NeedsSecondPass, SummedData
 from refimpl.data.batches.sums import (
     BatchSums,
     Checksum,
@@ -27,7 +28,6 @@ from refimpl.data.formula.matrix import model_matrix
 from refimpl.data.formula.model_frame import no_rows_left
 from refimpl.data.formula.values import Array, rows_named
 from refimpl.estimation.linear_data import INTERCEPT_NAME, ModelRows
-from refimpl.models.lm.streamed import NeedsSecondPass, SummedData
 from refimpl.spec.errors import InputError
 
 T = TypeVar("T")

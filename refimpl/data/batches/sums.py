@@ -14,6 +14,7 @@ from refimpl.data.batches.column_types import ColumnType
 from refimpl.data.batches.frame import BatchFrame
 from refimpl.data.batches.locality import TypeSensitivity, sets_reference, unconverted_names
 from refimpl.data.batches.sources import BatchPosition
+from refimpl.data.batches.summed import WeightTotals, batch_weights
 from refimpl.data.formula.arithmetic import floats, magnitude
 from refimpl.data.formula.evaluation import is_predefined
 from refimpl.data.formula.frame import Frame
@@ -23,7 +24,6 @@ from refimpl.data.formula.options import expression_of
 from refimpl.data.formula.syntax import Expression, names_in
 from refimpl.data.formula.terms import Formula, names_of_option, variables_used
 from refimpl.data.formula.values import Array, Factor, Numbers, Vector, row_name
-from refimpl.models.lm.streamed import WeightTotals, batch_weights
 from refimpl.spec.errors import InputError, unknown
 
 _FLOAT = ColumnType("float")

@@ -1,0 +1,1 @@
+"""Covariance and correlation. R: `cov` and `cor`."""

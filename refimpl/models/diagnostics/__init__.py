@@ -1,0 +1,1 @@
+"""Tests of a linear model's residuals, and of series. R: `lmtest`, `acf` and their kin."""

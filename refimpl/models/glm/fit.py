@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from refimpl.display.summary import Text, glm_summary
+from refimpl.display.summary import Text
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
 from refimpl.estimation.fit import Scalar, Values, filled
@@ -27,6 +27,7 @@ from refimpl.exact.gram import Rationals
 from refimpl.exact.rounding import Rounding
 from refimpl.exact.surd import Surd
 from refimpl.models.glm.data import GlmData, Totals, family_and_link, from_counts
+from refimpl.models.glm.display import brief_fit, glm_summary
 from refimpl.models.glm.existence import optimum
 from refimpl.models.glm.families import GAUSSIAN
 from refimpl.models.glm.formulas import GlmFormulas, GlmRows, ResponsePrediction
@@ -198,6 +199,9 @@ class GlmFit(RegressionFit):
             warnings.warn(self.why_no_maximum(), NoMaximumWarning, stacklevel=3)
         return self
 
+    def update(self, change: str) -> Self:
+        return super().update(change).warn_if_no_maximum()
+
     def why_no_maximum(self) -> str:
         count = len(self.optimum.pinned)
         if self.optimum.on_boundary:
@@ -320,6 +324,9 @@ class GlmFit(RegressionFit):
         prediction = Prediction(self, data, offset, formulas)
         fit = prediction.evaluate("predicted")
         return Table({"fit": fit, "se.fit": prediction.evaluate("se_predicted")}) if se else fit
+
+    def __repr__(self) -> str:
+        return brief_fit(self)
 
     def summary(self) -> Text:
         return glm_summary(self)

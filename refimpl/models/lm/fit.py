@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from refimpl.display.summary import Text, linear_summary
+from refimpl.display.summary import Text
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
 from refimpl.estimation.coeftest import Coeftest
@@ -23,6 +23,7 @@ from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
+from refimpl.models.lm.display import brief_fit, linear_summary
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
 from refimpl.models.lm.spec import LinearProblem, WeightedRegression
 from refimpl.spec.model import MODELS
@@ -201,6 +202,9 @@ class LinearFit(RegressionFit):
         if name == "press":
             return rounding.settle(partial(self.total, attrgetter(name), by_leverage=True))
         return super().evaluate(name, rounding)
+
+    def __repr__(self) -> str:
+        return brief_fit(self)
 
     def summary(self) -> Text:
         weights = self.data.weights

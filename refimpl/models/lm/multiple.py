@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.display.summary import Text, brief_fits
+from refimpl.display.summary import Text
+from refimpl.models.lm.display import brief_fits
 from refimpl.models.lm.fit import LinearFit
 from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS

@@ -1,127 +1,25 @@
 """A linear fit that holds its sums, and reads its rows again when a quantity needs them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
-from flint import arb, fmpq
 from numpy.typing import NDArray
 
-from refimpl.display.summary import Text, linear_summary, quartile_lines
-from refimpl.estimation.aliasing import Aliasing
+from refimpl.data.batches.summed import NeedsSecondPass, SummedData, itself, not_held
+from refimpl.display.summary import Text
 from refimpl.estimation.cross_products import CrossProducts
-from refimpl.estimation.linear_data import LinearData, ModelRows, require_weight, sum_of_logs
+from refimpl.estimation.linear_data import LinearData, ModelRows
 from refimpl.estimation.source import Source
-from refimpl.exact.arithmetic import Arithmetic, Number, precision
-from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.arithmetic import Arithmetic, Number
+from refimpl.exact.columns import Doubles
 from refimpl.exact.quartiles import quartiles
 from refimpl.exact.rounding import Rounding
+from refimpl.models.lm.display import linear_summary, quartile_lines
 from refimpl.models.lm.fit import LinearFit
-from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS
-
-T = TypeVar("T")
-# Given its purpose and some work, the result of that work on each block of rows, in order.
-Passes = Callable[[str, Callable[[ModelRows], Any]], Iterator[Any]]
-
-_LOG_ARITHMETIC = Arithmetic(512)
-
-
-class NeedsSecondPass(InputError):
-    def __init__(self, purpose: str) -> None:
-        super().__init__(
-            f"{purpose} needs a second pass, but an iterator can be read only once; "
-            "pass a list of batches, or a function that returns a new iterator"
-        )
-
-
-def not_held(what: str) -> InputError:
-    return InputError(f"{what} needs all the rows in memory, and a streamed fit does not hold them")
-
-
-def batch_weights(values: NDArray[Any] | None, row_name: Callable[[int], str]) -> Columns | None:
-    if values is None:
-        return None
-    for row in np.flatnonzero(values < 0)[:1]:
-        raise InputError(
-            f"the weight is {values[row]} in {row_name(row)}; weights cannot be negative"
-        )
-    return Columns.copy_of([("weights", values)])
-
-
-@dataclass(frozen=True)
-class WeightTotals:
-    n_positive: int = 0
-    given: bool = False
-    # The sum of the logarithms of the positive weights: a ball, which flint could not pickle.
-    log_middle: fmpq = fmpq(0)  # noqa: RUF009  (immutable)
-    log_radius: fmpq = fmpq(0)  # noqa: RUF009
-
-    @classmethod
-    def of(cls, weights: Columns | None, n_rows: int) -> Self:
-        if weights is None:
-            return cls(n_rows)
-        positive = weights.take(np.flatnonzero(weights.signs(0)))
-        if not positive.n_rows:
-            return cls(0, True)
-        with precision(_LOG_ARITHMETIC.bits):
-            logs = sum_of_logs(positive, _LOG_ARITHMETIC)
-            return cls(positive.n_rows, True, logs.mid().fmpq(), logs.rad().fmpq())
-
-    def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.n_positive + other.n_positive,
-            self.given or other.given,
-            self.log_middle + other.log_middle,
-            self.log_radius + other.log_radius,
-        )
-
-
-class SummedData(LinearData):
-    """All of `LinearData` but the rows."""
-
-    def __init__(
-        self,
-        names: list[str],
-        sums: Any,
-        may_be_rounded: Sequence[bool],
-        n_rows: int,
-        totals: WeightTotals,
-        tol: float | None,
-        passes: Passes,
-    ) -> None:
-        require_weight(totals.n_positive)
-        self.names, self.n_rows, self.n = names, n_rows, totals.n_positive
-        self.y, self.response = len(names), len(sums) - 1
-        self.offset = None if self.response == self.y else self.y + 1
-        self.totals, self.passes = totals, passes
-        self.sums = CrossProducts(sums)
-        self.aliasing = Aliasing(self, self.sums, may_be_rounded, tol)
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name in ("columns", "weights"):
-            raise not_held("a test or a table of the rows")
-        raise AttributeError(name)
-
-    def log_weights(self, arithmetic: Arithmetic) -> Number:
-        # An arithmetic this fine is reached only if the stored ball was too wide.
-        if self.totals.given and arithmetic.rational and arithmetic.bits > _LOG_ARITHMETIC.bits:
-            blocks = self.passes("a log-likelihood to so many digits", _itself)
-            balls = Arithmetic(arithmetic.bits)
-            return sum(rows.log_weights(balls) for rows in blocks if len(rows.weighted_rows))
-        middle, radius = self.totals.log_middle, self.totals.log_radius
-        return arb(middle) + arb(0, arb(radius).upper()) if self.totals.given else 0
-
-    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
-        purpose = f"deciding, without tol, whether {self.names[column]} is aliased"
-        return self.passes(purpose, partial(_on_columns, work))
-
-
-def _on_columns(work: Callable[[Columns, Columns | None], T], rows: ModelRows) -> T:
-    return work(rows.columns, rows.weights)
 
 
 class _Block(LinearData):
@@ -159,10 +57,6 @@ def _weights(rows: ModelRows) -> Doubles:
     return np.ones(rows.n_rows) if rows.weights is None else rows.weights.to_doubles(0)
 
 
-def _itself(rows: ModelRows) -> ModelRows:
-    return rows
-
-
 class StreamedFit(LinearFit):
     data: SummedData
 
@@ -176,7 +70,7 @@ class StreamedFit(LinearFit):
 
     def _blocks(self, purpose: str) -> Iterator[LinearFit]:
         """The rows come to this process, because flint's balls cannot be sent from another."""
-        for rows in self.data.passes(purpose, _itself):
+        for rows in self.data.passes(purpose, itself):
             with self._summed.at(rows) as fit:
                 yield fit
 

@@ -1,0 +1,1 @@
+"""The multivariate normal density. R: `mvtnorm::dmvnorm`."""

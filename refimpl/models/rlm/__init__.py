@@ -1,0 +1,1 @@
+"""Robust regression by M-estimation. R: `MASS::rlm`."""

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from refimpl.data.formula.fitting import lm
+from refimpl.data.batches.summed import not_held
+from refimpl.models.lm.from_formula import lm
 from refimpl.models.lm.multiple import require_one_response
-from refimpl.models.lm.streamed import StreamedFit, not_held
+from refimpl.models.lm.streamed import StreamedFit
 from refimpl.models.rlm.fit import RlmFit
 
 

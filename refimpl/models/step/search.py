@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from refimpl.display.progress import tracked
-from refimpl.display.steps import Path, Step
 from refimpl.display.table import TestTable
 from refimpl.estimation import inputs
 from refimpl.estimation.regression import RegressionFit
@@ -20,6 +19,7 @@ from refimpl.exact.rounding import FINE, TO_DOUBLE
 from refimpl.exact.surd import Surd, ball
 from refimpl.models.anova.comparison import criterion_beside
 from refimpl.models.glm.fit import GlmFit
+from refimpl.models.step.display import Path, Step
 from refimpl.models.step.spec import DIRECTIONS
 from refimpl.spec.errors import InputError
 

@@ -1,0 +1,1 @@
+"""Best subsets of the columns. R: `leaps::regsubsets`."""

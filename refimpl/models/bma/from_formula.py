@@ -1,44 +1,15 @@
-"""Searches over the sub-models of a formula."""
+"""Bayesian model averaging from a formula and a data frame."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from refimpl.data.formula.fitting import glm, lm
 from refimpl.estimation import inputs
 from refimpl.models.bma.fit import ModelAverage
 from refimpl.models.bma.spec import AVERAGED_FAMILIES
 from refimpl.models.glm.fit import GlmFit
-from refimpl.models.lm.multiple import require_one_response
-from refimpl.models.subsets.fit import Subsets
+from refimpl.models.glm.from_formula import glm
 from refimpl.spec.errors import NoMaximumWarning
-
-
-def regsubsets(
-    formula: str,
-    data: Any,
-    weights: Any = None,
-    subset: Any = None,
-    *,
-    method: str = "exhaustive",
-    nbest: int = 1,
-    nvmax: int | None = 8,
-    force_in: str | Iterable[str] = (),
-    force_out: str | Iterable[str] = (),
-) -> Subsets:
-    """The `nbest` subsets of columns with the least RSS, of each size up to `nvmax`.
-
-    `method` is "exhaustive", "forward" or "backward". Of tied subsets, the one with the earlier
-    columns comes first. R: `leaps::regsubsets`.
-
-    >>> data = {"y": [1, 3, 2, 5, 4], "a": [2, 7, 1, 8, 2], "b": [1, 2, 3, 4, 5]}
-    >>> best = regsubsets("y ~ a + b", data)
-    >>> best.columns(0), best.exact("rss")[0]
-    (['b'], Fraction(18, 5))
-    """
-    full = lm(formula, data, weights, subset=subset)
-    require_one_response("regsubsets", full)
-    return Subsets(full, method, nbest, nvmax, force_in, force_out)
 
 
 def bic_glm(

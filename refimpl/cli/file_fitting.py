@@ -9,7 +9,8 @@ from refimpl.data.batches.sums import Plan
 from refimpl.data.files.cells import ReadOptions
 from refimpl.data.files.reading import DataFile
 from refimpl.data.formula.evaluation import NeedsWholeColumn
-from refimpl.data.formula.fitting import glm, lm
+from refimpl.models.glm.from_formula import glm
+from refimpl.models.lm.from_formula import lm
 from refimpl.spec.errors import InputError
 
 STREAMED_CELLS = 1 << 24  # A larger table is streamed, wherever that gives the same output.

@@ -1,0 +1,65 @@
+"""The generalised linear model from a formula and a data frame."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from refimpl.data.formula.design import Design, build
+from refimpl.data.formula.fitting import FormulaSource, all_columns, described
+from refimpl.estimation.linear_data import LinearData
+from refimpl.models.glm.data import GlmData, family_and_link, from_counts
+from refimpl.models.glm.fit import GlmFit
+from refimpl.spec.errors import InputError
+
+
+def glm(
+    formula: str,
+    data: Any,
+    family: str = "gaussian",
+    link: str | None = None,
+    weights: Any = None,
+    offset: Any = None,
+    subset: Any = None,
+    *,
+    contrasts: Mapping[str, str] | None = None,
+    tol: float | None = None,
+) -> GlmFit:
+    """R's `glm`, at the true maximum.
+
+    A binomial response is 0 or 1, logical, a factor whose first level is failure, a proportion
+    with its trials as weights, or `cbind(successes, failures)`.
+    """
+    family_and_link(family, link)
+    design = build(
+        formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
+    )
+    options = described(weights=weights, offset=offset, subset=subset)
+    return MaximumLikelihood(family, link, tol, options)(design).warn_if_no_maximum()
+
+
+@dataclass(frozen=True)
+class MaximumLikelihood:
+    family: str
+    link: str | None
+    tol: float | None
+    options: str  # as the printed call shows them
+
+    def __call__(self, design: Design, columns: Sequence[int] | None = None) -> GlmFit:
+        family, link = family_and_link(self.family, self.link)
+        y, levels = design.responses[0].values, design.response_levels
+        weights, trials = design.weights, None
+        if levels is not None and (family.range[1] != 1 or len(levels) != 2):
+            raise InputError(
+                f"the response {design.responses[0].name} is a factor with {len(levels)} levels; "
+                "only a binomial model takes one, and with two"
+            )
+        if len(design.responses) > 1:
+            trials, weights = from_counts(
+                family, [response.values for response in design.responses], weights
+            )
+        linear = LinearData(design.columns, y, weights, design.offset, self.tol)
+        spelled = family.r_name + f'("{link.name}")' * (link.name != family.default_link)
+        call = f"glm(formula = {design.text}, family = {spelled}{self.options})"
+        source = FormulaSource(design, self, call, design.formula.response.text)
+        columns = all_columns(design) if columns is None else columns
+        return GlmFit(GlmData(linear, y, trials, family, link), columns, source)

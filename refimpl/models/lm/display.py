@@ -1,0 +1,80 @@
+"""R's `print` and `summary` of a linear fit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from refimpl.display import numbers
+from refimpl.display.summary import (
+    DIGITS,
+    Text,
+    brief_coefficients,
+    call_lines,
+    coefficients,
+    missingness,
+    with_na,
+)
+from refimpl.display.table import grid, named_vector
+
+
+def linear_summary(fit: Any, weights: Any, residuals: Sequence[str] = ()) -> Text:
+    """`residuals` are the lines about them, from a fit that does not hold its rows."""
+    source, df = fit.source, int(fit.df_residual)
+    lines = [
+        *call_lines(fit),
+        *(residuals or _residuals(fit, weights)),
+        "",
+        *coefficients(fit, "t"),
+        "",
+    ]
+    lines += [
+        f"Residual standard error: {numbers.significant(fit.sigma, DIGITS)} on {df} degrees of freedom",
+        *missingness(source.n_dropped),
+    ]
+    if model_df := int(fit.rank) - fit.intercept:
+        p_value = "NA" if np.isnan(fit.f_p_value) else numbers.p_values([fit.f_p_value], DIGITS)[0]
+        lines += [
+            f"Multiple R-squared:  {_brief(fit.r_squared)},"
+            f"\tAdjusted R-squared:  {_brief(fit.adj_r_squared)} ",
+            f"F-statistic: {_brief(fit.f_statistic)} on {model_df} and {df} DF,  p-value: {p_value}",
+        ]
+    return Text("\n".join([*lines, ""]))
+
+
+def _residuals(fit: Any, weights: Any) -> Iterator[str]:
+    yield "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
+    residuals = fit.residuals if weights is None else fit.residuals * np.sqrt(weights)
+    if fit.df_residual > 5:
+        yield from quartile_lines(np.quantile(residuals, np.arange(5) / 4).tolist())
+    elif fit.df_residual > 0:
+        labels = [str(row + 1) for row in fit.source.rows]
+        yield from named_vector(labels, numbers.column(residuals.tolist(), DIGITS))
+    else:
+        yield f"ALL {int(fit.rank)} residuals are 0: no residual degrees of freedom!"
+
+
+def quartile_lines(quartiles: Sequence[float]) -> Iterator[str]:
+    texts = numbers.column(numbers.zapped(quartiles, DIGITS + 1), DIGITS)
+    return named_vector(("Min", "1Q", "Median", "3Q", "Max"), texts)
+
+
+def _brief(value: float) -> str:
+    return f"{value:5.{DIGITS}g}".replace("nan", "NaN").replace("inf", "Inf")
+
+
+def brief_fit(fit: Any) -> str:
+    return "\n".join([*call_lines(fit), *brief_coefficients(fit), ""])
+
+
+def brief_fits(fits: Mapping[str, Any]) -> str:
+    """R's `print(fit)` for several responses."""
+    first = next(iter(fits.values()))
+    coefs = np.concatenate([fit.coef for fit in fits.values()])
+    texts = numbers.padded(with_na(numbers.column(coefs.tolist(), DIGITS), np.isnan(coefs)))
+    cells = {}
+    for name, own in zip(fits, np.reshape(texts, (len(fits), -1)).tolist(), strict=True):
+        width = max(map(len, (name, *own)))
+        cells[name.ljust(width)] = [text.ljust(width) for text in own]
+    body = ["Coefficients:", *grid(first.names, cells, gap=2)] if texts else ["No coefficients"]
+    return "\n".join([*call_lines(first), *body, ""])
