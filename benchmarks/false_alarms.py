@@ -11,15 +11,14 @@ import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-
-from libraries import SOUND
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from refimpl.gate.selection import select
 from refimpl.gate.workers import usable_cores
 from refimpl.judge.session import Session
 from refimpl.judge.verdict import Status
 from refimpl.targets.loading import load_target
+from tests.libraries.catalog import SOUND
 
 BY_MODEL = defaultdict(list)
 for library_name, library in SOUND.items():

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import hypothesis
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from fuzzing import READERS
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.fuzz.fuzzing import READERS
 
 
 class Hang(BaseException):

@@ -35,13 +35,13 @@ from refimpl.judge.session import Session
 from refimpl.targets.loading import load_target
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
-from libraries.witnesses import first_violation  # noqa: E402
+sys.path.insert(0, str(ROOT))
+from tests.libraries.witnesses import first_violation  # noqa: E402
 
-# Each model's library, the modules that define it in order of import, and those to mutate.
+# Each model's library, and the modules of tests/ that define it in order of import.
 SUBJECTS = {
-    "lm": ("PivotedQr", ["sound"], ["sound"]),
-    "glm": ("GlmIrls", ["families", "sound_glm"], ["families", "sound_glm"]),
+    "lm": ("PivotedQr", ["libraries.steps", "models.lm.sound"]),
+    "glm": ("GlmIrls", ["models.glm.families", "models.glm.sound"]),
 }
 # Arithmetic on bits is a TypeError for floats, and the variable operators need a list of names.
 LEFT_OUT = re.compile(r"Shift|Operator_(?!Bit)\w+_Bit|Variable")
@@ -70,15 +70,14 @@ class Mutant:
 
 class Subject:
     def __init__(self, model):
-        self.model, (self.name, self.modules, self.mutated) = model, SUBJECTS[model]
-        self.paths = {m: ROOT / "tests" / "libraries" / f"{m}.py" for m in self.modules}
+        self.model, (self.name, self.modules) = model, SUBJECTS[model]
+        self.paths = {m: ROOT / "tests" / f"{m.replace('.', '/')}.py" for m in self.modules}
         self.code = {m: compile(path.read_text(), m, "exec") for m, path in self.paths.items()}
 
     def library(self, mutant=None):
         code = self.code | ({mutant.module: compile(mutant.source(), "", "exec")} if mutant else {})
         for name in self.modules:
-            module = sys.modules[f"libraries.{name}"] = type(sys)(f"libraries.{name}")
-            module.__package__ = "libraries"
+            module = sys.modules[f"tests.{name}"] = type(sys)(f"tests.{name}")
             exec(code[name], vars(module))
         return getattr(module, self.name)()
 
@@ -86,7 +85,7 @@ class Subject:
         provider = OperatorProvider()
         operators = {name: provider[name]() for name in provider if not LEFT_OUT.search(name)}
         ancestors = {cls.__name__ for cls in type(self.library()).__mro__}
-        for module in self.mutated:
+        for module in self.modules:
             for part in parso.parse(self.paths[module].read_text()).children:
                 if part.type == "classdef" and part.name.value not in ancestors:
                     continue
@@ -204,12 +203,17 @@ class Journal(dict):
 def campaign(subject, mutants, folder):
     """Yields each mutant with its outcome, and the results that it changes."""
     sources = [
-        ROOT / "tests" / "libraries" / "sound.py",
+        ROOT / "tests" / "libraries" / "steps.py",
+        ROOT / "tests" / "models" / "lm" / "sound.py",
         *subject.paths.values(),
         Path(differential.__file__),
     ]
     suite = sorted(
-        [*ROOT.glob("refimpl/**/*.py"), *ROOT.glob("properties/*.py"), *ROOT.glob("golden/cases/*")]
+        [
+            *ROOT.glob("refimpl/**/*.py"),
+            *ROOT.glob("properties/**/*.py"),
+            *ROOT.glob("golden/cases/*"),
+        ]
     )
     effects = Journal(folder / f"{subject.model}-effects", sources)
     verdicts = Journal(folder / f"{subject.model}-verdicts", sources + suite)

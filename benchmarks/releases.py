@@ -20,7 +20,7 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.targets.opening import open_target
 
-FAULTS = runpy.run_path(str(ROOT / "tests/real_faults.py"))["FAULTS"]
+FAULTS = runpy.run_path(str(ROOT / "tests/golden/real_faults.py"))["FAULTS"]
 # For a fault and a release: the examples that show the fault, and those that were judged.
 Counts = dict[tuple[int, str], tuple[int, int]]
 

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from refimpl.judge.catalog import catalog
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
-from libraries import FAULTY, witnesses
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.libraries import witnesses
+from tests.libraries.catalog import FAULTY
 
 FEW = 4  # a fault that trips a check this early is cheap to test, and outlasts new examples
 session_with = cache(witnesses.session_with)

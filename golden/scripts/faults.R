@@ -1,4 +1,4 @@
-# The inputs on which released libraries went wrong, with R's answers. See tests/real_faults.py.
+# The inputs on which released libraries went wrong, with R's answers. See tests/golden/real_faults.py.
 
 faults <- list()
 # `call` gives one entry of one quantity, or NA where R refuses or has no value.

@@ -12,9 +12,8 @@ from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
 from refimpl.spec.model import MODELS
 from refimpl.targets.loading import load_target
-
-from . import FAULTY, SOUND
-from .wrappers import CONDUCT, CRUDE, MISREAD, WRAPPERS, models_of, wrapped
+from tests.libraries.catalog import FAULTY, SOUND
+from tests.libraries.wrappers import CONDUCT, CRUDE, MISREAD, WRAPPERS, models_of, wrapped
 
 PATH = Path(__file__).with_suffix(".json")
 FINDERS = PATH.with_name("finders.json")

@@ -1,0 +1,30 @@
+import doctest
+import re
+import runpy
+
+import pytest
+
+from tests import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+@each_page
+def test_tables_follow_the_code(page):
+    refreshed = runpy.run_path(str(ROOT / "docs" / "tables.py"))["refreshed"]
+    assert refreshed(page.read_text()) == page.read_text(), "run docs/tables.py"
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@each_page
+def test_examples_give_what_they_show(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    source = "\n".join(re.findall(r"```pycon\n(.*?)```", page.read_text(), re.DOTALL))
+    examples = doctest.DocTestParser().get_doctest(source, {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples).failed == 0

@@ -1,0 +1,235 @@
+"""The adapters for R, Node, DuckDB and another Python, against the real programs.
+
+A test is skipped if its program is absent, unless REFIMPL_REQUIRE_PROGRAMS is set.
+"""
+
+import json
+import os
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import refimpl
+from refimpl.models.cor.spec import CorrelationProblem
+from refimpl.models.glm.spec import GlmProblem
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.model import MODELS
+from refimpl.targets.command import CommandTarget
+from refimpl.targets.opening import open_target
+from refimpl.targets.remote import Timeouts
+from tests import ROOT
+
+EXAMPLES = ROOT / "examples"
+PATIENT = Timeouts(hello=60)
+X, Y = np.array([[1.0], [2], [3], [5]]), np.array([1.0, 3, 2, 5])
+
+
+def require(what, *probe):
+    found = shutil.which(probe[0]) and not (
+        subprocess.run(probe, cwd=EXAMPLES / "node", capture_output=True).returncode
+    )
+    if not found:
+        (pytest.fail if "REFIMPL_REQUIRE_PROGRAMS" in os.environ else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="module")
+def rscript():
+    probe = "library(jsonlite); library(sandwich)"
+    require("R with jsonlite and sandwich", "Rscript", "--vanilla", "-e", probe)
+    return ["Rscript", "--vanilla"]
+
+
+@pytest.fixture(scope="module")
+def r(rscript):
+    with open_target("r", timeouts=PATIENT) as target:
+        yield target
+
+
+@pytest.fixture(scope="module")
+def node():
+    probe = "require('simple-statistics'); require('ml-regression-multivariate-linear')"
+    require("Node, and `npm install` in examples/node", "node", "-e", probe)
+    return lambda script: ["node", str(EXAMPLES / "node" / script)]
+
+
+@pytest.fixture
+def check(cli):
+    def run(target, *options):
+        named = [target] if isinstance(target, str) else ["--cmd", shlex.join(map(str, target))]
+        quick = ("--profile", "quick", "--hello-timeout", PATIENT.hello)
+        result = cli("check", *named, *quick, "--json", "-", *options)
+        assert result.returncode in (0, 1), result.stderr
+        return json.loads(result.stdout)
+
+    return run
+
+
+def faults(report):
+    return [finding for finding in report["findings"] if finding["status"] != "imprecise"]
+
+
+def passed(report):
+    return {check["id"] for check in report["checks"] if check["status"] == "pass"}
+
+
+def fault_of_r(finding):
+    """The name of the fault that explains a finding, or else the finding."""
+    example, subject = finding["counterexample"], finding["cause"]["subject"]
+    args, glm = example["args"], example["model"] == "glm"
+    if finding["status"] != "fail":
+        return str(finding)
+    if glm and subject == "coef":
+        # It stops when |change| / (deviance + 0.1) < 1e-8, which is at once if the deviance is tiny.
+        data = {k: np.array(v) if isinstance(v, list) else v for k, v in args.items()}
+        if refimpl.glm_fit(**data).deviance < 1e-4:
+            return "glm stops early when the deviance is tiny"
+    if 0 in (args.get("weights") or ()):
+        if subject.startswith(("se_hc", "vcov_hc", "se_cluster", "vcov_cluster")):
+            return "sandwich counts rows of weight zero"
+        if subject == "extract_aic":
+            return "extractAIC counts rows of weight zero"
+        if glm and subject == "residuals" and args["family"].endswith("binomial"):
+            return "binomial sets y to 0 in rows of weight zero"
+        if glm and subject == "log_lik" and example["got"] == "-Inf":
+            return "a Gaussian glm with a weight of zero has logLik -Inf"
+    if subject == "ljung_box_p_value":
+        return "Box.test loses the digits of a small p-value"
+    if subject == "r_squared" and (args.get("offset") or len(set(args["y"])) == 1):
+        return "summary.lm misjudges an offset or a constant y"
+    return str(finding)
+
+
+def test_r_passes_apart_from_its_known_faults(rscript, check):
+    report = check("r", "--profile", "ci")
+    always = {"glm stops early when the deviance is tiny", "sandwich counts rows of weight zero"}
+    # These depend on the examples drawn, and on the version of R.
+    sometimes = {
+        "Box.test loses the digits of a small p-value",
+        "extractAIC counts rows of weight zero",
+        "binomial sets y to 0 in rows of weight zero",
+        "a Gaussian glm with a weight of zero has logLik -Inf",
+        "summary.lm misjudges an offset or a constant y",
+    }
+    assert set(map(fault_of_r, faults(report))) - sometimes == always
+    assert {"lm.exact-coef", "lm.exact-dfbetas", "lm.golden-nist-longley"} <= passed(report)
+    assert {"lm.exact-prediction-int", "cor.exact-p-value"} <= passed(report)
+    assert len(passed(report)) > 250
+
+
+def test_r_reads_and_writes_every_bit(r):
+    rng = np.random.default_rng(0)
+    offset = rng.normal(size=2000) * 10.0 ** rng.integers(-100, 100, 2000)
+    y = np.r_[np.nan, offset[1:]]  # NaN travels as text, and must not turn the rest into text
+    empty = GlmProblem(np.empty((2000, 0)), y, "gaussian", "identity", None, offset, False)
+    values = r.ask(empty).values
+    np.testing.assert_array_equal(values["linear_predictor"], y)
+    assert not values["residuals"][1:].any()
+
+
+def test_r_passes_on_warnings_errors_and_na(r):
+    separated = r.ask(GlmProblem(X, np.array([0.0, 0, 1, 1]), "binomial", "logit"))
+    assert any("glm.fit" in warning for warning in separated.warnings)
+    refused = r.ask(LinearProblem(X, Y, weights=-np.ones(4)))
+    assert (bool(refused.error), refused.fatal) == (True, False)
+    aliased = r.ask(LinearProblem(np.hstack([X, 2 * X, X**2]), Y))
+    assert not aliased.misshapen
+    assert np.isnan(aliased.values["se"]).tolist() == [False, False, True, False]
+
+
+def test_the_short_r_adapter_finds_nothing_else(rscript, check):
+    report = check([*rscript, EXAMPLES / "r" / "adapter.R"], "--only", "*.exact-*")
+    assert set(map(fault_of_r, faults(report))) <= {"glm stops early when the deviance is tiny"}
+    assert {"lm.exact-coef", "lm.exact-se", "lm.exact-sigma"} <= passed(report)
+    assert all(c["examples"] for c in report["checks"] if c["id"] == "glm.exact-deviance")
+
+
+def test_ml_regression_loses_every_digit_on_longley(node, check):
+    command = node("ml-regression.js")
+    report = check(command, "--only", "lm.golden-nist-longley", "--only", "lm.golden-galton")
+    assert [(f["status"], f["checks"]) for f in faults(report)] == [
+        ("fail", ["lm.golden-nist-longley"])
+    ]
+    assert passed(report) == {"lm.golden-galton"}  # so the adapter is not to blame
+
+    data = np.loadtxt(ROOT / "golden" / "nist" / "Longley.dat", skiprows=60)
+    with CommandTarget(command, PATIENT) as target:
+        coef = target.ask(LinearProblem(data[:, 1:], data[:, 0])).values["coef"]
+    assert (np.abs(coef / refimpl.lm_fit(data[:, 1:], data[:, 0]).coef - 1) > 0.1).all()
+
+
+def test_simple_statistics_is_judged(node, check):
+    report = check(node("simple-statistics.js"))
+    assert faults(report) == []
+    assert {"lm.exact-coef", "lm.zero-weight-is-a-deleted-row", "cor.exact-r"} <= passed(report)
+
+
+DUCKDB = [sys.executable, str(EXAMPLES / "duckdb" / "adapter.py")]
+
+
+def test_duckdb_is_judged(check):
+    report = check(DUCKDB)
+    assert {"lm.golden-galton", "lm.golden-nist-norris", "cor.exact-cov"} <= passed(report)
+    assert faults(report) == []
+
+
+def test_null_for_one_number_is_na():
+    with CommandTarget(DUCKDB, PATIENT) as target:
+        values = target.ask(CorrelationProblem(np.ones(1), np.ones(1))).values
+    assert np.isnan([values["r"], values["cov"]]).all()
+
+
+@pytest.fixture
+def other_python(tmp_path):
+    """An interpreter with NumPy and SciPy, and nothing else."""
+    venv.create(tmp_path / "env", symlinks=True)
+    (packages,) = (tmp_path / "env").glob("lib/python*/site-packages")
+    for pattern in ("numpy*", "scipy*"):
+        for path in Path(np.__file__).parent.parent.glob(pattern):
+            (packages / path.name).symlink_to(path)
+    python = [str(tmp_path / "env" / "bin" / "python"), "-E"]
+    tried = subprocess.run([*python, "-c", "import refimpl"], cwd=tmp_path, capture_output=True)
+    assert b"No module named 'refimpl'" in tried.stderr
+    return [*python, str(EXAMPLES / "serve.py")]
+
+
+def test_serve_needs_no_refimpl(other_python, adapter, check):
+    chatty = adapter("print('fitted')", "out['p_value'] = out['p_value'] / 2")
+    report = check([*other_python, chatty])
+    assert [finding["cause"]["subject"] for finding in faults(report)] == ["p_value"]
+    assert {"lm.exact-se", "lm.weights-are-rescaled-rows"} <= passed(report)
+
+
+def test_serve_passes_on_traits_warnings_and_refusals(other_python, tmp_path):
+    (tmp_path / "odd.py").write_text(
+        "import warnings\n"
+        "precision, max_predictors, conventions = 'float32', 1, {'aic_parameters': 'p'}\n"
+        "def lm(design, response, intercept=True):\n"
+        "    if not intercept:\n"
+        "        raise NotImplementedError\n"
+        "    warnings.warn(str(design.dtype))\n"
+        "    return {'fitted': response, 'sigma': float('nan'), 'rss': None}\n"
+        "def cor(x, y):\n"
+        "    raise ValueError('no')\n"
+    )
+    y = np.array([np.nan, np.inf, -np.inf, 0.5])
+    with CommandTarget([*other_python, str(tmp_path / "odd.py")], PATIENT) as target:
+        assert (target.max_predictors, target.declared) == (1, {"aic_parameters": "p"})
+        answer = target.ask(LinearProblem(X, y))
+        assert (answer.warnings, set(answer.values)) == (("float32",), {"fitted", "sigma"})
+        np.testing.assert_array_equal(answer.values["fitted"], y)
+        assert target.ask(LinearProblem(X, Y, intercept=False)).unsupported
+        assert target.ask(CorrelationProblem(Y, Y)).error == "ValueError: no"
+
+
+def test_serve_knows_every_parameter():
+    assert runpy.run_path(str(EXAMPLES / "serve.py"))["MODELS"] == {
+        name: (" ".join(model.problem.required()), " ".join(model.problem.optional()))
+        for name, model in MODELS.items()
+    }

@@ -1,0 +1,21 @@
+"""Libraries to test the suite with: sound, faulty, and sound under another definition."""
+
+import importlib
+import re
+
+from tests import ROOT
+
+
+def _libraries(prefix):
+    """An instance of each class in the models' files so named, by its name in kebab case."""
+    files = sorted(ROOT.glob(f"tests/models/*/{prefix}*.py"))
+    modules = [importlib.import_module(f"tests.models.{f.parent.name}.{f.stem}") for f in files]
+    return {
+        re.sub(r"(?<!^)(?=[A-Z])", "-", name).lower(): cls()
+        for module in modules
+        for name, cls in vars(module).items()
+        if isinstance(cls, type) and cls.__module__ == module.__name__ and name[0] != "_"
+    }
+
+
+SOUND, FAULTY, CONVENTIONAL = map(_libraries, ("sound", "faulty", "conventional"))

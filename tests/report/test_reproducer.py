@@ -1,0 +1,74 @@
+"""Replay files and reproducers."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests import QUICK, ROOT
+
+WRONG_SE = "out['se'] = out['se'] * 1.01"
+
+
+def run_without_refimpl(script, folder):
+    code = f"import runpy, sys; sys.modules['refimpl'] = None; runpy.run_path({str(script)!r})"
+    return subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+
+
+def test_a_replay_and_a_reproducer_fail_until_the_fault_is_fixed(adapter, cli, tmp_path):
+    adapter(WRONG_SE)
+    printed = cli("check", "adapter.py", *QUICK, "--only", "lm.exact-se").stdout
+    replay = printed.split("Replay: refimpl ")[1].splitlines()[0].split()
+    assert cli(*replay).returncode == 1
+    assert "AssertionError: got" in run_without_refimpl(".refimpl/lm.exact-se.py", tmp_path).stderr
+    adapter()
+    assert cli(*replay).returncode == 0
+    assert run_without_refimpl(".refimpl/lm.exact-se.py", tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "check"),
+    [
+        ("statsmodels", "lm.exact-coef"),
+        ("statsmodels", "glm.exact-se-hc3"),
+        ("sklearn.linear_model:LinearRegression", "lm.exact-coef"),
+    ],
+)
+def test_a_real_librarys_reproducer_needs_only_that_library(cli, tmp_path, target, check):
+    cli("check", target, *QUICK, "--only", check)
+    assert "AssertionError: got" in run_without_refimpl(f".refimpl/{check}.py", tmp_path).stderr
+
+
+def test_a_command_is_never_run_from_a_file(adapter, cli, tmp_path):
+    adapter(WRONG_SE)
+    command = f"{sys.executable} {ROOT / 'examples' / 'serve.py'} adapter.py"
+    assert cli("check", "--cmd", command, *QUICK, "--only", "lm.exact-se").returncode == 1
+    refused = cli("replay", ".refimpl/lm.exact-se.json")
+    assert (refused.returncode, "give it with --cmd" in refused.stderr) == (2, True)
+    assert cli("replay", ".refimpl/lm.exact-se.json", "--cmd", command).returncode == 1
+    shown = subprocess.run(
+        ["sh", ".refimpl/lm.exact-se.sh"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "se" in json.loads(shown.stdout.splitlines()[1])["values"]
+
+
+def test_refusing_a_singular_problem_fixes_its_finding(adapter, cli, tmp_path):
+    def on_a_constant_column(action):
+        path = adapter()
+        guard = f"    if intercept and not np.ptp(X, axis=0).all():\n        {action}\n"
+        path.write_text(path.read_text().replace("    out = sound(", guard + "    out = sound("))
+
+    on_a_constant_column("return {'coef': np.full(X.shape[1] + 1, 1e6)}")
+    assert cli("check", "adapter.py", "--only", "lm.exact-coef").returncode == 1
+    script = ".refimpl/lm.exact-coef.py"
+    assert "AssertionError: got" in run_without_refimpl(script, tmp_path).stderr
+    on_a_constant_column("raise np.linalg.LinAlgError('singular')")
+    assert cli("replay", ".refimpl/lm.exact-coef.json").returncode == 0
+    assert run_without_refimpl(script, tmp_path).returncode == 0
+
+
+def test_a_reproducer_finds_a_module_that_was_imported_by_name(adapter, cli, tmp_path):
+    adapter(WRONG_SE)
+    cli("check", "adapter:lm", *QUICK, "--only", "lm.exact-se")
+    assert "AssertionError: got" in run_without_refimpl(".refimpl/lm.exact-se.py", tmp_path).stderr

@@ -1,0 +1,27 @@
+"""`refimpl export`, as a user runs it."""
+
+import json
+
+import jsonschema
+import numpy as np
+
+from refimpl.spec.wire import decode, decode_problem
+from tests.libraries.catalog import SOUND
+
+
+def test_exported_vectors_follow_their_schema_and_tell_right_from_wrong(cli, tmp_path):
+    assert cli("export", "vectors", "--model", "lm", "--model", "cor").returncode == 0
+    schema, exported = (
+        json.loads((tmp_path / "vectors" / f"{n}.json").read_text()) for n in ("schema", "lm")
+    )
+    jsonschema.validate(exported | {"vectors": exported["vectors"][:3]}, schema)
+    assert {vector["data"]["licence"] for vector in exported["vectors"]} == {"public domain"}
+    caught = 0
+    for vector in exported["vectors"]:
+        problem = decode_problem("lm", vector["args"])
+        answer = SOUND["householder-qr"].lm(problem.X, problem.y, **problem.options())
+        for name in ("coef", "se", "hat"):
+            exact, allowed = decode(vector["exact"][name]), decode(vector["allowed"][name])
+            assert not (np.abs(answer[name] - exact) > allowed).any(), (vector["id"], name)
+        caught += (np.abs(answer["coef"]) * 1e-6 > decode(vector["allowed"]["coef"])).any()
+    assert caught > 0.9 * len(exported["vectors"]) > 50
