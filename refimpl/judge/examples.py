@@ -1,14 +1,14 @@
 """Runs Hypothesis to collect the examples that all the checks of a model share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis import strategies as st
 
-from refimpl.judge.traits import REGIMES, Capabilities
+from refimpl.judge.traits import REGIMES, TRAITS, Capabilities
 from refimpl.spec.errors import UsageError, unknown
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
@@ -32,14 +32,24 @@ def require_settings(profile: str, seed: int) -> None:
 
 @lru_cache(maxsize=16)
 def generate(model: str, capabilities: Capabilities, count: int, seed: int) -> list[Problem]:
-    """About `count` problems, with the regimes so interleaved that any prefix is a fair sample."""
+    """About `count` problems of the regimes, so interleaved that any prefix is a fair sample.
+
+    After them come a few with each of the `TRAITS`, and in each of the variants.
+    """
     placed = []
     strategy, weight = MODELS[model].traits, MODELS[model].share
     for number, (regime, (_, share)) in enumerate(REGIMES.items()):
         wanted = math.ceil(count * weight * share / 100)
         problems = _draw(strategy(regime, capabilities, seed), wanted, seed * 100 + number)
         placed += [(k / len(problems), problem) for k, problem in enumerate(problems)]
-    return [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
+    regular = [problem for _, problem in sorted(placed, key=lambda pair: pair[0])]
+    # A seed each, since Hypothesis varies an example that it has drawn sooner than start afresh.
+    singles = [(trait, capabilities) for trait in TRAITS] * math.ceil(count * weight**0.25 / 50)
+    for variant in dict.fromkeys(capabilities.variants):
+        singles += [("plain", replace(capabilities, variants=(variant,)))] * math.ceil(count / 200)
+    for number, (regime, offered) in enumerate(singles, 10_000 * (seed + 1)):
+        regular += _draw(strategy(regime, offered, number), 1, number)
+    return regular
 
 
 def _draw(strategy: st.SearchStrategy[Problem], count: int, seed: int) -> list[Problem]:

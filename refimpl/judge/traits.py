@@ -77,6 +77,13 @@ class Draft:
             ** (exponent if self.capabilities.precision == "float64" else round(exponent / 2.5))
         )
 
+    def between(self, low: float, high: float) -> float:
+        """The same for any size between two powers of ten."""
+        exponent = self.rng.uniform(low, high)
+        return float(
+            10 ** (exponent if self.capabilities.precision == "float64" else exponent / 2.5)
+        )
+
     def uses(self, option: str, one_in: int = 3) -> bool:
         return option in self.capabilities.options and (
             self.every_option or self.choose([False] * (one_in - 1) + [True])
@@ -296,6 +303,52 @@ REGIMES: dict[str, tuple[Callable[[Draft], None], float]] = {
 }
 
 
+def _timestamps(draft: Draft) -> None:
+    draft.intercept = True
+    column, origin = draft.X[:, draft.column()], draft.between(9, 12.5)
+    column[:] = origin + column / (column.std() or 1) * origin / draft.between(5.1, 6.3)
+
+
+def _scaled_column(low: float, high: float) -> Callable[[Draft], None]:
+    def trait(draft: Draft) -> None:
+        draft.X[:, draft.column()] *= draft.between(low, high)
+
+    return trait
+
+
+def _scaled_response(low: float, high: float) -> Callable[[Draft], None]:
+    def trait(draft: Draft) -> None:
+        draft.y_unit = draft.between(low, high)
+
+    return trait
+
+
+def _far_response(draft: Draft) -> None:
+    draft.intercept, draft.y_origin = True, draft.between(6, 8)
+
+
+def _scaled_weights(low: float, high: float) -> Callable[[Draft], None]:
+    def trait(draft: Draft) -> None:
+        if "weights" in draft.capabilities.options:
+            draft.weights = _WEIGHTS["counts"](draft.rng, len(draft.X)) * draft.between(low, high)
+
+    return trait
+
+
+# Every model meets each of these several times on otherwise plain data, with any of its options.
+# A regime alone meets them by chance, and often together with something that hides a fault.
+TRAITS: dict[str, Callable[[Draft], None]] = {
+    "timestamps": _timestamps,
+    "huge x": _scaled_column(8.5, 15),
+    "tiny x": _scaled_column(-15, -8.5),
+    "y far from zero": _far_response,
+    "huge y": _scaled_response(8.5, 15),
+    "tiny y": _scaled_response(-15, -8.5),
+    "huge weights": _scaled_weights(5.5, 12),
+    "tiny weights": _scaled_weights(-12, -6),
+}
+
+
 def drafted(
     draw: st.DrawFn,
     regime: str,
@@ -308,5 +361,9 @@ def drafted(
     draft = Draft(
         draw, capabilities, np.random.default_rng([seed, *entropy]), row_factor, every_option
     )
-    REGIMES[regime][0](draft)
+    if regime in TRAITS:
+        draft.fill((1, 2, 3), (9, 14, 25))
+        TRAITS[regime](draft)
+    else:
+        REGIMES[regime][0](draft)
     return draft
