@@ -262,6 +262,8 @@ def measure(
             _exponent(max(_GROWTH * e, _NOISE_MARGIN * n) if n < _ALL_NOISE else math.inf)
             for e, n in zip(error[:2], noise, strict=False)
         )
+        if (np.isfinite(exact) & ~np.isfinite(value)).any():  # any number there is no worse
+            normwise = entrywise = _NO_LIMIT
         ceilings[name] = normwise, entrywise, value.size if noise[2] else error[2]
         if _STEADY * error[0] > max(_NOISE_MARGIN * noise[0], 2.0**_LEAST_EXPONENT):
             steady[name] = float(f"{error[0]:.3g}")

@@ -80,7 +80,12 @@ class Recorder:
                 yield key, Record((answers.CHANGED_RESULTS,))
             if blamed and isinstance(verdict, Violation):
                 of_numbers = verdict.cause.mechanism is not Mechanism.CONDUCT or trial is not base
-                wrong = verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers
+                # Beside right estimates, a refusal does not mend an error of formula.
+                aside = verdict.cause.subject in record.steady.keys() - trial.problem.estimates
+                aside &= not trial.answer.values.keys().isdisjoint(trial.problem.estimates)
+                wrong = (
+                    verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers and not aside
+                )
                 yield key, Record((), faults=((verdict.status, str(verdict.cause)),), wrong=wrong)
 
     def pinned(self, model: str, judged: Sequence[tuple[Result, Transcript]]) -> Pinned:

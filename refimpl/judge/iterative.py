@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -72,13 +72,23 @@ class IterativeErrorModel(ErrorModel):
         distance = 0.0 if moved is None else float(np.linalg.norm(moved))
         if moved is None or not self.rounding(standard) < distance < math.inf:
             return 0.0, 1.0
-        optimum, *others = (self.displacement({"coef": b}, standard) for b in self.rivals(standard))
-        directions = np.column_stack([np.subtract(other, optimum) for other in others])  # type: ignore[arg-type]
-        directions /= np.linalg.norm(directions, axis=0) + self.smallest
-        unexplained = moved - directions @ np.linalg.lstsq(directions, moved, rcond=1e-6)[0]
-        # With few terms, some rival explains any error.
-        telling = len(self.problem.names) > 2 * len(others)
-        share = float(np.linalg.norm(unexplained)) / distance if telling else 1.0
+        optimum, *others = self.rivals(standard)
+
+        def directions(neighbours: Iterable[Array]) -> Array:
+            here, *there = (
+                self.displacement({"coef": b}, standard) for b in (optimum, *neighbours)
+            )
+            columns = (np.array(there) - here).T
+            return np.asarray(columns / (np.linalg.norm(columns, axis=0) + self.smallest))
+
+        rivals = directions(others)
+        unexplained = moved - rivals @ np.linalg.lstsq(rivals, moved, rcond=1e-6)[0]
+        share = float(np.linalg.norm(unexplained)) / distance
+        gradient = np.abs(moved @ directions(optimum + np.eye(len(optimum))))
+        if len(optimum) < len(others) + 4:  # with so few terms, some rival explains any error
+            share = 1.0
+        elif np.median(gradient) < self.rounding(standard) < gradient.max() / 1e6:
+            share = 0.0  # it has converged, to an objective that treats a few terms otherwise
         return distance / self.spread(standard) / self.amplification, share
 
 

@@ -99,7 +99,7 @@ def stops_shown(
     shown = {
         solver: max((distance for distance, _ in seen if distance < _CREDIBLE_STOP), default=0.0)
         for solver, seen in probes.items()
-        if not all(distance and share < _UNEXPLAINED for distance, share in seen)
+        if max((share for distance, share in seen if distance), default=1) > _UNEXPLAINED
     }
     typical = median([distance for distance in shown.values() if distance] or [0.0])
     stops = {solver: Stop(own and max(own, typical), declared) for solver, own in shown.items()}
@@ -168,7 +168,10 @@ UNBOUNDED = Gap(
 
 # What a library said
 
-_FLOATING_POINT = re.compile(r"(overflow|underflow|invalid value|divide by zero) encountered in ")
+_FLOATING_POINT = re.compile(
+    r"(overflow|underflow|invalid value|divide by zero) encountered in |Mean of empty slice"
+    r"|Degrees of freedom <= 0|All-NaN (slice|axis)|discards the imaginary part"
+)
 _PROGRAMMING_ERROR = re.compile(
     r"^(\w+\.)*(Name|UnboundLocal|Key|Index|Lookup|Attribute|Type|Assertion|ZeroDivision|Overflow"
     r"|FloatingPoint|Recursion|Import|ModuleNotFound|Syntax|Reference|Axis|UFunc\w*|Bounds|Method"
@@ -176,6 +179,7 @@ _PROGRAMMING_ERROR = re.compile(
     # Python's and NumPy's accidents that come as ValueError, and R's, which have no class.
     r"|math domain error|values to unpack|truth value of an|not be broadcast|could not broadcast"
     r"|not aligned|mismatch in its core dim|cannot reshape|zero-size array to reduction"
+    r"|all the input arrays? |inhomogeneous shape|setting an array element with a sequence"
     r"|object '[^']*' not found|could not find function|subscript out of bounds|non-conformable"
 )
 
@@ -187,7 +191,7 @@ def own_warnings(warnings: Iterable[str]) -> list[str]:
 
 def wording(message: str) -> str:
     """What is the same each time that a library gives a message."""
-    return re.sub(r"\d[\d.e+-]*", "#", message.partition("\n")[0])[:120]
+    return re.sub(r"(?:(?<!\w)-)?\d[\d.e+-]*", "#", message.partition("\n")[0])[:120]
 
 
 # Rulings
@@ -222,7 +226,9 @@ def on_wrong_number(trial: "Trial", standard: "Standard", is_nan: bool) -> Statu
     easy = bounds.singular or (bounds.well_conditioned and not bounds.degenerate)
     if easy and not is_nan and trial.has_right_estimates(standard):
         return Status.FAIL
-    return Status.REFUSED if bounds.must_answer else Status.PASS
+    # Numbers for a singular problem are owed to be right, though a refusal would have done.
+    owed = bounds.must_answer or (bounds.singular and not is_nan)
+    return Status.REFUSED if owed else Status.PASS
 
 
 def on_disagreement(trials: Iterable["Trial"], standard: "Standard", is_nan: bool) -> Status:

@@ -47,12 +47,12 @@ def probe(target: Target, model: str) -> Behaviour:
     lacked = {k for k, problem in dict(probes.variants).items() if target.ask(problem).unsupported}
     variants = [key for key, _ in probes.variants]
     offered = tuple([key for key in variants if key not in lacked] or variants)
-    refused = (t for t in trials if t.refused and not t.problem.has_zero_weights)
+    plain = trials[:1] + [t for t in trials if t.bounds.ordinary and not t.problem.has_zero_weights]
     behaviour = Behaviour(
         conventions,
         Capabilities(target.models[model], target.max_predictors, target.precision, offered),
-        frozenset(trials[0].warnings if trials else ()),
-        frozenset(policy.wording(trial.refusal) for trial in refused if trial.bounds.ordinary),
+        frozenset(policy.wording(warning) for trial in plain for warning in trial.warnings),
+        frozenset(policy.wording(trial.refusal) for trial in plain if trial.refused),
     )
     stops = policy.stops_shown(_stops_seen(target, probes, behaviour), target.tolerance)
     return behaviour._replace(stops=stops, other_stop=policy.Stop(declared=target.tolerance))

@@ -362,6 +362,7 @@ def drafted(
         draw, capabilities, np.random.default_rng([seed, *entropy]), row_factor, every_option
     )
     if regime in TRAITS:
+        draft.every_option = bool(draft.rng.random() < 0.7)
         draft.fill((1, 2, 3), (9, 14, 25))
         TRAITS[regime](draft)
     else:

@@ -66,7 +66,9 @@ class Trial:
         self.source, self.layout, self.behaviour = problem, layout, behaviour
         self.roundoff = ROUNDOFF[precision]
         self.answer = target.ask(self.problem, layout)
-        self.warnings = [w for w in self.answer.warnings if w not in behaviour.routine_warnings]
+        self.warnings = [
+            w for w in self.answer.warnings if policy.wording(w) not in behaviour.routine_warnings
+        ]
 
     @cached_property
     def bounds(self) -> ErrorModel:

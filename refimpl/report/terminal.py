@@ -84,7 +84,7 @@ def show_run(
         )
     if run.advisory:
         show(
-            rest="This refimpl finds more than the baseline has. Write it again with --write-baseline."
+            rest="Nothing got worse, but this run found more than the baseline has. Write it again."
         )
     if run.old_schema and not any(OLD_SCHEMA in finding.note for finding in run.findings):
         show(

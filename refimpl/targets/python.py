@@ -68,9 +68,7 @@ class PythonTarget(Target):
             except NotImplementedError:
                 return Answer(unsupported=True)
             except (Exception, SystemExit) as error:
-                return Answer(
-                    error=f"{type(error).__name__}: {error}", fatal=isinstance(error, SystemExit)
-                )
+                return Answer(error=_described(error), fatal=isinstance(error, SystemExit))
         values, misshapen = self._read(problem, returned)
         said = (
             f"{w.category.__name__}: {w.message}"
@@ -85,6 +83,14 @@ class PythonTarget(Target):
             changed_inputs=_changed(problem.arrays(), given),
             changed_results=overwritten,
         )
+
+
+def _described(error: BaseException) -> str:
+    """A library's own kind of `KeyError`, say, is still one, so the built-in class comes first."""
+    kind = type(error)
+    built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+    vague = built_in in (kind, Exception, ValueError, RuntimeError, ArithmeticError)
+    return f"{built_in.__name__}: " * (not vague) + f"{kind.__name__}: {error}"
 
 
 def _is_always_passed(model: str, parameter: inspect.Parameter) -> bool:

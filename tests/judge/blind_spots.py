@@ -65,6 +65,16 @@ def kinds_of(problem):
     return kinds | {kind for kind, fact in facts.items() if fact}
 
 
+def with_profile_limits(problem, answer):
+    """The reference target proves them only on the smallest problems."""
+    if problem.model != "glm" or "coef" not in answer.values or "conf_int" in answer.values:
+        return answer
+    bounds = bounds_of(problem, ROUNDOFF["float64"])
+    if bounds.singular or not bounds.approximate:
+        return answer
+    return replace(answer, values={**answer.values, "conf_int": bounds.centre.profile_limits})
+
+
 class Answers:
     """The reference's answer to each problem, and the problem's kinds, found once."""
 
@@ -77,6 +87,7 @@ class Answers:
             try:
                 with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                     kinds = kinds_of(problem) if answer.values else set()
+                    answer = with_profile_limits(problem, answer)
             except RefimplError:
                 kinds = set()
             self._known[key] = answer, kinds
@@ -124,7 +135,7 @@ class Survey:
         self.kinds = sorted(set(self.others).union(*generated))
 
     def is_red(self, output, kind, factor=1.01):
-        """None if the spoiling changes no number."""
+        """None if the output exists only where that kind does not, or is zero there."""
         target = Spoiled(self.answers, output, kind, factor)
         session, changed = Session(target), False
         if output != "coef" or not any(self._changes(target, problem) for problem in self.probes):
@@ -144,6 +155,8 @@ class Survey:
             first_violation(self._sharing(session), c).fails_run(strict) for c in self.others[kind]
         ):
             return True
+        needs = MODELS[self.model].quantities[output].needs
+        changed |= bool(needs) and kind not in (f"without {needs}", "with offset")
         return False if changed or any(self._changes(target, p) for p in target.asked) else None
 
     def _sharing(self, session):

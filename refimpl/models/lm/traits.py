@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from refimpl.judge import plain
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import VALUES, Capabilities, drafted
+from refimpl.judge.traits import TRAITS, VALUES, Capabilities, drafted
 from refimpl.judge.trial import Trial
 from refimpl.models.lm.spec import LinearProblem
 from refimpl.spec.problem import Problem
@@ -20,7 +20,13 @@ def linear_problems(
 ) -> Problem:
     draft = drafted(draw, regime, capabilities, seed)
     y, offset = draft.response(), None
-    if draft.uses("offset", 4) and (regime != "every option" or draft.choose([True, True, False])):
+    # An offset leaves no room for new rows.
+    crossed = regime in TRAITS and draft.rng.random() < 0.7
+    if (
+        not crossed
+        and draft.uses("offset", 4)
+        and (regime != "every option" or draft.choose([True, True, False]))
+    ):
         offset = VALUES[draft.choose(["digits", "measured"])](draft.rng, len(y)) * draft.y_unit
         y = y + offset
     cluster = new_X = None

@@ -20,7 +20,7 @@ from refimpl.models.rlm.fit import RlmFit
 from refimpl.models.rlm.intervals import Definitions, RlmIntervals
 from refimpl.models.rlm.psi import Psi
 from refimpl.models.rlm.search import MAD_CONSTANT, Search
-from refimpl.models.rlm.spec import RlmProblem
+from refimpl.models.rlm.spec import DEFAULT_TUNING, RlmProblem
 from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import InputError, NotCertified
 from refimpl.spec.problem import Array
@@ -113,13 +113,23 @@ class RlmErrorModel(IterativeErrorModel):
     @cached_property
     def must_answer(self) -> bool:
         """R warns unless its own rule stops it in time."""
-        if not (
-            self.first_order and self.linear.must_answer and self.linear.geometry.weights.all()
-        ):
-            return False
+        return (
+            self.first_order
+            and self.linear.must_answer
+            and not self.problem.has_zero_weights
+            and bool(self._stop_of_r)
+        )
+
+    @cached_property
+    def _stop_of_r(self) -> list[float]:
+        """The distances of R's last iterate but one, and of its last; none if it does not stop."""
         search = self.exact.search
-        steps = islice(search.reweighting.steps(search.start), _R_STEPS)
-        return any(np.linalg.norm(move) <= _R_ACCURACY * np.linalg.norm(r) for move, r, _ in steps)
+        before = search.start
+        for move, residuals, _ in islice(search.reweighting.steps(before), _R_STEPS):
+            if np.linalg.norm(move) <= _R_ACCURACY * np.linalg.norm(before):
+                return [float(np.linalg.norm(r - search.residuals)) for r in (before, residuals)]
+            before = residuals
+        return []
 
     @property
     def degenerate(self) -> bool:
@@ -144,7 +154,10 @@ class RlmErrorModel(IterativeErrorModel):
         return _CONVERGED * self.exact.search.scale
 
     def lag(self, distance: float, limit: float) -> float:
-        return policy.linear_lag(distance, max(limit, 2 * _R_ACCURACY * self.spread(Standard())))
+        """A step may land on the solution, so an answer as far as R's may lag as R's does."""
+        usual = policy.linear_lag(distance, max(limit, 2 * _R_ACCURACY * self.spread(Standard())))
+        before, last = self._stop_of_r or (0.0, 0.0)
+        return max(usual, 2 * before * (last < 2 * distance + self.usual_stop))
 
     def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
         geometry = self.linear.geometry
@@ -160,11 +173,14 @@ class RlmErrorModel(IterativeErrorModel):
         return np.asarray(residuals * np.sqrt(geometry.weights) - search.residuals)
 
     def rivals(self, standard: Standard) -> list[Array]:
-        """Another tuning constant acts as another constant in the MAD does."""
-        constant = mad_constant(standard.conventions)
-        coef, retuned = (self._search(c).coef.astype(float) for c in (constant, 1.001 * constant))
+        constant, knots = mad_constant(standard.conventions), DEFAULT_TUNING[self.problem.psi]
+        tunings = (knots * (1 + change) for change in np.eye(len(knots)) / 100)
+        retuned = (
+            Search(self.exact.whitened, Psi(self.psi.name, k.tolist()), constant) for k in tunings
+        )
+        coef, *others = (search.coef.astype(float) for search in (self._search(constant), *retuned))
         intercept = np.arange(len(coef)) < self.problem.intercept
-        return [coef, retuned, coef * intercept, coef * ~intercept]
+        return [coef, *others, coef * intercept, coef * ~intercept]
 
     def adapted(
         self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop
