@@ -49,37 +49,30 @@ def fit(
     from refimpl.cli.file_fitting import fit_file
     from refimpl.data.files.cells import ReadOptions
     from refimpl.models.lm.multiple import require_one_response
-    from refimpl.report.diagnostics import DiagnosticsReport
-    from refimpl.report.fits import fit_document, fit_text
+    from refimpl.report.fits import diagnosed, fit_document, fit_text
 
     o.require_writable([json_file, plot_file], data)
     if plot_file is not None:
-        from refimpl.plot.output import require_format, save_panels
+        from refimpl.plot.output import require_format
+        from refimpl.plot.residuals import panels
 
         require_format(plot_file)
     _warn_plainly()
     reading = ReadOptions(exact_decimals, decimal_mark, sheet, text or (), keep_totals)
+    needs_rows = "--diagnostics" if diagnostics else "--plot" if plot_file else None
+    model = family, link, weights, subset
     fitted = fit_file(
-        data,
-        formula,
-        reading,
-        family,
-        link,
-        weights,
-        subset,
-        needs_rows="--diagnostics" if diagnostics else "--plot" if plot_file else None,
-        lists_rows=bool(json_file),
+        data, formula, reading, *model, needs_rows=needs_rows, lists_rows=bool(json_file)
     )
     if plot_file is not None:
         require_one_response("--plot", fitted)
-    tests = DiagnosticsReport(fitted) if diagnostics else None
+    tests = diagnosed(fitted) if diagnostics else {}
     if json_file != "-":
-        print(fit_text(fitted, anova) + (tests.text() if tests else ""))
+        print(fit_text(fitted, anova, tests))
     if json_file:
-        document = fit_document(fitted, anova)
-        o.write(json_file, o.as_json(tests.added_to(document) if tests else document))
+        o.write(json_file, o.as_json(fit_document(fitted, anova, tests)))
     if plot_file is not None:
-        save_panels(fitted, plot_file)
+        panels(fitted).savefig(plot_file)
 
 
 def compare(
@@ -119,16 +112,8 @@ def compare(
     *target, data, formula = arguments
     path = None if save is None else case_path(cases, save)
     _warn_plainly()
-    fitted = fit_file(
-        data,
-        formula,
-        ReadOptions(False, decimal_mark, sheet, text or (), keep_totals),
-        family,
-        link,
-        weights,
-        subset,
-        needs_rows="compare",
-    )
+    reading = ReadOptions(False, decimal_mark, sheet, text or (), keep_totals)
+    fitted = fit_file(data, formula, reading, family, link, weights, subset, needs_rows="compare")
     problem = problem_of_fit(fitted)
     with o.opened(
         target[0] if target else None, command, conventions, timeout, hello_timeout, problem.model

@@ -1,9 +1,9 @@
 """The command that judges many targets side by side."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 from rich.console import Console
@@ -65,7 +65,11 @@ def scoreboard(
     require_settings(board.profile, board.seed)
     Timeouts(timeout, hello_timeout)
     o.require_writable([json_file, markdown, picture], *(targets or ()))
-    draw = _painter(picture) if picture else None
+    if picture:
+        from refimpl.plot.output import require_format
+
+        require_format(str(picture))
+        from refimpl.report.scoreboard_picture import draw
     checks = select(models or (), only or ())
 
     given = [*map(Entrant, targets or ()), *(Entrant(None, each) for each in commands or ())]
@@ -101,8 +105,8 @@ def scoreboard(
     o.write(json_file, o.as_json(content))
     o.write(markdown, report.markdown(content))
     try:
-        if draw and board.targets:
-            draw(content)
+        if picture and board.targets:
+            draw(content, picture)
     finally:
         stream = sys.stderr if "-" in (json_file, markdown) else sys.stdout
         stream.write(report.plain(content))
@@ -115,15 +119,6 @@ def _built_in() -> list[Entrant]:
     from refimpl.targets.loading import BUILTIN
 
     return [Entrant(name) for name in ("r", *BUILTIN) if name != "reference"]
-
-
-def _painter(file: Path) -> Callable[[Any], None]:
-    from refimpl.plot.output import require_format
-
-    require_format(str(file))
-    from refimpl.report import scoreboard_picture
-
-    return lambda content: scoreboard_picture.draw(content, file)
 
 
 def _require_judged(board: "Scoreboard", given: Sequence[Entrant]) -> None:

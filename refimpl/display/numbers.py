@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 EPSILON = 2.0**-52
+NUMERAL_DIGITS = 15
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 LEGEND = "---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
 
@@ -20,9 +21,7 @@ def column(values: Iterable[float], digits: int) -> list[str]:
     decimals = max(0, *(significant - exponent - 1 for significant, exponent in needs))
     styles = f".{decimals}f", f".{max(significant for significant, _ in needs) - 1}e"
     style = min(styles, key=lambda style: max((len(format(v, style)) for v in finite), default=0))
-    return [
-        format(value, style) if math.isfinite(value) else _non_finite(value) for value in values
-    ]
+    return [format(v, style) if math.isfinite(v) else short_numeral(v, 1) for v in values]
 
 
 def padded(texts: Sequence[str]) -> list[str]:
@@ -31,7 +30,12 @@ def padded(texts: Sequence[str]) -> list[str]:
 
 
 def single(value: float, digits: int) -> str:
-    return column([value], digits)[0]
+    """As `column` would show it alone."""
+    if not math.isfinite(value) or value == 0:
+        return short_numeral(value, digits)
+    significant, exponent = _needs(value, digits)
+    decimals = max(0, significant - exponent - 1)
+    return min(f"{value:.{decimals}f}", f"{value:.{significant - 1}e}", key=len)
 
 
 def significant(value: float, digits: int) -> str:
@@ -44,8 +48,18 @@ def _needs(value: float, digits: int) -> tuple[int, int]:
     return max(1, len(mantissa.replace(".", "").rstrip("0"))), int(exponent)
 
 
-def _non_finite(value: float) -> str:
-    return "NaN" if math.isnan(value) else "Inf" if value > 0 else "-Inf"
+def numeral(number: float) -> str:
+    """R's `as.character`, by which a number becomes part of a column's name.
+
+    >>> [numeral(x) for x in (10000.0, 100000.0, 0.00012, 0.0001, 1 / 3)]
+    ['10000', '1e+05', '0.00012', '1e-04', '0.333333333333333']
+    """
+    return single(number, NUMERAL_DIGITS)
+
+
+def short_numeral(number: float, digits: int) -> str:
+    """C's %g, with R's words for what is not finite. Adding zero drops the sign of -0."""
+    return f"{number + 0.0:.{digits}g}".replace("inf", "Inf").replace("nan", "NaN")
 
 
 def zapped(values: Iterable[float], digits: int) -> list[float]:

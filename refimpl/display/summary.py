@@ -66,6 +66,6 @@ def call_lines(fit: Any) -> list[str]:
 
 def brief_coefficients(fit: Any) -> list[str]:
     texts = with_na(numbers.column(fit.coef.tolist(), DIGITS), fit.aliased)
-    return (
-        ["Coefficients:", *named_vector(fit.names, texts, gap=2)] if texts else ["No coefficients"]
-    )
+    if not texts:
+        return ["No coefficients"]
+    return ["Coefficients:", *named_vector(fit.names, texts, gap=2)]

@@ -8,10 +8,10 @@ norm, also drops timestamps and high powers, whose coefficients are perfectly we
 import math
 import sys
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from flint import arb, fmpq
@@ -22,38 +22,16 @@ from refimpl.exact.columns import Columns, Doubles, log2_size
 from refimpl.exact.gram import cross_product
 from refimpl.exact.rounding import COARSE
 
+if TYPE_CHECKING:
+    from refimpl.estimation.linear_data import LinearData, ModelRows
+
 # Half a unit in the 15th digit, at its largest relative to the number.
 INPUT_ROUNDING = 5e-15
-
-T = TypeVar("T")
-
-
-class RowSource(Protocol):
-    """The rows of a model, which need not all be in memory at once."""
-
-    @property
-    def n_rows(self) -> int: ...
-
-    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
-        """`work` on the columns and weights of each block, to decide about `column`."""
-
-
-@dataclass(frozen=True)
-class RowsInMemory:
-    columns: Columns
-    weights: Columns | None
-
-    @property
-    def n_rows(self) -> int:
-        return self.columns.n_rows
-
-    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
-        return [work(self.columns, self.weights)]
 
 
 @dataclass(frozen=True)
 class Aliasing:
-    rows: RowSource
+    rows: "LinearData"
     sums: CrossProducts
     may_be_rounded: Sequence[bool]
     tol: float | None
@@ -80,24 +58,19 @@ class Aliasing:
             candidates.remove(kept[n_decided])
 
     def _first_aliased(self, columns: list[int], start: int) -> int:
+        n = len(columns)
         if self._clearly_independent(columns):
-            return len(columns)
+            return n
         first_suspect = bisect_left(
-            range(len(columns)),
-            True,
-            start,
-            key=lambda j: not self._clearly_independent(columns[: j + 1]),
+            range(n), True, start, key=lambda j: not self._clearly_independent(columns[: j + 1])
         )
-        suspects = range(first_suspect, len(columns))
-        return next(
-            (j for j in suspects if self._is_aliased(columns[j], columns[:j])), len(columns)
-        )
+        suspects = range(first_suspect, n)
+        return next((j for j in suspects if self._is_aliased(columns[j], columns[:j])), n)
 
     def _clearly_independent(self, columns: list[int]) -> bool:
-        """Either rule needs the scaled condition number K to reach 1 / tolerance."""
-        arithmetic = COARSE
-        inverse = self.sums.inverse(columns, arithmetic)
-        with precision(arithmetic.bits):
+        """Neither rule aliases a column while the scaled condition number is below 1 / tolerance."""
+        inverse = self.sums.inverse(columns, COARSE)
+        with precision(COARSE.bits):
             inflations = (inverse[k, k] * self.sums.entries[j, j] for k, j in enumerate(columns))
             condition = sum((inflation.sqrt() for inflation in inflations), arb(0))
             return bool(condition * self.tolerance < 1)
@@ -119,11 +92,11 @@ class Aliasing:
         self, column: int, earlier: list[int], rounded: list[tuple[int, fmpq]]
     ) -> bool:
         """Repeat the test with each row in its own units: one huge row must not hide the others."""
-        work = partial(_in_own_units, [*earlier, column], rounded)
+        purpose = f"deciding, without tol, whether {self.rows.names[column]} is aliased"
         scaled: Any = 0
         unrounded: Any = 0
         smallest, n = math.inf, 0
-        for block in self.rows.by_block(work, column):
+        for block in self.rows.passes(purpose, partial(_in_own_units, [*earlier, column], rounded)):
             scaled, unrounded = scaled + block.scaled, unrounded + block.unrounded
             smallest, n = min(smallest, block.smallest), n + block.n
         sums = CrossProducts(scaled + unrounded * fmpq(4) ** -int(smallest))
@@ -140,21 +113,16 @@ class _ScaledSums:
 
 
 def _in_own_units(
-    chosen: list[int], rounded: list[tuple[int, fmpq]], columns: Columns, weights: Columns | None
+    chosen: list[int], rounded: list[tuple[int, fmpq]], rows: "ModelRows"
 ) -> _ScaledSums:
-    if weights is not None:
-        columns = columns.take(np.flatnonzero(weights.signs(0)))
+    columns = rows.columns if rows.weights is None else rows.columns.take(rows.weighted_rows)
     sizes = np.logaddexp2.reduce([_log2_sizes(columns, j) + log2_size(by) for j, by in rounded])
     known, unknown = np.flatnonzero(np.isfinite(sizes)), np.flatnonzero(~np.isfinite(sizes))
     exponents, columns = np.ceil(sizes[known]), columns.select(chosen)
-    return _ScaledSums(
-        cross_product(columns.take(known), _powers_of_two(-2 * exponents.astype(np.int64)))
-        if len(known)
-        else 0,
-        cross_product(columns.take(unknown)) if len(unknown) else 0,
-        exponents.min(initial=math.inf),
-        len(sizes),
-    )
+    powers = -2 * exponents.astype(np.int64)
+    scaled = cross_product(columns.take(known), _powers_of_two(powers)) if len(known) else 0
+    unrounded = cross_product(columns.take(unknown)) if len(unknown) else 0
+    return _ScaledSums(scaled, unrounded, exponents.min(initial=math.inf), len(sizes))
 
 
 def _log2_sizes(columns: Columns, column: int) -> Doubles:

@@ -25,7 +25,7 @@ from refimpl.spec.model import MODELS
 from refimpl.spec.quantities import INTERVALS, Shape
 
 TYPES = {name.upper(): kind for name, kind in KINDS.items()}
-# The covariance in an arithmetic; or only its diagonal.
+# Given an arithmetic and whether only the diagonal is wanted, the covariance.
 Sandwich = Callable[[Arithmetic, bool], Number]
 
 
@@ -50,9 +50,8 @@ class Coeftest(ExactFit):
 
         def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
             formula = methodcaller("sandwich_diagonal" if diagonal else "sandwich", kind)
-            return fit.solution(arithmetic).corrected(
-                kind, fit.total(formula, arithmetic, kind > 1)
-            )
+            total = fit.total(formula, arithmetic, kind > 1)
+            return fit.solution(arithmetic).corrected(kind, total)
 
         return cls(fit, type.upper(), sandwich, df)
 
@@ -63,12 +62,8 @@ class Coeftest(ExactFit):
         starts = np.flatnonzero(np.diff(codes[rows], prepend=-1))
         # Blocks of whole clusters.
         firsts = np.flatnonzero(np.diff(starts // fit.rows.block_rows, prepend=-1))[1:]
-        blocks = [
-            (some, methodcaller("cluster_sandwich", runs - runs[0]))
-            for some, runs in zip(
-                np.split(rows, starts[firsts]), np.split(starts, firsts), strict=True
-            )
-        ]
+        pieces = zip(np.split(rows, starts[firsts]), np.split(starts, firsts), strict=True)
+        blocks = [(some, methodcaller("cluster_sandwich", runs - runs[0])) for some, runs in pieces]
 
         def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
             total = fit.rows.total_of(blocks, arithmetic)
@@ -111,7 +106,8 @@ def _is_df(df: Any) -> bool:
 
 class _Formulas(Wald):
     def __init__(self, coef: Number, sandwich: Sandwich, arithmetic: Arithmetic, df: float) -> None:
-        self.coef, self._sandwich, self._arithmetic, self._df = coef, sandwich, arithmetic, df
+        self.coef, self._sandwich, self._arithmetic = coef, sandwich, arithmetic
+        self.test_df = df
 
     @cached_property
     def vcov(self) -> Number:
@@ -125,7 +121,3 @@ class _Formulas(Wald):
     def se(self) -> Number:
         """A variance may be exactly zero, and in a GLM its ball then always reaches below zero."""
         return signed_root(self.variances, Surd.of(1))
-
-    @property
-    def test_df(self) -> float:
-        return self._df

@@ -6,7 +6,7 @@ from functools import cached_property
 from flint import fmpq, fmpq_mat
 
 from refimpl.estimation.normal_equations import Enclosed, enclose
-from refimpl.exact.arithmetic import Arithmetic, Number, precision
+from refimpl.exact.arithmetic import Arithmetic, Number, precision, rational_matrix
 from refimpl.exact.caching import cached_method
 from refimpl.exact.gram import Gram, Rationals
 
@@ -37,8 +37,7 @@ class CrossProducts:
         return scaled and enclose(*scaled, columns)
 
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
-        chosen = self.entries[list(rows)][:, list(columns)]
-        return fmpq_mat(len(rows), len(columns), chosen.ravel().tolist())
+        return rational_matrix(self.entries[list(rows)][:, list(columns)])
 
     def inverse(self, columns: Sequence[int], arithmetic: Arithmetic) -> Number:
         """(X'WX)^-1 for some of the columns."""

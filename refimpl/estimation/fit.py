@@ -27,9 +27,8 @@ class ExactFit(ABC):
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         """A quantity of the glossary, rounded as asked."""
 
-    if (
-        not TYPE_CHECKING
-    ):  # a type checker goes by each fit's declarations, and so sees a misspelling
+    # Hidden from type checkers, which then go by each fit's declarations and see a misspelling.
+    if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             if hasattr(type(self), name):  # a property raised AttributeError; let it do so again

@@ -118,13 +118,9 @@ def missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Where None or NaN stands."""
     if values.dtype != object:
         return np.asarray(values != values)
-    return np.array(
-        [
-            value is None or not isinstance(same := value == value, bool | np.bool_) or not same
-            for value in values.tolist()
-        ],
-        dtype=bool,
-    )
+    # pandas' NA compares to NA, and not to True or False.
+    same = (value is not None and value == value for value in values.tolist())
+    return np.array([each is not True and each is not np.True_ for each in same], dtype=bool)
 
 
 def codes(label: str, values: Any, length: int) -> NDArray[np.intp]:

@@ -1,7 +1,7 @@
 """The data of a linear model, copied and summed once."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -10,11 +10,11 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from refimpl.estimation.aliasing import Aliasing, RowsInMemory
+from refimpl.estimation.aliasing import Aliasing
 from refimpl.estimation.cross_products import CrossProducts
 from refimpl.estimation.inputs import Predictor
 from refimpl.exact.arithmetic import Arithmetic, Number, log
-from refimpl.exact.columns import Columns
+from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.gram import Gram
 from refimpl.spec.errors import InputError
 
@@ -41,10 +41,8 @@ class ModelRows:
         self.y = self.response = len(self.names)
         self.offset = None if offset is None else self.y + 1
         if self.offset is not None:
-            self.columns, self.response = (
-                self.columns.with_difference(self.y, self.offset),
-                self.y + 2,
-            )
+            self.columns = self.columns.with_difference(self.y, self.offset)
+            self.response = self.y + 2
         self.weights = None if weights is None else _not_negative(weights)
 
     @cached_property
@@ -53,6 +51,9 @@ class ModelRows:
         if self.weights is None:
             return np.arange(self.n_rows)
         return np.flatnonzero(self.weights.signs(0))
+
+    def weights_in_doubles(self) -> Doubles:
+        return np.ones(self.n_rows) if self.weights is None else self.weights.to_doubles(0)
 
     def lifted(
         self, kept: Sequence[int], lift: Callable[[Columns], Number], rows: NDArray[np.intp]
@@ -89,8 +90,11 @@ class LinearData(ModelRows):
         require_weight(self.n)
         self.sums = CrossProducts(Gram(self.columns, self.weights))
         rounded = [False, *(predictor.may_be_rounded for predictor in predictors)]
-        rows = RowsInMemory(self.columns, self.weights)
-        self.aliasing = Aliasing(rows, self.sums, rounded, tol)
+        self.aliasing = Aliasing(self, self.sums, rounded, tol)
+
+    def passes(self, purpose: str, work: Callable[[ModelRows], Any]) -> Iterable[Any]:
+        """The result of `work` on each block of rows, in order. Rows in memory are one block."""
+        return [work(self)]
 
 
 def sum_of_logs(positive: Columns, arithmetic: Arithmetic) -> Number:

@@ -8,7 +8,7 @@ from flint import arb, arb_mat
 
 from refimpl.estimation import newton, precise_newton
 from refimpl.estimation.objective import Evaluation, Objective
-from refimpl.estimation.precise_newton import deviance_if_valid
+from refimpl.estimation.precise_newton import Evaluate, deviance_if_valid
 from refimpl.exact.arithmetic import Arithmetic, Number, congruent, each, precision
 from refimpl.exact.columns import Doubles
 from refimpl.exact.roots import enclose_zero, invert, invert_symmetric
@@ -101,11 +101,8 @@ class Maximum:
 
     def profile_end(self, j: int, sign: int, rise: Number, arithmetic: Arithmetic) -> Number:
         """The value of coefficient j, to one side, at which the deviance has risen by `rise`."""
-        top, objective, arithmetic = (
-            self.at(arithmetic),
-            self.objective,
-            Arithmetic(arithmetic.bits),
-        )
+        top, objective = self.at(arithmetic), self.objective
+        arithmetic = Arithmetic(arithmetic.bits)
         if isinstance(rise, Surd) and (not rise.is_finite() or rise == 0):
             return top.coef[j] + rise
         if not (is_proved(top) and self.top and ball(rise) > 0):
@@ -148,18 +145,11 @@ def _spreads(covariance: Number) -> Number:
 
 
 def _proved_end(
-    evaluate: precise_newton.Evaluate,
-    top: Evaluation,
-    j: int,
-    sign: int,
-    rise: Number,
-    start: Number,
+    evaluate: Evaluate, top: Evaluation, j: int, sign: int, rise: Number, start: Number
 ) -> arb:
     """The other coefficients' scores are zero, and the deviance takes the place of this one's."""
-    start, scale = (
-        each(arb.mid, start),
-        _spreads(invert_symmetric(each(arb.mid, top.observed_information))),
-    )
+    start = each(arb.mid, start)
+    scale = _spreads(invert_symmetric(each(arb.mid, top.observed_information)))
     unit = (start[j] - top.coef[j]).mid()
 
     def equations(point: Number) -> Number:

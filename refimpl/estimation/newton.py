@@ -64,12 +64,10 @@ class Point(ABC):
         def restricted(matrix: Doubles) -> Doubles:
             return matrix if plane is None else plane.T @ matrix @ plane
 
-        observed = restricted(self.information(True))
+        observed, definite = restricted(self.information(True)), False
         if np.isfinite(observed).all():
             values, axes = np.linalg.eigh(observed)
             definite = bool(values.min(initial=1) > 0)
-        else:
-            definite = False
         if not definite:
             values, axes = np.linalg.eigh(np.nan_to_num(restricted(self.information(False))))
         return Curvature(values, axes if plane is None else plane @ axes, definite)

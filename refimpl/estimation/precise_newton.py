@@ -26,7 +26,7 @@ def deviance_if_valid(point: Evaluation) -> arb:
 
 
 def climbed(evaluate: Evaluate, here: Evaluation) -> Evaluation:
-    """As high as it gets."""
+    """The highest point that Newton's method reaches from `here`."""
     for _ in range(_MAX_STEPS):
         step = here.observed_inverse @ here.score
         if not (step @ here.score).mid() > 0:

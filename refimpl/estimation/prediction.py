@@ -19,11 +19,7 @@ from refimpl.spec.errors import InputError
 
 class Prediction:
     def __init__(
-        self,
-        fit: DesignFit,
-        data: Any,
-        offset: Any,
-        formulas: Callable[..., Any],
+        self, fit: DesignFit, data: Any, offset: Any, formulas: Callable[..., Any]
     ) -> None:
         """With no data, the fit's own rows. `formulas` takes a solution, a design, an offset and weights."""
         self._fit, self._formulas = fit, formulas
@@ -40,10 +36,8 @@ class Prediction:
             named = [(INTERCEPT_NAME, np.ones(len(new.rows)))]
             named += [(f"new {n}", v) for n, v in zip(fit.data.names[1:], new.columns, strict=True)]
             named += [] if new.offset is None else [("offset", new.offset)]
-            self._columns, self._offset = (
-                Columns.copy_of(named),
-                None if new.offset is None else len(named) - 1,
-            )
+            self._columns = Columns.copy_of(named)
+            self._offset = None if new.offset is None else len(named) - 1
             self._complete, self._n_rows = new.rows, new.n_rows
         self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept), fit.iterative)
 

@@ -108,18 +108,15 @@ class RegressionFit(DesignFit):
         if name not in _AT_WEIGHT_ZERO:
             return super()._per_row(name, shape, rounding)
         rows, df = self.data.weighted_rows, self.data.n - len(self.kept)
-        values = filled(
-            shape.dimensions({"n": self.data.n_rows, "p": len(self.kept)}),
-            rounding,
-            _AT_WEIGHT_ZERO[name],
-        )
-        # Where 0 / 0 is known beforehand, it is not left for the slowest arithmetic to confirm.
+        dimensions = shape.dimensions({"n": self.data.n_rows, "p": len(self.kept)})
+        values = filled(dimensions, rounding, _AT_WEIGHT_ZERO[name])
+        # These cases are 0 / 0, which only the slowest arithmetic could otherwise show.
         needs_sigma = name not in ("hat", "dfbeta", "loo_sigma")
         if df < _LEAST_DF.get(name, 1) or (needs_sigma and self.perfect):
-            values[rows] = filled((), rounding)[()]
+            values[rows] = rounding.of(math.nan)
             return values
         if name != "hat":
-            values[self.unit_leverages] = filled((), rounding)[()]
+            values[self.unit_leverages] = rounding.of(math.nan)
             rows = np.setdiff1d(rows, self.unit_leverages, assume_unique=True)
         values[rows] = self.rows.each(lambda block: _finite(getattr(block, name)), rows, rounding)
         return values
@@ -133,9 +130,8 @@ class RegressionFit(DesignFit):
         suspect = by_leverage and (self.perfect or arithmetic != COARSE)
         undefined = suspect and len(self.unit_leverages) > 0
         if undefined or self.perfect:
-            return self.rows.total(formula, rows[:0], arithmetic) + Surd.of(
-                math.nan if undefined else 0
-            )
+            zeros = self.rows.total(formula, rows[:0], arithmetic)
+            return zeros + Surd.of(math.nan if undefined else 0)
         return self.rows.total(formula, rows, arithmetic)
 
     def robust(
@@ -146,9 +142,8 @@ class RegressionFit(DesignFit):
             return Coeftest.heteroskedastic(self, type or "HC3", df)
         if type is not None:
             raise InputError("give either a type or clusters, not both")
-        return Coeftest.clustered(
-            self, inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows), df
-        )
+        codes = inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows)
+        return Coeftest.clustered(self, codes, df)
 
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)

@@ -14,7 +14,7 @@ from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble, joined
 from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
-from refimpl.exact.threads import serial_blas
+from refimpl.exact.threads import row_ranges, serial_blas
 
 Block = TypeVar("Block")
 Lift = Callable[[Columns], Number]
@@ -70,16 +70,12 @@ class RowWise(Generic[Block]):
         self, blocks: Sequence[tuple[Indices, Callable[[Block], Number]]], arithmetic: Arithmetic
     ) -> Number:
         if uses_double_doubles(arithmetic, sum(len(rows) for rows, _ in blocks)):
-            return reduce(
-                add, (self._in_double_doubles(formula, rows) for rows, formula in blocks)
-            ).balls()
+            parts = (self._in_double_doubles(formula, rows) for rows, formula in blocks)
+            return reduce(add, parts).balls()
         return sum(formula(self._block(arithmetic, rows)) for rows, formula in blocks)
 
     def _blocks(self, rows: Indices) -> list[Indices]:
-        return [
-            rows[start : start + self.block_rows]
-            for start in range(0, max(len(rows), 1), self.block_rows)
-        ]
+        return [rows[block] for block in row_ranges(0, len(rows), self.block_rows)] or [rows]
 
     def _each(
         self, formula: Callable[[Block], Number], rows: Indices, rounding: Rounding

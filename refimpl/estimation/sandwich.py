@@ -27,9 +27,8 @@ class SandwichRows:
 
     def meat(self, kind: int) -> Number:
         """Each row's share of the middle of the sandwich HC0, HC1, HC2 or HC3."""
-        return (
-            square(self.scores) if kind < 2 else square(self.scores) / (1 - self.hat) ** (kind - 1)
-        )
+        squares = square(self.scores)
+        return squares if kind < 2 else squares / (1 - self.hat) ** (kind - 1)
 
     def sandwich(self, kind: int) -> Number:
         return self.sensitivity.T @ (self.sensitivity * self.meat(kind)[:, None])

@@ -12,19 +12,12 @@ CONFIDENCE = fmpq(19, 20)
 
 class Wald:
     coef: Number
-
-    @property
-    def vcov(self) -> Number:
-        raise NotImplementedError
+    vcov: Number
+    test_df: Number  # of Student's t; infinite for the normal distribution
 
     @property
     def variances(self) -> Number:
         return self.vcov.diagonal()
-
-    @property
-    def test_df(self) -> float:
-        """Of Student's t; infinite for the normal distribution."""
-        raise NotImplementedError
 
     @cached_property
     def se(self) -> Number:

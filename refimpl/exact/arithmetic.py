@@ -82,6 +82,11 @@ class Arithmetic:
         return entries(scale * (scale * balls * scale).inv(nonstop=True) * scale)
 
 
+def rational_matrix(values: Number) -> fmpq_mat:
+    """An object array as a flint matrix. It may have no rows or no columns."""
+    return fmpq_mat(values.shape[0], values.shape[1], values.ravel().tolist())
+
+
 def entries(matrix: fmpz_mat | fmpq_mat | arb_mat) -> Number:
     """A flint matrix as an object array."""
     shape = matrix.nrows(), matrix.ncols()

@@ -70,6 +70,10 @@ class Columns:
                     raise _not_finite(owner, int(row), source[row])
         return cls(parts, tuple(recipes))
 
+    @classmethod
+    def ones(cls, n_rows: int) -> Self:
+        return cls(np.ones((1, n_rows)), (((0, ONE),),))
+
     @property
     def n_rows(self) -> int:
         return int(self.parts.shape[1])
@@ -84,6 +88,12 @@ class Columns:
         parts = self.parts[:, rows]
         require_no_flushing("the data", parts)  # the mode may have been turned on since the fit
         return type(self)(parts, self.recipes)
+
+    def beside(self, other: Self) -> Self:
+        """These columns, and then the other's."""
+        first = len(self.parts)
+        moved = (tuple((first + part, by) for part, by in recipe) for recipe in other.recipes)
+        return type(self)(np.vstack([self.parts, other.parts]), (*self.recipes, *moved))
 
     def with_difference(self, minuend: int, subtrahend: int) -> Self:
         """These columns, and one more that is the exact difference of two of them."""
@@ -115,9 +125,8 @@ class Columns:
         values = np.full((self.n_rows, len(self)), fmpq(0), object)
         for j, recipe in enumerate(self.recipes):
             for part, by in recipe:
-                values[:, j] += [
-                    fmpq(*x.as_integer_ratio()) * by for x in self.parts[part].tolist()
-                ]
+                doubles = self.parts[part].tolist()
+                values[:, j] += [fmpq(*x.as_integer_ratio()) * by for x in doubles]
         return values
 
     def plain_parts(self) -> list[int] | None:
@@ -174,9 +183,9 @@ def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
 def exact_ratio(number: Any) -> tuple[int, int]:
     if flushes_to_zero():
         require_no_flushing("the input", np.array([number]))
-    top, bottom = (
-        (number, 1) if isinstance(number, Integral | np.bool_) else number.as_integer_ratio()
-    )
+    if isinstance(number, Integral | np.bool_):
+        return int(number), 1
+    top, bottom = number.as_integer_ratio()
     return int(top), int(bottom)
 
 

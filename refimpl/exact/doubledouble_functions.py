@@ -89,12 +89,8 @@ def _(x: DoubleDouble) -> Any:
     guess = DoubleDouble.of(np.log(x.high))
     t = x * exp(-guess) - 1
     size = np.abs(t.high) + t.radius
-    square = DoubleDouble(
-        t.high**2 / 2,
-        0 * size,
-        np.where(size < 1e-9, size * (t.radius + size * (2.0**-50 + size)), np.nan),
-    )
-    return guess + t - square
+    error = np.where(size < 1e-9, size * (t.radius + size * (2.0**-50 + size)), np.nan)
+    return guess + t - DoubleDouble(t.high**2 / 2, 0 * size, error)
 
 
 @signed_root.register(DoubleDouble)

@@ -81,12 +81,11 @@ class Gram:
         """
         if not self._shares or not self._plain or any(by != 1 for _, by in self._shares):
             return None
-        terms = np.concatenate([share.values for share, _ in self._shares], dtype=np.float64)
+        sums = [share for share, _ in self._shares]
+        terms = np.concatenate([each.values for each in sums], dtype=np.float64)
+        levels = (LIMB_BITS * np.arange(len(each.values))[:, None, None] for each in sums)
         places = np.concatenate(
-            [
-                share.exponents - LIMB_BITS * np.arange(len(share.values))[:, None, None]
-                for share, _ in self._shares
-            ],
+            [each.exponents - below for each, below in zip(sums, levels, strict=True)],
             dtype=np.intc,
         )
         squares = terms.diagonal(0, 1, 2)

@@ -17,10 +17,7 @@ _BLOCK_ROWS = 1 << 14  # stays in cache
 
 def run_sums(values: Columns, weights: Columns, ends: Sequence[int]) -> list[fmpq]:
     """The sum of a column times its weights over each run of rows. The first run starts at 0."""
-    ones = np.ones((1, values.n_rows))
-    both = Columns(
-        np.vstack([values.parts, ones]), (*values.recipes, ((len(values.parts), fmpq(1)),))
-    )
+    both = values.beside(Columns.ones(values.n_rows))
     runs = [slice(start, end) for start, end in pairwise([0, *ends])]
     weighted = not _are_ones(weights)
     return [cross_product(both.take(r), weights.take(r) if weighted else None)[0, 1] for r in runs]

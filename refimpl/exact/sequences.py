@@ -14,7 +14,7 @@ _TILE = 64  # lags that one matrix product serves
 
 
 def as_balls(x: Number) -> Number:
-    """Once double-doubles are few, balls are faster."""
+    """For what is left after a sum: on a few numbers, balls are faster than double-doubles."""
     return x.balls() if isinstance(x, DoubleDouble) else x
 
 

@@ -77,12 +77,7 @@ def _component(shown: Shown, term: ModelTerm) -> Doubles:
 def _draw(axes: Axes, shown: Shown, term: ModelTerm, part: Doubles, residuals: Doubles) -> str:
     """Returns the name of the horizontal axis."""
     y, value = part + residuals, shown.model_variables.get(term.label)
-    style: dict[str, Any] = canvas.GUIDE | {
-        "color": canvas.INK,
-        "linewidth": 1.2,
-        "gid": "component",
-        "zorder": 3.5,
-    }
+    style: Any = dict(canvas.GUIDE, color=canvas.INK, linewidth=1.2, gid="component", zorder=3.5)
     if isinstance(value, Factor):
         factor = value.take(shown.used).without_unused()
         levels, first = np.unique(factor.codes, return_index=True)

@@ -178,9 +178,8 @@ class _Sweep:
         values = self.x.values[rows]
         if self._only_observed:
             distinct = np.unique(values)
-            return np.asarray(
-                distinct[np.unique(np.linspace(0, len(distinct) - 1, 5 * STEPS).astype(int))]
-            )
+            spaced_out = np.linspace(0, len(distinct) - 1, 5 * STEPS).astype(int)
+            return np.asarray(distinct[np.unique(spaced_out)])
         if values.dtype.kind == "M":
             return np.asarray(values.min() + np.ptp(values) * np.linspace(0, 1, STEPS))
         places = self.x.places[rows]
@@ -200,7 +199,7 @@ def _grouped(by: Variable) -> tuple[Indices, list[str]]:
 
 
 def _typical(variable: Variable, discrete: bool) -> NDArray[Any]:
-    """One of the values themselves, since a factor may be made of it."""
+    """The commonest or the middle value. A mean would not be a level of factor(x)."""
     if discrete:
         codes = variable.factor.codes
         row = np.argmax(codes == np.bincount(codes).argmax())
@@ -248,31 +247,21 @@ def _predicted(
         return list(np.where(lost, np.nan, link.mean(np.clip(lines, *link.float_range)).mu))
 
 
-def _line(axes: Axes, x: Doubles, lines: list[Doubles], colour: str) -> None:
-    if len(lines) > 1:
-        axes.fill_between(
-            x, lines[1], lines[2], color=colour, alpha=0.2, linewidth=0, gid="band", zorder=2.5
-        )
-    axes.plot(
-        x, lines[0], color=colour, linewidth=1.8, gid="fit", zorder=3, path_effects=marks.HALO
-    )
+def _line(axes: Axes, x: Doubles, lines: list[Any], colour: str) -> None:
+    fit, *ends = lines
+    if ends:
+        axes.fill_between(x, *ends, color=colour, alpha=0.2, linewidth=0, gid="band", zorder=2.5)
+    axes.plot(x, fit, color=colour, linewidth=1.8, gid="fit", zorder=3, path_effects=marks.HALO)
 
 
-def _estimates(axes: Axes, x: Doubles, lines: list[Doubles], colour: str) -> None:
-    if len(lines) > 1:
+def _estimates(axes: Axes, x: Doubles, lines: list[Any], colour: str) -> None:
+    fit, *ends = lines
+    if ends:
+        low, high = ends
         axes.vlines(
-            x,
-            lines[1],
-            lines[2],
-            colour,
-            linewidth=2,
-            gid="band",
-            zorder=3,
-            path_effects=marks.HALO,
+            x, low, high, colour, linewidth=2, gid="band", zorder=3, path_effects=marks.HALO
         )
-    axes.plot(
-        x, lines[0], "D", color=colour, markeredgecolor="white", markersize=7, gid="fit", zorder=4
-    )
+    axes.plot(x, fit, "D", color=colour, markeredgecolor="white", markersize=7, gid="fit", zorder=4)
 
 
 def _shares(jitter: Any) -> tuple[float, float]:

@@ -77,11 +77,6 @@ class Shown:
         trials = self.fit.glm.trials if self.is_glm else None
         return y if trials is None else y / trials.to_doubles(0)[self.used]
 
-    @property
-    def weights(self) -> Doubles:
-        weights = self.fit.data.weights
-        return np.ones(len(self.used)) if weights is None else weights.to_doubles(0)[self.used]
-
     @cached_property
     def typical_offset(self) -> float | None:
         """The median of an offset that was given as an array."""
@@ -122,15 +117,13 @@ class Shown:
     def variable(self, given: Any, role: str) -> Variable:
         """A column by its name, or an array with a value for each row of the data."""
         if not isinstance(given, str):
-            rows = self.fit.source.rows
-            column = read_column(role, given)
+            rows, column = self.fit.source.rows, read_column(role, given)
             n_rows = len(rows) if self.design is None else self.design.n_rows
             if len(column) != n_rows:
                 raise InputError(f"{role} has {len(column)} values, but the data has {n_rows} rows")
             column = column.take(rows[self.used])
-            return Variable(
-                "", column.labels() if isinstance(column, Factor) else column.values, column
-            )
+            values = column.labels() if isinstance(column, Factor) else column.values
+            return Variable("", values, column)
         if self.design is None:
             names = self.fit.data.names
             values = self.column(names.index(inputs.choose("column", given, names[1:])))

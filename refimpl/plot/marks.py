@@ -18,6 +18,7 @@ from refimpl.plot.lowess import lowess
 
 MAX_POINTS = 5000
 _CELLS = 200  # along each axis; a cell is smaller than a marker
+_FADING = ([20, 12, 6], [0.75, 0.55, 0.35])  # a marker's area and opacity, as the rows multiply
 HALO: Any = [withStroke(linewidth=3, foreground="white", alpha=0.8)]
 
 
@@ -42,9 +43,6 @@ def points(
     # Groups keep one shade each, so that they and their curves can be told apart.
     shades = light + depth * (own * 0.45 - light) if groups is None else light
     axes.scatter(x[rows], y[rows], 7, color=shades, rasterized=True, **shared)
-
-
-_FADING = ([20, 12, 6], [0.75, 0.55, 0.35])  # a marker's area and opacity, as the rows multiply
 
 
 def thinned(axes: Axes, x: Doubles, y: Doubles) -> tuple[Indices, Indices]:

@@ -38,9 +38,8 @@ def panels(
     chosen = [offered[inputs.choose("panel", name, offered)] for name in wanted]
     inches = (6.0, 3.8) if len(chosen) == 1 else canvas.PANEL_INCHES
     columns = 2 if len(chosen) in (2, 4) else 3
-    figure, all_axes = canvas.grid(
-        len(chosen), columns, drawing.shown.heading, drawing.notes(), inches
-    )
+    heading, notes = drawing.shown.heading, drawing.notes()
+    figure, all_axes = canvas.grid(len(chosen), columns, heading, notes, inches)
     for draw, axes in zip(chosen, all_axes, strict=True):
         draw(axes)
     return figure
@@ -74,12 +73,10 @@ class _Panels:
         return common | {"leverage": self.leverage, "cook": self.cook}
 
     def notes(self) -> list[str]:
-        shown = self.shown
-        forced = (
-            [] if shown.is_robust else (self.fit.source.rows[self.fit.unit_leverages] + 1).tolist()
-        )
-        if not forced:
+        shown, fit = self.shown, self.fit
+        if shown.is_robust or not len(fit.unit_leverages):
             return shown.notes
+        forced = (fit.source.rows[fit.unit_leverages] + 1).tolist()
         listed = ", ".join(map(str, forced[:8])) + ", …" * (len(forced) > 8)
         subject = rows_are(len(forced), f"of leverage one ({listed})")
         return [*shown.notes, f"{subject} without a standardized residual or Cook's distance."]
@@ -92,7 +89,8 @@ class _Panels:
     def standardized(self) -> Doubles:
         shown = self.shown
         if shown.is_robust:
-            return np.asarray(shown["residuals"] * np.sqrt(shown.weights) / self.fit.scale)
+            roots = np.sqrt(self.fit.data.weights_in_doubles()[shown.used])
+            return np.asarray(shown["residuals"] * roots / self.fit.scale)
         if not shown.is_glm:
             return shown["rstandard"]
         with np.errstate(all="ignore"):
@@ -112,12 +110,10 @@ class _Panels:
         """As in R, half-normal for a GLM, whose residuals need not be symmetric."""
         half = self.shown.is_glm
         y = np.abs(self.shown["rstandard"]) if half else self.standardized
-        kind, name = (
-            ("Half-normal", "|Std. deviance residual|")
-            if half
-            else ("Normal", self.standardized_name)
+        name = "|Std. deviance residual|" if half else self.standardized_name
+        canvas.describe(
+            axes, "Half-normal Q-Q" if half else "Normal Q-Q", "Theoretical quantile", name
         )
-        canvas.describe(axes, f"{kind} Q-Q", "Theoretical quantile", name)
 
         def quantile(p: Doubles) -> Doubles:
             return np.asarray(ndtri((1 + p) / 2 if half else p))

@@ -1,9 +1,12 @@
 """A fit, as `refimpl fit` prints it and writes it."""
 
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
-from refimpl.display.table import Table
 from refimpl.models.anova.comparison import anova
+from refimpl.models.diagnostics.display import Diagnostics
+from refimpl.models.diagnostics.overview import diagnostics
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.lm.multiple import MultipleFits
 from refimpl.models.lm.streamed import StreamedFit
@@ -11,37 +14,47 @@ from refimpl.spec.errors import printable
 from refimpl.spec.wire import encode
 
 
-def fit_text(fit: Any, table: bool) -> str:
-    if not table:
-        return printable(fit.summary())
-    fits = fit.values() if isinstance(fit, MultipleFits) else [fit]
-    return printable("\n\n".join(str(anova(one)) for one in fits))
+def diagnosed(fit: Any) -> dict[str | None, Diagnostics]:
+    """By the response's name, or under None if there is only one."""
+    return {name: diagnostics(one) for name, one in _by_response(fit).items()}
 
 
-def fit_document(fit: Any, table: bool) -> dict[str, Any]:
+def fit_text(fit: Any, table: bool, tests: Mapping[str | None, Diagnostics]) -> str:
+    shown = [anova(one) for one in _by_response(fit).values()] if table else [fit.summary()]
+    added = (
+        f"\nResponse {name}:" * (name is not None) + f"\n{each}" for name, each in tests.items()
+    )
+    return printable("\n\n".join(map(str, shown)) + "\n".join(added))
+
+
+def fit_document(fit: Any, table: bool, tests: Mapping[str | None, Diagnostics]) -> Any:
     """Every quantity by its name in the glossary; for several responses, one document each."""
-    if isinstance(fit, MultipleFits):
-        return {"responses": {name: fit_document(one, table) for name, one in fit.items()}}
-    document = {
-        "names": fit.names,
-        "formula": fit.source.formula,
-        "n": fit.data.n,
-        "n_dropped": fit.n_dropped,
+    documents = {
+        name: _document(one, table, tests.get(name)) for name, one in _by_response(fit).items()
     }
+    return {"responses": documents} if isinstance(fit, MultipleFits) else documents[None]
+
+
+def _by_response(fit: Any) -> Mapping[Any, Any]:
+    return fit if isinstance(fit, MultipleFits) else {None: fit}
+
+
+def _document(fit: Any, table: bool, tested: Diagnostics | None) -> Any:
+    document = {"names": fit.names, "formula": fit.source.formula}
+    document |= {"n": fit.data.n, "n_dropped": fit.n_dropped}
     if isinstance(fit, GlmFit):
-        document |= {
-            "family": fit.family,
-            "link": fit.link,
-            "exists": fit.exists,
-            "diverging": fit.diverging,
-        }
+        document |= {name: getattr(fit, name) for name in ("family", "link", "exists", "diverging")}
     omitted = fit.needing_rows() if isinstance(fit, StreamedFit) else []
     document |= {name: getattr(fit, name) for name in fit.quantities() if name not in omitted}
     document |= {"omitted": [*omitted, "rows"]} if omitted else {"rows": fit.source.rows}
     if table:
-        document["anova"] = _by_column(anova(fit))
-    return dict(encode(document))
-
-
-def _by_column(table: Table) -> dict[str, Any]:
-    return {"term": table.rows, **table}
+        rows = anova(fit)
+        document["anova"] = {"term": rows.rows, **rows}
+    if tested:
+        tests = {
+            name: {key: value for key, value in asdict(test).items() if key != "symbol"}
+            for name, test in tested.tests.items()
+        }
+        tables = {"outliers": dict(tested.outliers), "influential": dict(tested.influential or {})}
+        document["diagnostics"] = {"tests": tests, **tables}
+    return encode(document)

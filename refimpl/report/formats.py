@@ -252,13 +252,11 @@ def _paragraphs(run: Fields) -> Iterator[str]:
         )
         yield from (f"### {key.capitalize()}", why, "- " + _some(lines, "\n- "))
     if run["gaps"]:
-        yield from _folded(
-            "Not checked",
-            (
-                f"**{title} ({len(names):,}).** {why} {_some(map(code_span, names))}"
-                for title, why, names in run["gaps"]
-            ),
+        gaps = (
+            f"**{title} ({len(names):,}).** {why} {_some(map(code_span, names))}"
+            for title, why, names in run["gaps"]
         )
+        yield from _folded("Not checked", gaps)
     yield ", ".join(f"{key} {code_span(value)}" for key, value in run["settings"].items())
 
 

@@ -49,13 +49,9 @@ class Scoreboard:
         if any(title == other["title"] for other in self.targets):
             title = f"{title} ({target.name})"
         judged = [] if run.stopped else [result.check for result in run.results]
+        nist = [score._asdict() for score in nist_digits(run.session, judged)]
         self.targets.append(
-            {
-                "title": title,
-                "models": _scores(report),
-                "nist": [score._asdict() for score in nist_digits(run.session, judged)],
-                "run": report,
-            }
+            {"title": title, "models": _scores(report), "nist": nist, "run": report}
         )
 
     def skip(self, name: str, reason: str) -> None:
@@ -107,14 +103,12 @@ def _scores(report: Fields) -> dict[str, Fields]:
         )
         digits = {each["quantity"]: each for each in report["digits"] if each["model"] == model}
         if checks:
+            estimates = MODELS[model].problem.estimates
             scores[model] = {
                 "judged": len(checks),
                 "passed": sum(check["status"] not in _FAULTS for check in checks),
                 "findings": {status.value: found[status] for status in _FINDINGS},
-                "digits": next(
-                    (digits[name] for name in MODELS[model].problem.estimates if name in digits),
-                    None,
-                ),
+                "digits": next((digits[name] for name in estimates if name in digits), None),
             }
     return scores
 

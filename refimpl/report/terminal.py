@@ -22,6 +22,7 @@ _STYLES = {
     Status.REFUSED: "bold cyan",
     Status.PASS: "green",
 }
+_LENIENT = {Status.IMPRECISE: "imprecise results", Status.REFUSED: "refusals"}
 _NAMED = 8
 _REFUSALS_IN_FULL = 3
 
@@ -34,23 +35,15 @@ def show_run(
     verdict: bool = True,
 ) -> None:
     def show(label: str = "", style: str = "", rest: str = "") -> None:
-        console.print(
-            Text.assemble((text.printable(label), style), text.printable(rest)), soft_wrap=True
-        )
+        line = Text.assemble((text.printable(label), style), text.printable(rest))
+        console.print(line, soft_wrap=True)
 
     session, target = run.session, run.session.target
-    show(
-        target.title,
-        "bold",
-        f"   profile {session.profile}, seed {session.seed}\n",
-    )
+    show(target.title, "bold", f"   profile {session.profile}, seed {session.seed}\n")
     if verbose:
         for result in run.results:
-            show(
-                f"{result.status:<13}",
-                _STYLES.get(result.status, "dim"),
-                f"{result.examples:>5}  {result.check.id}",
-            )
+            style = _STYLES.get(result.status, "dim")
+            show(f"{result.status:<13}", style, f"{result.examples:>5}  {result.check.id}")
         show()
     findings = [*run.findings, *run.advisory]
     refusals = [finding for finding in findings if finding.status is Status.REFUSED]
@@ -77,11 +70,8 @@ def show_run(
         show("NO LONGER JUDGED", "bold red", f"  {_some(run.lost)}")
         show(rest="The adapter offers less than it did, or --properties or --cases is missing.")
     if added := [result.check.id for result in run.results if result.advisory]:
-        show(
-            "NEW CHECKS",
-            "bold",
-            f"  {_some(added)}. They count in full once the baseline is written again.",
-        )
+        advice = "They count in full once the baseline is written again."
+        show("NEW CHECKS", "bold", f"  {_some(added)}. {advice}")
     if run.advisory:
         show(
             rest="Nothing got worse, but this run found more than the baseline has. Write it again."
@@ -93,11 +83,8 @@ def show_run(
     show(rest=text.tally(run))
 
     if run.stopped:
-        show(
-            f"Stopped early: {run.stopped}.",
-            "bold red",
-            f" {len(run.not_run)} checks were not run.",
-        )
+        left = f" {len(run.not_run)} checks were not run."
+        show(f"Stopped early: {run.stopped}.", "bold red", left)
     elif verdict and run.exit_code == 1:
         counts = [(len(run.failing), "finding"), (len(run.lost), "lost check")]
         show(
@@ -106,14 +93,8 @@ def show_run(
             " Fix it, or accept it with --write-baseline." * run.gated,
         )
     elif verdict and run.exit_code == 0:
-        lenient = [
-            kind
-            for status, kind in (
-                (Status.IMPRECISE, "imprecise results"),
-                (Status.REFUSED, "refusals"),
-            )
-            if any(finding.status is status for finding in run.findings)
-        ]
+        seen = {finding.status for finding in run.findings}
+        lenient = [kind for status, kind in _LENIENT.items() if status in seen]
         refused = refusals or any(entry.status is Status.REFUSED for entry in run.known)
         show(
             "Passed, with refusals." if refused else "Passed.",

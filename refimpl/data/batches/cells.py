@@ -99,7 +99,7 @@ class CellSums:
                 each = [matrix[name] for matrix, name in zip(matrices[term], names, strict=True)]
                 own = reduce(np.kron, reversed(each))
                 multipliers = {starts[term] + int(j): own[j] for j in np.flatnonzero(own)}
-                if key in self.rounded:  # It taints the columns of the factor's other levels too.
+                if key in self.rounded:  # Then the term's columns at every other level count too.
                     pairs = zip(each, coding[term], strict=True)
                     touched = [(by != 0) | (part.levels is not None) for by, part in pairs]
                     rounded[starts[term] : starts[term + 1]] |= reduce(np.kron, reversed(touched))

@@ -5,16 +5,7 @@ import numpy as np
 from refimpl.data.formula.evaluation import Scope
 from refimpl.data.formula.factors import as_factor
 from refimpl.data.formula.frame import Frame
-from refimpl.data.formula.model_frame import (
-    KeptRows,
-    count_missing,
-    evaluated,
-    incomplete,
-    offsets_in,
-    predictors_in,
-    responses_of,
-    variables_in,
-)
+from refimpl.data.formula.model_frame import KeptRows, Variables
 from refimpl.data.formula.options import Options, satisfying
 from refimpl.data.formula.syntax import Expression
 from refimpl.data.formula.terms import Formula
@@ -40,18 +31,18 @@ class BatchFrame:
         if subset:
             selected, n_undecided = satisfying(scope.variable(subset).take(selected), n_rows)
         options = Options(frame, weights, offset, selected, n_undecided, {})
-        self.variables = evaluated(scope, variables_in(formula, options))
-        self.rows = selected[~incomplete(self.variables, frame.n_rows)[selected]]
+        self.variables = Variables(scope, options.variables(formula))
+        self.rows = self.variables.complete(selected)
         self.n_selected = len(selected)
         self.n_dropped = len(selected) - len(self.rows) + n_undecided
-        self.n_missing = {} if len(self.rows) else count_missing(self.variables, selected)
+        self.n_missing = {} if len(self.rows) else self.variables.count_missing(selected)
         if not len(self.rows):
             return
-        kept = KeptRows(scope, self.variables, self.rows)
-        self.responses = responses_of(formula.response, kept)[0]
-        self.values = {each.text: _categories(kept[each]) for each in predictors_in(formula)}
+        kept = KeptRows(self.variables, self.rows)
+        self.responses = kept.responses(formula.response)[0]
+        self.values = {each.text: _categories(kept[each]) for each in formula.predictors}
         self.weights = kept.total([weights])
-        self.offset = kept.total(offsets_in(formula, options))
+        self.offset = kept.total(options.offsets(formula))
 
 
 def _categories(value: Value) -> Value:

@@ -34,9 +34,9 @@ class TypeSensitivity:
     """The columns whose type in the whole data can change a row's value, grouped by cause."""
 
     columns: Container[str]
-    computed: set[str] = field(default_factory=set)  # Arithmetic is exact, unless they are floats.
-    branches: set[str] = field(default_factory=set)  # of ifelse, whose type even an NA can set
-    ranked: set[str] = field(default_factory=set)  # The order of their levels is read.
+    computed: set[str] = field(default_factory=set)  # in arithmetic, which rounds only for floats
+    branches: set[str] = field(default_factory=set)  # in a branch of ifelse, which sets its type
+    ranked: set[str] = field(default_factory=set)  # where the order of their levels matters
 
     def add(self, expression: Expression) -> None:
         """Refuses a variable that needs more of the other rows than their type."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, TypeVar
@@ -37,15 +37,6 @@ class BatchPosition:
         if self.first_row is None:
             return f"{numbered(index)} of {self.batch}"
         return numbered(self.first_row + index)
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        with rows_named(self.row_name):
-            if self.batch is None:
-                yield
-            else:
-                with blaming(self.batch):
-                    yield
 
 
 Work = Callable[[Frame, BatchPosition], T]
@@ -103,9 +94,8 @@ class Partitions(Batches):
         suspects = [key for key in keys if str(frame.dtypes[key]) == "string"]
         for rows in (frame.partitions[0], frame):  # Real text seldom costs a whole pass.
             if suspects:
-                counts = (
-                    rows[suspects].map_partitions(_count_printed).compute().groupby(level=0).sum()
-                )
+                partial_counts = rows[suspects].map_partitions(_count_printed).compute()
+                counts = partial_counts.groupby(level=0).sum()
                 suspects = [k for k in suspects if counts[k]["printed"] == counts[k]["all"]]
         for key in suspects:
             if counts[key]["all"]:
@@ -156,7 +146,7 @@ def _count_printed(partition: Any) -> Any:
 
 
 def _apply(work: Work[T], place: BatchPosition, batch: Any) -> tuple[int, T]:
-    with place.blamed():
+    with rows_named(place.row_name), blaming(place.batch) if place.batch else nullcontext():
         frame = Frame(batch)
         return frame.n_rows, work(frame, place)
 

@@ -1,13 +1,11 @@
 """Data held as their sums. The rows are read again where something needs them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from flint import arb, fmpq
-from numpy.typing import NDArray
 
 from refimpl.estimation.aliasing import Aliasing
 from refimpl.estimation.cross_products import CrossProducts
@@ -15,10 +13,6 @@ from refimpl.estimation.linear_data import LinearData, ModelRows, require_weight
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.columns import Columns
 from refimpl.spec.errors import InputError
-
-T = TypeVar("T")
-# Given its purpose and some work, the result of that work on each block of rows, in order.
-Passes = Callable[[str, Callable[[ModelRows], Any]], Iterator[Any]]
 
 _LOG_ARITHMETIC = Arithmetic(512)
 
@@ -33,16 +27,6 @@ class NeedsSecondPass(InputError):
 
 def not_held(what: str) -> InputError:
     return InputError(f"{what} needs all the rows in memory, and a streamed fit does not hold them")
-
-
-def batch_weights(values: NDArray[Any] | None, row_name: Callable[[int], str]) -> Columns | None:
-    if values is None:
-        return None
-    for row in np.flatnonzero(values < 0)[:1]:
-        raise InputError(
-            f"the weight is {values[row]} in {row_name(row)}; weights cannot be negative"
-        )
-    return Columns.copy_of([("weights", values)])
 
 
 @dataclass(frozen=True)
@@ -84,13 +68,13 @@ class SummedData(LinearData):
         n_rows: int,
         totals: WeightTotals,
         tol: float | None,
-        passes: Passes,
+        passes: Callable[[str, Callable[[ModelRows], Any]], Iterator[Any]],
     ) -> None:
         require_weight(totals.n_positive)
         self.names, self.n_rows, self.n = names, n_rows, totals.n_positive
         self.y, self.response = len(names), len(sums) - 1
         self.offset = None if self.response == self.y else self.y + 1
-        self.totals, self.passes = totals, passes
+        self.totals, self._passes = totals, passes
         self.sums = CrossProducts(sums)
         self.aliasing = Aliasing(self, self.sums, may_be_rounded, tol)
 
@@ -108,13 +92,8 @@ class SummedData(LinearData):
         middle, radius = self.totals.log_middle, self.totals.log_radius
         return arb(middle) + arb(0, arb(radius).upper()) if self.totals.given else 0
 
-    def by_block(self, work: Callable[[Columns, Columns | None], T], column: int) -> Iterable[T]:
-        purpose = f"deciding, without tol, whether {self.names[column]} is aliased"
-        return self.passes(purpose, partial(_on_columns, work))
-
-
-def _on_columns(work: Callable[[Columns, Columns | None], T], rows: ModelRows) -> T:
-    return work(rows.columns, rows.weights)
+    def passes(self, purpose: str, work: Callable[[ModelRows], Any]) -> Iterator[Any]:
+        return self._passes(purpose, work)
 
 
 def itself(rows: ModelRows) -> ModelRows:

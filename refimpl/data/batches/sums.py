@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -14,16 +13,16 @@ from refimpl.data.batches.column_types import ColumnType
 from refimpl.data.batches.frame import BatchFrame
 from refimpl.data.batches.locality import TypeSensitivity, sets_reference, unconverted_names
 from refimpl.data.batches.sources import BatchPosition
-from refimpl.data.batches.summed import WeightTotals, batch_weights
+from refimpl.data.batches.summed import WeightTotals
 from refimpl.data.formula.arithmetic import floats, magnitude
 from refimpl.data.formula.evaluation import is_predefined
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import MAX_COLUMNS, Coding, code_terms
-from refimpl.data.formula.model_frame import predictors_in
 from refimpl.data.formula.options import expression_of
 from refimpl.data.formula.syntax import Expression, names_in
 from refimpl.data.formula.terms import Formula, names_of_option, variables_used
 from refimpl.data.formula.values import Array, Factor, Numbers, Vector, row_name
+from refimpl.exact.columns import Columns
 from refimpl.spec.errors import InputError, unknown
 
 _FLOAT = ColumnType("float")
@@ -85,7 +84,7 @@ class ParsedPlan:
     @property
     def unconverted(self) -> list[str]:
         formula = self.formula
-        used = [formula.response, *predictors_in(formula), *formula.offsets, *self.options]
+        used = [formula.response, *formula.predictors, *formula.offsets, *self.options]
         names = {name for each in filter(None, used) for name in unconverted_names(each)}
         return [name for name in self.columns if name in names]
 
@@ -148,6 +147,10 @@ class Representatives:
     place: BatchPosition
 
 
+# Rows that give the whole data's columns, by variable, level and whether the row is kept.
+Chosen = dict[tuple[str, str, bool], tuple[Representatives, int]]
+
+
 @dataclass(frozen=True)
 class Checksum:
     """Tells whether two passes saw the same data, however it was cut."""
@@ -157,19 +160,20 @@ class Checksum:
 
     @staticmethod
     def of(table: Vectors, n_rows: int) -> "Checksum":
-        sums = (
-            _hash_total(each) * (zlib.crc32(ascii(k).encode()) | 1) for k, each in table.items()
-        )
+        sums = (_hash_total(column) * (_hash(name) | 1) for name, column in table.items())
         return Checksum(n_rows, sum(sums) % 2**64)
 
     def __add__(self, other: "Checksum") -> "Checksum":
         return Checksum(self.n_rows + other.n_rows, (self.total + other.total) % 2**64)
 
 
+def _hash(word: str) -> int:
+    return zlib.crc32(ascii(word).encode())
+
+
 def _hash_total(column: Vector) -> int:
     if isinstance(column, Factor):
-        hashes = [zlib.crc32(ascii(level).encode()) for level in column.levels]
-        return int(column.spread(hashes, 0, np.uint64).sum())
+        return int(column.spread(list(map(_hash, column.levels)), 0, np.uint64).sum())
     values = column.values[~column.missing] if column.missing.any() else column.values
     bits = floats(values).view(np.uint64)
     return int((bits ^ (bits >> np.uint64(29))).sum())  # Round numbers have no low bits.
@@ -184,10 +188,7 @@ class BatchSums:
     n_kept: int = 0
     n_dropped: int = 0
     n_missing: Counter[str] = field(default_factory=Counter)
-    # By variable, level and whether the row is kept. These rows give the whole data's columns.
-    representatives: dict[tuple[str, str, bool], tuple[Representatives, int]] = field(
-        default_factory=dict
-    )
+    representatives: Chosen = field(default_factory=dict)
     sums: CellSums = field(default_factory=CellSums)
     weights: WeightTotals = field(default_factory=WeightTotals)
 
@@ -216,7 +217,7 @@ class BatchSums:
         )
 
 
-def _check_levels(representatives: Mapping[tuple[str, str, bool], Any]) -> None:
+def _check_levels(representatives: Chosen) -> None:
     for label, count in Counter(label for label, _, kept in representatives if kept).items():
         if count > MAX_COLUMNS + 1:
             raise InputError(
@@ -252,10 +253,20 @@ def summarise(plan: Plan, only_pass: bool, frame: Frame, place: BatchPosition) -
     )
     if not columns:
         return found
-    weights = batch_weights(batch.weights, lambda k: row_name(batch.rows[k]))
+    weights = _checked_weights(batch)
     return replace(
         found, sums=CellSums.of(columns, weights), weights=WeightTotals.of(weights, len(batch.rows))
     )
+
+
+def _checked_weights(batch: BatchFrame) -> Columns | None:
+    if batch.weights is None:
+        return None
+    for k in np.flatnonzero(batch.weights < 0)[:1]:
+        raise InputError(
+            f"the weight is {batch.weights[k]} in {row_name(batch.rows[k])}; weights cannot be negative"
+        )
+    return Columns.copy_of([("weights", batch.weights)])
 
 
 def _columns(batch: BatchFrame, formula: Formula, settled: Coding | None) -> dict[Key, Array]:
@@ -316,16 +327,15 @@ def _equal(one: Array | None, other: Array | None) -> bool:
 
 def _representatives(
     batch: BatchFrame, table: Vectors, n_rows: int, place: BatchPosition
-) -> dict[tuple[str, str, bool], tuple[Representatives, int]]:
+) -> Chosen:
     chosen = {("", "", True): int(batch.rows[0])} if len(batch.rows) else {}
     for variable, value in batch.variables.items():
         label = variable.text
         if len(batch.rows) and isinstance(kept := batch.values.get(label), Factor):
             chosen |= {(label, k, True): int(batch.rows[at]) for k, at in _firsts(kept).items()}
         if isinstance(value, Factor) and sets_reference(variable):
-            chosen |= {
-                (label, k, False): at for k, at in _firsts(value.take(slice(n_rows))).items()
-            }
+            firsts = _firsts(value.take(slice(n_rows)))
+            chosen |= {(label, k, False): at for k, at in firsts.items()}
     rows = np.array(sorted(set(chosen.values())), np.intp)
     taken = {name: _compact(column.take(rows)) for name, column in table.items()}
     sample = Representatives(taken, rows, place)

@@ -65,7 +65,7 @@ def refuse_thousands(columns: Sequence["Column"], delimiter: str | None) -> None
     if any(first(column, DECIMAL, unless=COULD_BE_THOUSANDS) for column in marked):
         return
     for column in marked:
-        # A column printed with three decimals is common, but it has no 950 beside its 1.201.
+        # 1.201 is usually a decimal. Beside a bare 950, or with semicolons, it may be 1201.
         doubts_point = delimiter == ";" or (delimiter and first(column, SIGN + r"\d{1,3}"))
         if found := first(column, COULD_BE_THOUSANDS, unless="" if doubts_point else r".*\..*"):
             row, cell = found

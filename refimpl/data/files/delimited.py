@@ -159,7 +159,7 @@ def _refuse_ragged(database: DuckDBPyConnection, delimiter: str, named: int) -> 
 
 
 def _refuse_labelled_total(database: DuckDBPyConnection) -> None:
-    """Its label gives a last row away, even if rows were filtered out after it was computed."""
+    """A last row labelled as a total is refused, even if it is not the sum of the rows above."""
     query = "SELECT rowid + 1, c0 FROM body WHERE rowid = (SELECT count(*) - 1 FROM body)"
     [(row, label)] = database.execute(query).fetchall()
     if label and re.fullmatch(SUMMARY_LABEL, label.strip(PADDING), re.IGNORECASE):

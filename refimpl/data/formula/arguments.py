@@ -9,9 +9,9 @@ import numpy as np
 from refimpl.data.formula.arithmetic import floats
 from refimpl.data.formula.columns import read_column
 from refimpl.data.formula.factors import as_factor
-from refimpl.data.formula.numerals import short_numeral
 from refimpl.data.formula.syntax import Call
 from refimpl.data.formula.values import Array, Numbers, Value, Vector, row_name
+from refimpl.display.numbers import short_numeral
 from refimpl.spec.errors import InputError
 
 T = TypeVar("T")

@@ -14,8 +14,8 @@ import numpy as np
 from narwhals import dependencies
 
 from refimpl.data.formula.arithmetic import packed, to_float
-from refimpl.data.formula.numerals import numeral
 from refimpl.data.formula.values import Array, Factor, Mask, Numbers, Vector, row_name
+from refimpl.display.numbers import numeral
 from refimpl.exact.columns import MAX_COLUMN_BITS
 from refimpl.spec.errors import InputError
 
@@ -36,17 +36,14 @@ def read_column(label: str, column: Any) -> Vector:
         return _from_objects(label, column)
     if isinstance(column, np.ndarray):
         return _from_array(label, column)
-    if (pandas := dependencies.get_pandas()) and isinstance(
-        column, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray
-    ):
-        return _from_pandas(
-            label, column if isinstance(column, pandas.Series) else pandas.Series(column)
-        )
+    pandas, arrow = dependencies.get_pandas(), dependencies.get_pyarrow()
+    if pandas and isinstance(column, pandas.Index | pandas.api.extensions.ExtensionArray):
+        column = pandas.Series(column)
+    if pandas and isinstance(column, pandas.Series):
+        return _from_pandas(label, column)
     if (polars := dependencies.get_polars()) and isinstance(column, polars.Series):
         return _from_polars(label, column, polars)
-    if (arrow := dependencies.get_pyarrow()) and isinstance(
-        column, arrow.Array | arrow.ChunkedArray
-    ):
+    if arrow and isinstance(column, arrow.Array | arrow.ChunkedArray):
         return _from_arrow(label, column, arrow)
     if hasattr(column, "__array__"):
         return _from_array(label, np.asarray(column))
@@ -111,11 +108,9 @@ def _from_arrow(label: str, array: Any, arrow: Any) -> Vector:
     encoded = (array.dictionary_encode() if is_text else array).combine_chunks()
     codes = encoded.indices.cast(arrow.int32()).fill_null(-1).to_numpy()
     levels = encoded.dictionary.to_pylist()
-    return (
-        Factor.of_text(codes, levels)
-        if is_text
-        else _categorical(codes, levels, array.type.ordered)
-    )
+    if is_text:
+        return Factor.of_text(codes, levels)
+    return _categorical(codes, levels, array.type.ordered)
 
 
 def _categorical(codes: Array, categories: Sequence[Any], ordered: bool) -> Factor:

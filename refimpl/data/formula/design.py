@@ -11,18 +11,7 @@ from refimpl.data.formula import syntax
 from refimpl.data.formula.evaluation import Scope
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import Coding, code_terms, model_matrix, term_columns
-from refimpl.data.formula.model_frame import (
-    KeptRows,
-    check_complete,
-    coded,
-    complete_rows,
-    evaluated,
-    incomplete,
-    offsets_in,
-    predictors_in,
-    responses_of,
-    variables_in,
-)
+from refimpl.data.formula.model_frame import KeptRows, Variables, no_rows_left
 from refimpl.data.formula.options import (
     ArrayArgument,
     Options,
@@ -60,7 +49,7 @@ class Design:
     def frame(self) -> dict[str, Array]:
         """The data columns used, at the rows kept."""
         data = self._options.frame
-        used = variables_in(self.formula, self._options)
+        used = self._options.variables(self.formula)
         names = dict.fromkeys(name for each in used for name in syntax.names_in(each))
         return {name: data.displayed(name, self.rows) for name in names if name in data.names}
 
@@ -80,7 +69,7 @@ class Design:
     @property
     def offset_columns(self) -> list[str]:
         """The columns of the data from which the offset is made."""
-        offsets = offsets_in(self.formula, self._options)
+        offsets = self._options.offsets(self.formula)
         return [name for each in offsets for name in syntax.names_in(each) if name in self.frame]
 
     @property
@@ -108,13 +97,13 @@ class Design:
             options = replace(options, offset=option("offset", offset, scope.frame))
         elif offset is not None:
             raise InputError("a formula fit takes the offset of new rows from their columns")
-        offsets = offsets_in(self.formula, options)
+        offsets = options.offsets(self.formula)
         needed = {part.label for parts in self.coding for part in parts}
-        predictors = [each for each in predictors_in(self.formula) if each.text in needed]
-        variables = evaluated(scope, [*predictors, *offsets])
+        predictors = [each for each in self.formula.predictors if each.text in needed]
+        variables = Variables(scope, [*predictors, *offsets])
         n_rows = scope.frame.n_rows
-        rows = np.flatnonzero(~incomplete(variables, n_rows))
-        kept = KeptRows(scope, variables, rows)
+        rows = variables.complete(np.arange(n_rows))
+        kept = KeptRows(variables, rows)
         columns = model_matrix(self.coding, {each.text: kept[each] for each in variables}, rows)
         return NewData([each.values for each in columns], kept.total(offsets), rows, n_rows)
 
@@ -124,15 +113,15 @@ class Design:
 
     def predictors_of(self, formula: Formula) -> dict[str, Value]:
         """The variables of another formula, by label, at these rows. None may be NA there."""
-        variables = evaluated(self._scope, predictors_in(formula))
-        check_complete(variables, self.rows)
-        kept = KeptRows(self._scope, variables, self.rows)
-        return {each.text: coded(each, kept, self._options.contrasts) for each in variables}
+        variables = Variables(self._scope, formula.predictors)
+        variables.require_complete(self.rows)
+        kept = KeptRows(variables, self.rows)
+        return {each.text: kept.coded(each, self._options.contrasts) for each in variables}
 
     def incomplete_rows(self) -> "IncompleteRows":
         options = self._options
         rows = np.setdiff1d(options.selected, self.rows) if self.n_dropped else self.rows[:0]
-        variables = evaluated(self._scope, variables_in(self.formula, options) if len(rows) else [])
+        variables = Variables(self._scope, options.variables(self.formula) if len(rows) else [])
         missing = {each: value.missing[rows] for each, value in variables.items()}
         return IncompleteRows(rows, missing, options)
 
@@ -148,7 +137,7 @@ class IncompleteRows:
     def freed_by(self, formula: Formula) -> str | None:
         """Describes a row that another formula would no longer leave out."""
         held = np.zeros(len(self.rows), bool)
-        for variable in self.missing.keys() & variables_in(formula, self._options):
+        for variable in self.missing.keys() & self._options.variables(formula):
             held |= self.missing[variable]
         for place in np.flatnonzero(~held)[:1]:
             causes = " and ".join(each.text for each, mask in self.missing.items() if mask[place])
@@ -195,16 +184,18 @@ def require_formula(formula: object) -> None:
 def _design(formula: Formula, text: str, options: Options, rows_of: Design | None) -> Design:
     # As in R, variables are computed from all rows, before any is left out.
     scope = Scope(options.frame)
-    variables = evaluated(scope, variables_in(formula, options))
+    variables = Variables(scope, options.variables(formula))
     if rows_of is None:
-        rows = complete_rows(variables, options)
+        rows = variables.complete(options.selected)
+        if len(rows) == 0:
+            raise no_rows_left(len(options.selected), variables.count_missing(options.selected))
         n_dropped = len(options.selected) - len(rows) + options.n_undecided
     else:
         rows, n_dropped = rows_of.rows, rows_of.n_dropped
-        check_complete(variables, rows)
-    kept = KeptRows(scope, variables, rows)
-    responses, levels = responses_of(formula.response, kept)
-    values = {each.text: coded(each, kept, options.contrasts) for each in predictors_in(formula)}
+        variables.require_complete(rows)
+    kept = KeptRows(variables, rows)
+    responses, levels = kept.responses(formula.response)
+    values = {each.text: kept.coded(each, options.contrasts) for each in formula.predictors}
     coding = code_terms(formula, values)
     blocks = term_columns(coding, values, rows)
     return Design(
@@ -215,7 +206,7 @@ def _design(formula: Formula, text: str, options: Options, rows_of: Design | Non
         columns=[column for block in blocks for column in block],
         assign=[term for term, block in enumerate(blocks) for _ in block],
         weights=kept.total([options.weights]),
-        offset=kept.total(offsets_in(formula, options)),
+        offset=kept.total(options.offsets(formula)),
         rows=rows,
         n_dropped=n_dropped,
         _options=options,

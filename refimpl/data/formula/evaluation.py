@@ -16,10 +16,10 @@ from refimpl.data.formula.arithmetic import are_whole, floats
 from refimpl.data.formula.contrasts import CONTRASTS
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.functions import FUNCTIONS
-from refimpl.data.formula.numerals import short_numeral
 from refimpl.data.formula.operators import operate, parsed_times
 from refimpl.data.formula.syntax import Call, Chain, Constant, Expression, Name, names_in
 from refimpl.data.formula.values import Array, Factor, Matrix, Value, numeric, row_name
+from refimpl.display.numbers import short_numeral
 from refimpl.spec.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -108,7 +108,8 @@ class Scope:
 
     def _call(self, call: Call) -> Value:
         if call.function not in FUNCTIONS:
-            raise InputError(unknown("function", call.function, filter(_is_word, FUNCTIONS)))
+            words = [name for name in FUNCTIONS if name[0].isalpha()]
+            raise InputError(unknown("function", call.function, words))
         values = [
             # In C(f, sum) the contrast is a bare word.
             constant(operand.name)
@@ -138,9 +139,8 @@ class Scope:
             return "; every value must be finite"
         names = [name for name in dict.fromkeys(names_in(expression)) if name in self.frame.names]
         inputs = [f"{name} = {self.frame.displayed(name, np.array([row]))[0]}" for name in names]
-        return (", where " + ", ".join(inputs) if inputs else "") + self._outside_domain(
-            expression, row
-        )
+        where = f", where {', '.join(inputs)}" if inputs else ""
+        return where + self._outside_domain(expression, row)
 
     def _outside_domain(self, expression: Expression, row: int) -> str:
         if not isinstance(expression, Call | Chain):
@@ -176,10 +176,6 @@ def _refuse_mixed_powers(base: Value, exponents: Value) -> None:
             "whether this power is exact depends on the whole column of exponents, which batches "
             "do not give; make that column floats"
         )
-
-
-def _is_word(function: str) -> bool:
-    return function[0].isalpha()
 
 
 @cache

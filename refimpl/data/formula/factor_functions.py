@@ -19,9 +19,9 @@ from refimpl.data.formula.arguments import (
 from refimpl.data.formula.arithmetic import alike, floats
 from refimpl.data.formula.contrasts import contrast_named
 from refimpl.data.formula.factors import as_factor, confined, extended
-from refimpl.data.formula.numerals import short_numeral
 from refimpl.data.formula.operators import whole_number
 from refimpl.data.formula.values import Array, Factor, Numbers, Value, numeric
+from refimpl.display.numbers import short_numeral
 from refimpl.spec.errors import InputError, unknown
 
 MAX_INTERVALS = 2_000

@@ -35,17 +35,13 @@ def as_factor(value: Value) -> Factor:
     distinct, places = _distinct(value.values[known])
     codes = np.full(len(value), -1)
     codes[known] = places
-    labels = _labels(Numbers(distinct, np.zeros(len(distinct), bool), value.unit))
+    labels = _labels(replace(Numbers.complete(distinct), unit=value.unit))
     return Factor(codes, labels).with_levels(list(dict.fromkeys(labels)))
 
 
 def _distinct(values: Array) -> tuple[Array, Array]:
-    if (
-        values.dtype == np.int64
-        and len(values)
-        and int(values.max()) - int(values.min()) < len(values)
-    ):
-        # Counting needs no sort.
+    whole = values.dtype == np.int64 and len(values)
+    if whole and int(values.max()) - int(values.min()) < len(values):  # Counting needs no sort.
         shifted = values - values.min()
         occurs = np.bincount(shifted) > 0
         return np.flatnonzero(occurs) + values.min(), (np.cumsum(occurs) - 1)[shifted]

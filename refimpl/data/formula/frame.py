@@ -23,9 +23,7 @@ class Frame:
         else:
             data = _eager(data)
             self._source = _snapshot(data)
-            keys = list(
-                data.column_names if dependencies.is_pyarrow_table(data) else self._source.columns
-            )
+            keys = list(data.column_names if dependencies.is_pyarrow_table(data) else data.columns)
             self.n_rows = len(self._source)
         self.names = {str(key): key for key in keys}
         if len(self.names) < len(keys):

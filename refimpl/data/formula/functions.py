@@ -67,7 +67,8 @@ def _log(context: CallContext, x: Value, base: Value | None = None) -> Value:
 
 
 def _abs(context: CallContext, x: Value) -> Value:
-    return _ifelse(context, _is_negative(x), _negative(context, x), x)
+    is_negative = Numbers.complete(is_true(operate("<", numeric(x), ZERO)))
+    return _ifelse(context, is_negative, _negative(context, x), x)
 
 
 def _sign(context: CallContext, x: Value) -> Value:
@@ -75,10 +76,6 @@ def _sign(context: CallContext, x: Value) -> Value:
     if x.values.dtype.kind == "f":
         return _in_floats(np.sign, context, x)
     return operate("-", operate(">", x, ZERO), operate("<", x, ZERO))
-
-
-def _is_negative(x: Value) -> Numbers:
-    return Numbers.complete(is_true(operate("<", numeric(x), ZERO)))
 
 
 def _to_whole(

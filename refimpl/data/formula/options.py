@@ -35,6 +35,12 @@ class Options:
     n_undecided: int  # rows where the subset is NA, which R counts as dropped
     contrasts: dict[str, str]
 
+    def offsets(self, formula: Formula) -> list[Expression]:
+        return [*formula.offsets, *filter(None, [self.offset])]
+
+    def variables(self, formula: Formula) -> list[Expression]:
+        return [formula.response, *formula.variables, *filter(None, [self.weights, self.offset])]
+
 
 def expression_of(label: str, text: str, names: Container[str]) -> Expression:
     with blaming(label):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
-from refimpl.data.formula.numerals import DIGITS, numeral
+from refimpl.display.numbers import NUMERAL_DIGITS, numeral
 from refimpl.spec.errors import InputError
 
 MAX_LENGTH = 50_000
@@ -179,14 +179,11 @@ def parse_expression(text: str) -> Expression:
 def parse_sides(text: str) -> tuple[Expression | None, Expression]:
     """What stands left and right of `~`. Without one, everything is the right side."""
     parser = _Parser(text)
-    left, right = None, None
-    if not parser.accept("~"):
-        right = parser.expression()
-        if parser.accept("~"):
-            left, right = right, None
-    right = right or parser.expression()
+    first = None if parser.token.text == "~" else parser.expression()
+    has_tilde = parser.accept("~")
+    sides = (None, first) if first and not has_tilde else (first, parser.expression())
     parser.expect("", "an operator")
-    return left, right
+    return sides
 
 
 class _Token(NamedTuple):
@@ -308,7 +305,7 @@ def _number(typed: str) -> Constant:
     if rounded in (0, math.inf):
         return Constant(numeral(rounded), rounded or 0)
     # Variables are told apart by their text, so digits that R would not print must stay.
-    is_long = Decimal(f"{rounded:.{DIGITS}g}") != exact
+    is_long = Decimal(f"{rounded:.{NUMERAL_DIGITS}g}") != exact
     text = typed if is_long or typed.endswith("L") else numeral(rounded)
     return Constant(text, int(exact) if exact == int(exact) else exact)
 

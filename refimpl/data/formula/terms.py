@@ -74,6 +74,10 @@ class Formula:
         )
         return updated.with_terms(updated.terms)
 
+    @property
+    def predictors(self) -> list[Expression]:
+        return list(dict.fromkeys(variable for term in self.terms for variable in term.variables))
+
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         """The same response, intercept and offsets, with other terms."""
         parts = [*(syntax.joined(":", term.variables) for term in terms), *self.offsets] or [ONE]

@@ -1,7 +1,7 @@
 """Tables that compare models. R: `anova`, `drop1` and `add1`."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -136,12 +136,10 @@ def _step(before: Any, after: Any, variance: Number, variance_df: float) -> Row:
 
 
 def _steps(
-    pairs: Mapping[str, Any], arithmetic: Arithmetic, variance: Number, variance_df: float
+    pairs: Iterable[Sequence[Any]], arithmetic: Arithmetic, variance: Number, variance_df: float
 ) -> list[Row]:
-    solved = ([model.solution(arithmetic) for model in pair] for pair in pairs.values())
-    return [
-        _step(before, after, variance, variance_df) | _residual(after) for before, after in solved
-    ]
+    solved = ([model.solution(arithmetic) for model in pair] for pair in pairs)
+    return [_step(old, new, variance, variance_df) | _residual(new) for old, new in solved]
 
 
 def _of_deviance(fit: GlmFit, tests: Headings) -> TestTable:
@@ -149,7 +147,7 @@ def _of_deviance(fit: GlmFit, tests: Headings) -> TestTable:
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
         full, null = fit.solution(arithmetic), fit.null.solution(arithmetic)
-        return [_residual(null), *_steps(pairs, arithmetic, full.variance, full.test_df)]
+        return [_residual(null), *_steps(pairs.values(), arithmetic, full.variance, full.test_df)]
 
     heading = (
         f"Analysis of Deviance Table\n\nModel: {fit.glm.family.r_name}, link: {fit.link}\n\n"
@@ -165,7 +163,9 @@ def _marginal(fit: GlmFit, type: int, uses_f: bool) -> TestTable:
     def rows(arithmetic: Arithmetic) -> list[Row]:
         full = fit.solution(arithmetic)
         df = full.df_residual
-        steps = _steps(pairs, arithmetic, full.pearson / df if uses_f else full.variance, df)
+        steps = _steps(
+            pairs.values(), arithmetic, full.pearson / df if uses_f else full.variance, df
+        )
         tested = [step if step["df"] else {"df": 0} for step in steps]
         return [*tested, {"gain": full.pearson, "df": df}] if uses_f else tested
 
@@ -186,11 +186,8 @@ def _in_turn(fits: Sequence[RegressionFit], tests: Headings) -> TestTable:
     fullest = max(fits, key=lambda fit: len(fit.kept))
 
     def rows(arithmetic: Arithmetic) -> list[Row]:
-        solutions, full = [fit.solution(arithmetic) for fit in fits], fullest.solution(arithmetic)
-        steps = (
-            _step(a, b, full.variance, full.test_df) | _residual(b) for a, b in pairwise(solutions)
-        )
-        return [_residual(solutions[0]), *steps]
+        first, full = fits[0].solution(arithmetic), fullest.solution(arithmetic)
+        return [_residual(first), *_steps(pairwise(fits), arithmetic, full.variance, full.test_df)]
 
     title, headings = "Deviance", {**_RESIDUAL, **_CHANGE}
     if isinstance(fullest, LinearFit):
@@ -273,10 +270,8 @@ def _require_same_response(fits: Sequence[RegressionFit]) -> None:
 def _tabulate(
     headings: Headings, rows: Callable[[Arithmetic], list[Row]], names: list[str], heading: str
 ) -> TestTable:
-    values = TO_DOUBLE.settle(
-        lambda arithmetic: [
-            [row.get(key, math.nan) for key in headings.values()] for row in rows(arithmetic)
-        ]
-    )
-    columns = np.reshape(values, (len(names), len(headings))).T
+    def cells(arithmetic: Arithmetic) -> Number:
+        return [[row.get(key, math.nan) for key in headings.values()] for row in rows(arithmetic)]
+
+    columns = np.reshape(TO_DOUBLE.settle(cells), (len(names), len(headings))).T
     return TestTable(dict(zip(headings, columns, strict=True)), names, heading)

@@ -130,17 +130,13 @@ def factorial_fit(y: Any, group: Any, block: Any = None) -> LinearFit:
     blocks = {"group": _sum_contrasts(inputs.codes("group", group, len(y)))}
     if block is not None:
         blocks["block"] = _sum_contrasts(inputs.codes("block", block, len(y)))
-        blocks["group:block"] = (blocks["group"][:, None] * blocks["block"][:, :, None]).reshape(
-            len(y), -1
-        )
+        products = blocks["group"][:, None] * blocks["block"][:, :, None]
+        blocks["group:block"] = products.reshape(len(y), -1)
     fit = lm_fit(np.hstack(list(blocks.values())), y)
     ends = np.cumsum([1, *(columns.shape[1] for columns in blocks.values())]).tolist()
+    interactions = frozenset(blocks.keys() & {"group:block"})
     fit.source.terms = [
-        ModelTerm(
-            label,
-            tuple(range(ends[k], ends[k + 1])),
-            frozenset(blocks.keys() & {"group:block"} - {label}),
-        )
+        ModelTerm(label, tuple(range(ends[k], ends[k + 1])), interactions - {label})
         for k, label in enumerate(blocks)
     ]
     return fit

@@ -81,11 +81,7 @@ class _Rows:
     """The rows of positive weight, by rising prediction; ties stay in the order of the data."""
 
     def __init__(
-        self,
-        keys: Doubles,
-        predicted: Columns,
-        weights: Columns,
-        events: tuple[Columns, Columns],
+        self, keys: Doubles, predicted: Columns, weights: Columns, events: tuple[Columns, Columns]
     ) -> None:
         """The events of a row are the product of the pair `events`."""
         kept = np.flatnonzero(weights.signs(0))
@@ -93,7 +89,7 @@ class _Rows:
         self.sorted = keys[self.order]
         weights = weights.take(self.order)
         self.factors = {
-            "n": (weights, _ones(len(kept))),
+            "n": (weights, Columns.ones(len(kept))),
             "events": (events[0].take(self.order), events[1].take(self.order)),
             "expected": (predicted.take(self.order), weights),
         }
@@ -103,7 +99,7 @@ class _Rows:
         y = inputs.vector("observed", observed)
         p = inputs.vector("predicted", predicted, len(y), "observed")
         outcomes, probabilities = _proportions("observed", y), _proportions("predicted", p)
-        prior = _ones(len(y))
+        prior = Columns.ones(len(y))
         if weights is not None:
             prior = checked_weights(inputs.vector("weights", weights, len(y), "observed"))
         return cls(p.astype(np.float64), probabilities, prior, (outcomes, prior))
@@ -115,7 +111,7 @@ class _Rows:
                 "calibration needs a binomial fit; for another model, give observed and predicted"
             )
         data = fit.data
-        weights = _ones(data.n_rows) if data.weights is None else data.weights
+        weights = Columns.ones(data.n_rows) if data.weights is None else data.weights
         prior = weights
         if fit.glm.trials is not None:  # y counts successes, and the weights include the trials
             lift = UNROUNDED.ladder[0].columns
@@ -125,10 +121,6 @@ class _Rows:
         parts, multipliers = zip(*data.columns.recipes[data.y], strict=True)
         events = Columns(data.columns.parts[list(parts)], (tuple(enumerate(multipliers)),)), prior
         return cls(fitted, _proportions("fitted", fitted), weights, events)
-
-
-def _ones(length: int) -> Columns:
-    return Columns.copy_of([("ones", np.ones(length))])
 
 
 def _proportions(label: str, values: NDArray[Any]) -> Columns:

@@ -1,4 +1,4 @@
-"""A calibration in the form that the contract gives it."""
+"""A calibration as the quantities that a target is asked for."""
 
 from typing import Any
 

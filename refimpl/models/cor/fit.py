@@ -58,9 +58,8 @@ def cor(
     inputs.choose("use", use, _USES)
     x = inputs.vector("x", x)
     named = [("x", x), ("y", inputs.vector("y", y, len(x), like="x"))]
-    return Correlation(
-        _sums(named if use == "all.obs" else _complete(named), method), 1, 2, alternative
-    )
+    named = named if use == "all.obs" else _complete(named)
+    return Correlation(_sums(named, method), 1, 2, alternative)
 
 
 @overload

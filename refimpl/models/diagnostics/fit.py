@@ -1,4 +1,4 @@
-"""The contract's model `diagnostics`: the tests of a least-squares fit with an intercept."""
+"""The tests of a least-squares fit with an intercept, as the quantities that a target is asked for."""
 
 from collections.abc import Callable
 from functools import cached_property, partial

@@ -15,7 +15,7 @@ from refimpl.estimation import inputs
 from refimpl.estimation.cross_products import CrossProducts
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import Arithmetic, Number
-from refimpl.exact.columns import ONE, Columns
+from refimpl.exact.columns import Columns
 from refimpl.exact.distributions import chi_squared_tail, t_two_tails
 from refimpl.exact.gram import Gram
 from refimpl.exact.rounding import TO_DOUBLE
@@ -141,16 +141,10 @@ def ccf(x: Any, y: Any, lag_max: int | None = None) -> Table:
 
 
 def _correlation(first: Series, second: Vector) -> float:
-    """From exact sums where there are any, since with a predictor it is exactly zero. Else NaN."""
-    one, other = first.column, second.column
-    if one is None:
+    """Exactly, since residuals and a predictor give exactly zero. NaN if `first` is irrational."""
+    if (column := first.column) is None:
         return math.nan
-    parts = np.vstack([np.ones(first.n), one.parts, other.parts])
-    recipes = (
-        tuple((part + shift, by) for part, by in column.recipes[0])
-        for column, shift in ((one, 1), (other, 1 + len(one.parts)))
-    )
-    columns = Columns(parts, (((0, ONE),), *recipes))
+    columns = Columns.ones(first.n).beside(column).beside(second.column)
     return float(Correlation(CrossProducts(Gram(columns)), 1, 2, "two.sided").r)
 
 

@@ -107,7 +107,7 @@ class RecursiveResiduals:
         places, values = self._places, filled((self._fit.data.n_rows,), rounding)
         rows = self._series.rows[places]
         if self._series.degenerate:
-            values[rows] = filled((), rounding, 0.0)[()]
+            values[rows] = rounding.of(0.0)
             return values
         doubtful = np.ones(self.count, dtype=bool)
         if rounding is TO_DOUBLE and self.count > _SHORTEST_RUN:

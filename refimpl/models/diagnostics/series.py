@@ -127,8 +127,7 @@ class Residuals(Series):
         column = self.fit.data.columns.select([j]).take(self.rows)
         if column.plain_parts() is not None:
             return column.to_doubles(0)
-        exact = UNROUNDED.ladder[0].columns(column)[:, 0]
-        return np.array([value.fraction() for value in exact], dtype=object)
+        return np.array([Surd(value).fraction() for value in column.rationals()[:, 0]], object)
 
     def levels(self, variable: Any) -> Sequence[Any] | None:
         if isinstance(variable, str) and variable not in self.fit.names:

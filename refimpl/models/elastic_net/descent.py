@@ -31,12 +31,10 @@ def solve(matrix: Array, right: Array) -> Array:
 def guess(H: Rationals, c: Rationals, t: Rationals) -> Rationals:
     """As far as doubles get. Nothing but speed depends on it."""
     with precision(64):
-        floats = [each(arb, part).astype(np.float64) for part in (H, c, t)]
+        H, c, t = (each(arb, part).astype(np.float64) for part in (H, c, t))
     b = np.zeros(len(c))
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError, ValueError):
-        for _ in islice(
-            steps(floats[0], floats[1], floats[2], b), _FLOAT_STEPS_PER_COLUMN * len(b)
-        ):
+        for _ in islice(steps(H, c, t, b), _FLOAT_STEPS_PER_COLUMN * len(b)):
             pass
     return np.array([Surd.of(v).value if np.isfinite(v) else fmpq(0) for v in b.tolist()])
 
@@ -64,9 +62,8 @@ def steps(H: Array, c: Array, t: Array, b: Array) -> Iterator[None]:
         direction[j] += 1
         # With no curvature, column j depends on the active ones and takes the place of one.
         curvature = H[j] @ direction
-        _advance(
-            b, direction * np.sign(gradient[j]), excess[j] / curvature if curvature > 0 else None
-        )
+        length = excess[j] / curvature if curvature > 0 else None
+        _advance(b, direction * np.sign(gradient[j]), length)
 
 
 def _advance(b: Array, direction: Array, length: Any) -> bool:

@@ -1,6 +1,5 @@
 """Ridge, lasso and elastic net at one penalty, exactly. R: `glmnet::glmnet`."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +21,7 @@ from refimpl.models.elastic_net.display import penalized_summary
 from refimpl.models.elastic_net.optimum import Optimum, Penalty
 from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.models.lm.fit import from_arrays
+from refimpl.models.lm.formulas import PredictionFormulas, RowFormulas
 from refimpl.spec.errors import InputError
 
 
@@ -79,13 +79,12 @@ class PenalizedFit(DesignFit):
     def _solve(self, arithmetic: Arithmetic) -> "_Solution":
         return _Solution(self, arithmetic)
 
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> "_Rows":
-        design, y, offset, weights = self.data.lifted(self.kept, lift, rows)
-        return _Rows(self.solution(arithmetic), design, offset, weights, y)
+    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
+        return RowFormulas(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
 
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""
-        return Prediction(self, data, None, _Rows).evaluate("fitted")
+        return Prediction(self, data, None, PredictionFormulas).evaluate("predicted")
 
     def tidy(self) -> Table:
         """A row for each coefficient."""
@@ -114,23 +113,6 @@ class _Solution:
     def r_squared(self) -> Number:
         fit = self._fit
         return 1 - self.rss / Surd(fit.optimum.null_variance * fit.data.sums.entries[ONES, ONES])
-
-
-@dataclass
-class _Rows:
-    solution: _Solution
-    design: Number
-    offset: Number
-    weights: Number
-    y: Number = None
-
-    @cached_property
-    def fitted(self) -> Number:
-        return self.design @ self.solution.coef + self.offset
-
-    @property
-    def residuals(self) -> Number:
-        return self.y - self.fitted
 
 
 def exact(problem: PenalizedProblem) -> PenalizedFit:

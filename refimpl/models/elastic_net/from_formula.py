@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from refimpl.data.formula.design import build
-from refimpl.data.formula.fitting import described
-from refimpl.data.formula.source import DesignSource
+from refimpl.data.formula.fitting import DesignSource, described
 from refimpl.estimation.linear_data import LinearData
 from refimpl.models.elastic_net.fit import PenalizedFit, checked_penalty
 from refimpl.models.lm.multiple import several_responses
@@ -27,18 +26,16 @@ def elastic_net(
     `penalty` and `l1_ratio` are glmnet's `lambda` and `alpha`.
     """
     checked = checked_penalty(penalty, l1_ratio, standardize)
-    design = build(formula, data, weights=weights, offset=None, subset=subset, contrasts=contrasts)
+    design = build(formula, data, weights=weights, subset=subset, contrasts=contrasts)
     design.require_numeric_response()
     if len(design.responses) > 1:
         raise several_responses("a penalized fit", (each.name for each in design.responses))
     options = described(weights=weights, subset=subset)
     call = f"elastic_net({design.text}, penalty = {penalty}, l1_ratio = {l1_ratio}{options})"
-    response = design.responses[0]
+    y = design.responses[0]
+    linear = LinearData(design.columns, y.values, design.weights, design.offset, None)
     return PenalizedFit(
-        LinearData(design.columns, response.values, design.weights, design.offset, None),
-        design.formula.intercept,
-        checked,
-        DesignSource(design, call, response.name),
+        linear, design.formula.intercept, checked, DesignSource(design, call, y.name)
     )
 
 

@@ -24,9 +24,7 @@ from refimpl.spec.errors import InputError
 
 def family_and_link(family: Any, link: Any) -> tuple[Family, Link]:
     """R's spellings, such as "Gamma" and "inverse.gaussian", are accepted too."""
-    spelled = (
-        re.sub(r"(?<=quasi)[-_. ]", "", str(family).lower()).replace(".", "_").replace("-", "_")
-    )
+    spelled = re.sub(r"[-.]", "_", re.sub(r"(?<=quasi)[-_. ]", "", str(family).lower()))
     chosen = FAMILIES[inputs.choose("family", spelled, FAMILIES)]
     name = inputs.choose("link", chosen.default_link if link is None else link, LINKS)
     if name in PROBABILITY_LINKS and chosen.range[1] != 1:
@@ -79,8 +77,7 @@ class GlmData:
 
     @cached_property
     def weights(self) -> Doubles:
-        weights = self.linear.weights
-        return np.ones(self.linear.n_rows) if weights is None else weights.to_doubles(0)
+        return self.linear.weights_in_doubles()
 
     @cached_property
     def edges(self) -> Doubles:
@@ -133,7 +130,7 @@ class Totals:
 
     @property
     def log_counts(self) -> Number:
-        """With the kernel at its peak."""
+        """The saturated log-likelihood of counts."""
         rows, trials, counts = self._distinct_rows()
         assert self.data.family.log_count
         ways = self.data.family.log_count(rows.y, rows.prior, trials)
@@ -142,17 +139,13 @@ class Totals:
     def _distinct_rows(self) -> tuple[GlmRows, Number, NDArray[np.intp]]:
         """Counts repeat, and each logarithm of a factorial is slow."""
         data, linear = self.data, self.data.linear
+        lift = self.arithmetic.columns
         response = linear.columns.parts[[part for part, _ in linear.columns.recipes[linear.y]]]
-        keys = np.vstack(
-            [response, *(c.parts for c in (linear.weights, data.trials) if c is not None)]
-        )
+        others = (each.parts for each in (linear.weights, data.trials) if each is not None)
+        keys = np.vstack([response, *others])
         keys = np.ascontiguousarray(keys.T[linear.weighted_rows]).view(f"V{8 * len(keys)}")
         _, first, counts = np.unique(keys, return_index=True, return_counts=True)
         chosen = linear.weighted_rows[first]
-        rows = data.rows(None, linear.columns.select([]), None, self.arithmetic.columns, chosen)
-        trials = (
-            rows.prior
-            if data.trials is None
-            else self.arithmetic.columns(data.trials.take(chosen))[:, 0]
-        )
+        rows = data.rows(None, linear.columns.select([]), None, lift, chosen)
+        trials = rows.prior if data.trials is None else lift(data.trials.take(chosen))[:, 0]
         return rows, trials, counts

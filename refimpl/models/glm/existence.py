@@ -12,12 +12,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from refimpl.estimation.maximum import Maximum, is_proved
 from refimpl.estimation.rowwise import Indices, RowWise
-from refimpl.exact.arithmetic import Number, each, entries, precision
+from refimpl.exact.arithmetic import Number, each, entries, precision, rational_matrix
 from refimpl.exact.columns import Columns
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals, cross_product
@@ -69,15 +69,8 @@ def optimum(likelihood: Likelihood) -> Optimum:
     p = len(likelihood.design)
 
     def attained(top: GlmPoint | None, sharp: bool = False) -> Optimum:
-        unit = np.eye(p, dtype=int).astype(object)
-        return Optimum(
-            likelihood,
-            Maximum(likelihood, top, sharp),
-            np.arange(0),
-            np.zeros(p, object),
-            unit,
-            np.zeros(p, bool),
-        )
+        maximum, origin = Maximum(likelihood, top, sharp), np.zeros(p, object)
+        return Optimum(likelihood, maximum, np.arange(0), origin, _identity(p), np.zeros(p, bool))
 
     if p == 0:
         return attained(None)
@@ -109,6 +102,10 @@ def optimum(likelihood: Likelihood) -> Optimum:
     return result
 
 
+def _identity(size: int) -> Rationals:
+    return np.eye(size, dtype=int).astype(object)
+
+
 def _flat(point: GlmPoint) -> bool:
     """Whether some direction has so little curvature that convergence in doubles shows nothing."""
     return bool(point.curvature.values[0] < 1e-8)
@@ -122,25 +119,20 @@ def _at_edge(likelihood: Likelihood, point: GlmPoint, finite: bool, within: floa
     return np.flatnonzero(near & (np.isfinite(edges) if finite else np.isinf(edges)))
 
 
-def _gram(
-    likelihood: Likelihood, columns: Columns, rows: Indices, weighted: bool = False
-) -> Rationals:
-    weights = likelihood.data.linear.weights
+def _gram(columns: Columns, rows: Indices, weights: Columns | None = None) -> Rationals:
     if not len(rows) or not len(columns):
         return np.full((len(columns), len(columns)), fmpq(0))
-    return cross_product(
-        columns.take(rows), weights.take(rows) if weighted and weights is not None else None
-    )
+    return cross_product(columns.take(rows), None if weights is None else weights.take(rows))
 
 
 def _null_space(gram: Rationals) -> tuple[list[int], Rationals]:
     """The independent columns, and a basis of the dependences."""
     p = len(gram)
-    echelon, rank = fmpq_mat(p, p, gram.ravel().tolist()).rref()
+    echelon, rank = rational_matrix(gram).rref()
     reduced = entries(echelon)[:rank]
     pivots = [int(np.flatnonzero(row)[0]) for row in reduced]
     free = [j for j in range(p) if j not in pivots]
-    basis = np.eye(p, dtype=int).astype(object)[:, free]
+    basis = _identity(p)[:, free]
     basis[pivots] = -reduced[:, free]
     return pivots, basis
 
@@ -148,20 +140,14 @@ def _null_space(gram: Rationals) -> tuple[list[int], Rationals]:
 def _restricted(
     likelihood: Likelihood, rows: Indices, origin: Rationals, basis: Rationals
 ) -> Optimum:
-    design, offset = likelihood.design, likelihood.offset
+    """The optimum over some rows, among the coefficients `origin + basis @ b`."""
+    data, design, offset = likelihood.data, likelihood.design, likelihood.offset
     if origin.any():
         shift = design.combined(origin[:, None])
-        offset = (
-            shift
-            if offset is None
-            else replace(shift, recipes=(shift.recipes[0] + offset.recipes[0],))
-        )
+        given = () if offset is None else offset.recipes[0]
+        offset = replace(shift, recipes=(shift.recipes[0] + given,))
     design = design.combined(basis)
-    return optimum(
-        Likelihood(
-            likelihood.data, design, offset, rows, _gram(likelihood, design, rows, weighted=True)
-        )
-    )
+    return optimum(Likelihood(data, design, offset, rows, _gram(design, rows, data.linear.weights)))
 
 
 def _at_infinity(
@@ -170,17 +156,15 @@ def _at_infinity(
     """Look for a direction that moves some rows towards their responses for ever, and no other."""
     while len(suspects):
         rest = np.setdiff1d(likelihood.rows, suspects, assume_unique=True)
-        independent, directions = _null_space(_gram(likelihood, likelihood.design, rest))
+        independent, directions = _null_space(_gram(likelihood.design, rest))
         if not directions.size:
             return None
         moved = search(directions, suspects)
         if not moved.all():
             suspects = suspects[moved]
             continue
-        origin, basis = (
-            np.zeros(len(directions), object),
-            np.eye(len(directions), dtype=int).astype(object)[:, independent],
-        )
+        origin = np.zeros(len(directions), object)
+        basis = _identity(len(directions))[:, independent]
         smaller = _restricted(likelihood, rest, origin, basis)
         return smaller.within(suspects, origin, basis, (directions != 0).any(axis=1), False)
     return None
@@ -194,9 +178,8 @@ def _search_in_doubles(
     with precision(FINE.bits):
         transform = orthonormaliser(directions.T @ likelihood.gram @ directions)
         slopes = signs[:, None] * (DoubleDouble.of_columns(moving.take(suspects)) @ transform).high
-        moved, direction = _separable(
-            slopes, signs * point.eta[np.searchsorted(likelihood.rows, suspects)]
-        )
+        margins = signs * point.eta[np.searchsorted(likelihood.rows, suspects)]
+        moved, direction = _separable(slopes, margins)
         direction = each(arb.mid, transform @ direction)
     if moved.all() and not (signs * _rates(moving, direction, suspects) > 0).all():
         return np.zeros(len(suspects), bool)
@@ -249,11 +232,9 @@ def _separable(
 
 
 def _inside_barrier(likelihood: Likelihood, point: GlmPoint) -> GlmPoint:
-    """Move each response at the boundary inside it, as a barrier; follow the maxima as they go back."""
-    surface, data = point.surface, likelihood.data
-    inward = np.where(data.at_one, -1.0, 1.0)[likelihood.rows] * np.isfinite(
-        data.edges[likelihood.rows]
-    )
+    """Responses on the boundary are moved inside it, ever less far, and each maximum starts the next."""
+    surface, data, rows = point.surface, likelihood.data, likelihood.rows
+    inward = np.where(data.at_one[rows], -1.0, 1.0) * np.isfinite(data.edges[rows])
     unit = 1.0 if surface.family.range[1] == 1 else surface.y.mean() or 1.0
     coef = surface.starts()[0].coef
     for size in 10.0 ** np.arange(-1, -13, -1) if inward.any() else ():
@@ -304,7 +285,6 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
             each(float, part @ transform).astype(np.float64)
             for part in (edge.design * outward[:, None], gradient)
         )
-    scale = np.linalg.norm(cone, axis=1) @ np.abs(data.weights[result.pinned]) + np.linalg.norm(
-        target
-    )
+    scale = np.linalg.norm(cone, axis=1) @ np.abs(data.weights[result.pinned])
+    scale += np.linalg.norm(target)
     return bool(np.isfinite(scale) and nnls(cone.T, target)[1] <= 1e-12 * scale)

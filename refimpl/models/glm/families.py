@@ -63,16 +63,13 @@ def _log_binomial_coefficient(y: Number, weight: Number, trials: Number) -> Numb
 
 def _gamma_saturated(totals: Totals, dispersion: Number) -> Number:
     shape = 1 / dispersion
-    return (
-        shape * log(shape) - shape - log_gamma(shape)
-    ) * totals.total_weight - totals.log_responses
+    per_weight = shape * log(shape) - shape - log_gamma(shape)
+    return per_weight * totals.total_weight - totals.log_responses
 
 
 def _inverse_gaussian_saturated(totals: Totals, dispersion: Number) -> Number:
-    return (
-        -((totals.log_two_pi + log(dispersion)) * totals.total_weight + 3 * totals.log_responses)
-        / 2
-    )
+    per_weight = totals.log_two_pi + log(dispersion)
+    return -(per_weight * totals.total_weight + 3 * totals.log_responses) / 2
 
 
 BINOMIAL = Family(
@@ -130,18 +127,8 @@ def _quasi(family: Family) -> Family:
     return replace(family, name=name, r_name=name, saturated=None, estimates_dispersion=True)
 
 
-FAMILIES = {
-    family.name: family
-    for family in (
-        BINOMIAL,
-        POISSON,
-        GAUSSIAN,
-        GAMMA,
-        INVERSE_GAUSSIAN,
-        _quasi(BINOMIAL),
-        _quasi(POISSON),
-    )
-}
+_LIKELIHOODS = (BINOMIAL, POISSON, GAUSSIAN, GAMMA, INVERSE_GAUSSIAN)
+FAMILIES = {each.name: each for each in (*_LIKELIHOODS, _quasi(BINOMIAL), _quasi(POISSON))}
 
 
 def _named(name: str) -> Family:

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from typing import Any, Self
 
@@ -72,9 +73,8 @@ def glm_fit(
         trials, weights = from_counts(chosen, responses, weights)
     call = f"glm_fit(X, y, family = {chosen.name}, link = {linked.name})"
     linear, columns, source = from_arrays(call, X, responses[0], weights, offset, intercept, tol)
-    return GlmFit(
-        GlmData(linear, responses[0], trials, chosen, linked), columns, source
-    ).warn_if_no_maximum()
+    data = GlmData(linear, responses[0], trials, chosen, linked)
+    return GlmFit(data, columns, source).warn_if_no_maximum()
 
 
 class GlmSolution(GlmFormulas):
@@ -176,18 +176,13 @@ class GlmFit(RegressionFit):
         data = self.data
         offset = None if data.offset is None else data.columns.select([data.offset])
         gram = data.sums.entries[self.kept][:, self.kept]
-        self._likelihood = Likelihood(
-            glm, data.columns.select(self.kept), offset, data.weighted_rows, gram
-        )
+        design = data.columns.select(self.kept)
+        self._likelihood = Likelihood(glm, design, offset, data.weighted_rows, gram)
         self.exists, self.diverging = True, []
         if not self.is_linear:
             self.optimum = optimum(self._likelihood)
             self.exists = self.optimum.exists
-            self.diverging = [
-                data.names[j]
-                for j, gone in zip(self.kept, self.optimum.diverging, strict=True)
-                if gone
-            ]
+            self.diverging = [data.names[j] for j in compress(self.kept, self.optimum.diverging)]
             self._likelihood = self.optimum.likelihood
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -268,7 +263,7 @@ class GlmFit(RegressionFit):
         if name in _RESIDUALS:
             known = self._likelihood.rows if self.perfect else self.unit_leverages
             exact = np.union1d(exact, known)
-            values[exact] = filled((), rounding, 0.0)[()]
+            values[exact] = rounding.of(0.0)
         else:
             limits = self.glm.edges if name == "linear_predictor" else self.glm.at_one * 1.0
             values[exact] = [rounding.of(limit) for limit in limits[exact].tolist()]
@@ -281,10 +276,10 @@ class GlmFit(RegressionFit):
         if not (self.exists and self.valid) or (name == "cooks_distance" and not self.kept):
             return filled((self.data.n_rows,), rounding)
         values = super()._per_row(name, shape, rounding)
-        # Residuals of zero are 0 / 0 only if they also set the dispersion.
+        # In a perfect fit these are 0 if the dispersion is known, and 0 / 0 if it is estimated.
         if name != "hat" and self.perfect and not self.glm.family.estimates_dispersion:
             rows = np.setdiff1d(self.data.weighted_rows, self.unit_leverages)
-            values[rows] = filled((), rounding, 0.0)[()]
+            values[rows] = rounding.of(0.0)
         return values
 
     def total(

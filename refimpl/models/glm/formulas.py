@@ -1,6 +1,7 @@
 """The definitions of a GLM's statistics, in no particular arithmetic."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -60,24 +61,18 @@ class GlmFormulas(RegressionFormulas):
         return sandwich * count / (count - 1)
 
 
+@dataclass(eq=False)
 class GlmRows(SandwichRows):
     """Statistics with a value per row. `weights` are the working weights."""
 
-    def __init__(
-        self,
-        model: Any,
-        family: Family,
-        link: Link,
-        design: Number,
-        y: Number,
-        offset: Number,
-        prior: Number,
-        ends: tuple[Any, Any] = (0, 0),
-    ) -> None:
-        """`ends` holds 1 where y is exactly 0, and 1 where it is exactly 1."""
-        self.model, self.family, self.link = model, family, link
-        self.design, self.y, self.offset, self.prior = design, y, offset, prior
-        self.ends = ends
+    model: Any
+    family: Family
+    link: Link
+    design: Number
+    y: Number
+    offset: Number
+    prior: Number
+    ends: tuple[Any, Any] = (0, 0)  # 1 where y is exactly 0; and 1 where it is exactly 1
 
     @property
     def peak(self) -> Number:
@@ -116,7 +111,7 @@ class GlmRows(SandwichRows):
 
     @cached_property
     def weights(self) -> Number:
-        # The zeros keep a row's shape where the weight is the same number for all.
+        # Adding 0 * y gives a value for each row, even where the other factors are scalars.
         return self.mean.slope * (self.prior * self.gain) + 0 * self.y
 
     @cached_property

@@ -30,11 +30,9 @@ def glm(
     with its trials as weights, or `cbind(successes, failures)`.
     """
     family_and_link(family, link)
-    design = build(
-        formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts
-    )
-    options = described(weights=weights, offset=offset, subset=subset)
-    return MaximumLikelihood(family, link, tol, options)(design).warn_if_no_maximum()
+    options = {"weights": weights, "offset": offset, "subset": subset}
+    design = build(formula, data, **options, contrasts=contrasts)
+    return MaximumLikelihood(family, link, tol, described(**options))(design).warn_if_no_maximum()
 
 
 @dataclass(frozen=True)
@@ -54,9 +52,8 @@ class MaximumLikelihood:
                 "only a binomial model takes one, and with two"
             )
         if len(design.responses) > 1:
-            trials, weights = from_counts(
-                family, [response.values for response in design.responses], weights
-            )
+            counts = [response.values for response in design.responses]
+            trials, weights = from_counts(family, counts, weights)
         linear = LinearData(design.columns, y, weights, design.offset, self.tol)
         spelled = family.r_name + f'("{link.name}")' * (link.name != family.default_link)
         call = f"glm(formula = {design.text}, family = {spelled}{self.options})"

@@ -11,13 +11,13 @@ import numpy as np
 from flint import fmpq
 
 from refimpl.estimation.maximum import Maximum
-from refimpl.exact.arithmetic import entries, precision
+from refimpl.exact.arithmetic import entries, precision, rational_matrix
 from refimpl.exact.columns import Columns
 from refimpl.exact.gram import Rationals
+from refimpl.exact.radicals import Radicals
 from refimpl.exact.rounding import FINE
 from refimpl.exact.surd import ball
 from refimpl.models.glm.likelihood import Likelihood
-from refimpl.models.glm.rational import matrix
 
 _ONE = "one"
 # The multiplier of each constant, by any label for it.
@@ -35,7 +35,7 @@ def perfect_coefficients(likelihood: Likelihood, maximum: Maximum) -> Rationals 
     constants = [_ONE, *{constant for terms in linked.values() for constant in terms} - {_ONE}]
     targets = np.array([[linked[y].get(c, 0) for c in constants] for y in rows.y], dtype=object)
     targets[:, 0] -= rows.offset
-    design, wanted = matrix(rows.design), matrix(targets)
+    design, wanted = rational_matrix(rows.design), rational_matrix(targets)
     coef = (design.transpose() * design).solve(design.transpose() * wanted)
     return entries(coef) if design * coef == wanted else None
 
@@ -82,13 +82,7 @@ def _logarithms(values: Sequence[fmpq]) -> list[Combination]:
 
 
 def _square_roots(values: Sequence[fmpq]) -> list[Combination]:
-    radicands, roots = [fmpq(1)], list[Combination]()
-    for value in values:
-        radicand = next((r for r in radicands if ((value * r).p * (value * r).q).is_square()), None)
-        if radicand is None:
-            radicands.append(radicand := value)
-        roots.append({_ONE if radicand == 1 else radicand: (value / radicand).sqrt()})
-    return roots
+    return [{_ONE: ones, **dict(enumerate(others))} for ones, *others in Radicals(values).roots]
 
 
 def _unrelated(values: Sequence[fmpq]) -> list[Combination]:

@@ -1,15 +1,11 @@
 """Linear algebra on the rows in exact rationals, for the questions that doubles cannot settle."""
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
 from refimpl.estimation.rowwise import Indices
-from refimpl.exact.arithmetic import entries
+from refimpl.exact.arithmetic import entries, rational_matrix
 from refimpl.exact.gram import Rationals
-
-
-def matrix(values: Rationals) -> fmpq_mat:
-    return fmpq_mat(values.shape[0], values.shape[1], values.ravel().tolist())
 
 
 def nearest_in_hull(points: Rationals) -> tuple[Rationals, Indices]:
@@ -17,10 +13,10 @@ def nearest_in_hull(points: Rationals) -> tuple[Rationals, Indices]:
 
     Unless it is the origin, it has a positive product with every row. Wolfe's algorithm (1976).
     """
-    every, corral, shares = matrix(points), np.array([0]), np.array([fmpq(1)])
+    every, corral, shares = rational_matrix(points), np.array([0]), np.array([fmpq(1)])
     while True:
         nearest = shares @ points[corral]
-        products = entries(every * matrix(nearest[:, None])).ravel()
+        products = entries(every * rational_matrix(nearest[:, None])).ravel()
         lowest = products.argmin()
         if products[lowest] >= nearest @ nearest:
             return nearest, corral
@@ -36,6 +32,6 @@ def nearest_in_hull(points: Rationals) -> tuple[Rationals, Indices]:
 def _nearest_in_plane(points: Rationals) -> Rationals:
     """The shares, which sum to 1, of affinely independent rows."""
     ones = np.ones((len(points), 1), object)
-    lifted = matrix(np.hstack([points, ones]))
-    shares = entries((lifted * lifted.transpose()).solve(matrix(ones))).ravel()
+    lifted = rational_matrix(np.hstack([points, ones]))
+    shares = entries((lifted * lifted.transpose()).solve(rational_matrix(ones))).ravel()
     return np.asarray(shares / shares.sum())

@@ -56,22 +56,21 @@ class Surface:
     def starts(self) -> list["GlmPoint"]:
         """Regressions of the link of y, drawn towards its mean; one is enough if it is concave."""
         centre = float(np.average(self.y, weights=self.weights))
-        if (
-            not np.isfinite(self.link.forward(np.array([centre]))).all()
-            or centre in self.family.range
-        ):
+        if not math.isfinite(self._linked(centre)) or centre in self.family.range:
             centre = 0.5 if self.family.range[1] == 1 else np.abs(self.y).mean() or 1.0
-        points = []
+        points, typical = [], self._linked(centre)
         for pull in (0.25, 1.0, 0.75):
             eta = self.link.forward(self.y + pull * (centre - self.y))
-            eta = np.where(np.isfinite(eta), eta, self.link.forward(np.array([centre])))
+            eta = np.where(np.isfinite(eta), eta, typical)
             point = self.at(self.design.T @ (self.weights * (eta - self.offset)))
             if math.isfinite(point.log_lik):
                 points.append(point)
                 if self.link.name in self.family.concave:
                     return points
-        typical = float(self.link.forward(np.array([centre]))[0])
         return (points or self._feasible_start(typical)) + self._start_as_in_r()
+
+    def _linked(self, mean: float) -> float:
+        return float(self.link.forward(np.array([mean]))[0])
 
     def _start_as_in_r(self) -> list["GlmPoint"]:
         """The regression of the link of y itself, under its working weights."""
@@ -89,18 +88,12 @@ class Surface:
         if not np.isfinite(self.design).all():
             raise NotCertified("the predictors are too large or too small to search in doubles")
         (low, high), unit = self.valid_range, abs(typical) or 1.0
-        sides = [(sign, end) for sign, end in ((-1, low), (1, high)) if math.isfinite(end)] or [
-            (-1, 0.0)
-        ]
+        sides = [(sign, end) for sign, end in ((-1, low), (1, high)) if math.isfinite(end)]
+        sides, ones = sides or [(-1, 0.0)], np.ones(len(self.y))
         scale, p = np.abs(self.design).max(initial=0) or 1.0, self.design.shape[1]
         result = linprog(
             [0] * p + [-1],
-            np.vstack(
-                [
-                    np.column_stack([sign * self.design / scale, np.ones(len(self.y))])
-                    for sign, _ in sides
-                ]
-            ),
+            np.vstack([np.column_stack([sign * self.design / scale, ones]) for sign, _ in sides]),
             np.concatenate([sign * (end - self.offset) / unit for sign, end in sides]),
             bounds=[(None, None)] * p + [(0, 0.25)],
         )

@@ -1,6 +1,6 @@
 """R's `print` and `summary` of a linear fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,19 +18,14 @@ from refimpl.display.summary import (
 from refimpl.display.table import grid, named_vector
 
 
-def linear_summary(fit: Any, weights: Any, residuals: Sequence[str] = ()) -> Text:
-    """`residuals` are the lines about them, from a fit that does not hold its rows."""
-    source, df = fit.source, int(fit.df_residual)
+def linear_summary(fit: Any, residuals: Iterable[str]) -> Text:
+    """`residuals` are the lines about them, which a streamed fit makes in its own way."""
+    df = int(fit.df_residual)
     lines = [
         *call_lines(fit),
-        *(residuals or _residuals(fit, weights)),
-        "",
-        *coefficients(fit, "t"),
-        "",
-    ]
-    lines += [
+        *(*residuals, "", *coefficients(fit, "t"), ""),
         f"Residual standard error: {numbers.significant(fit.sigma, DIGITS)} on {df} degrees of freedom",
-        *missingness(source.n_dropped),
+        *missingness(fit.n_dropped),
     ]
     if model_df := int(fit.rank) - fit.intercept:
         p_value = "NA" if np.isnan(fit.f_p_value) else numbers.p_values([fit.f_p_value], DIGITS)[0]
@@ -42,9 +37,9 @@ def linear_summary(fit: Any, weights: Any, residuals: Sequence[str] = ()) -> Tex
     return Text("\n".join([*lines, ""]))
 
 
-def _residuals(fit: Any, weights: Any) -> Iterator[str]:
-    yield "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
-    residuals = fit.residuals if weights is None else fit.residuals * np.sqrt(weights)
+def residual_lines(fit: Any, weights: Any) -> Iterator[str]:
+    yield "Weighted Residuals:" if np.ptp(weights) else "Residuals:"
+    residuals = fit.residuals * np.sqrt(weights)
     if fit.df_residual > 5:
         yield from quartile_lines(np.quantile(residuals, np.arange(5) / 4).tolist())
     elif fit.df_residual > 0:

@@ -23,7 +23,7 @@ from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
 from refimpl.exact.surd import Surd
-from refimpl.models.lm.display import brief_fit, linear_summary
+from refimpl.models.lm.display import brief_fit, linear_summary, residual_lines
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
 from refimpl.models.lm.spec import LinearProblem, WeightedRegression
 from refimpl.spec.model import MODELS
@@ -96,7 +96,8 @@ class Solution(LinearFormulas):
             products = arithmetic.array(sums.entries[kept, response])
             self.coef = self.cov_unscaled @ products
             self.rss = arb(squares) - self.coef @ products
-        # An RSS that may be zero is found exactly at once, or each infinite t would need an exact inverse.
+        # A ball cannot show that RSS is zero. Finding it exactly here is cheaper than leaving it
+        # to the rational arithmetic, which would also invert X'WX.
         if arithmetic.rational or not self.rss > 0:
             coef, rss = sums.regress(response, kept)
             self.rss = Surd(rss)
@@ -125,13 +126,11 @@ class Solution(LinearFormulas):
 
     @cached_property
     def variations(self) -> Number:
-        sums, defined = self._data.sums, self.intercept
-        return np.array(
-            [
-                Surd(sums.centred(j, j, ONES) if defined and j != ONES else math.nan)
-                for j in self._kept
-            ]
-        )
+        def variation(j: int) -> Surd:
+            defined = self.intercept and j != ONES
+            return Surd(self._data.sums.centred(j, j, ONES) if defined else math.nan)
+
+        return np.array(list(map(variation, self._kept)))
 
 
 class LinearFit(RegressionFit):
@@ -184,11 +183,9 @@ class LinearFit(RegressionFit):
         if self.df_residual == 0:
             return self.data.weighted_rows
         suspects = np.flatnonzero(self.hat == 1)
-        return (
-            suspects[self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1]
-            if len(suspects)
-            else suspects
-        )
+        if not len(suspects):
+            return suspects
+        return np.compress(self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1, suspects)
 
     def quantities(self) -> list[str]:
         return list(_quantities(self.clustered is not None, self.prediction is not None))
@@ -207,8 +204,7 @@ class LinearFit(RegressionFit):
         return brief_fit(self)
 
     def summary(self) -> Text:
-        weights = self.data.weights
-        return linear_summary(self, None if weights is None else weights.to_doubles(0))
+        return linear_summary(self, residual_lines(self, self.data.weights_in_doubles()))
 
     def predict(
         self,
@@ -223,9 +219,8 @@ class LinearFit(RegressionFit):
 
         With `se`, or an `interval` ("confidence" or "prediction"), a table: fit, lwr, upr, se.fit.
         """
-        prediction = Prediction(
-            self, data, offset, partial(PredictionFormulas, level=inputs.level(level))
-        )
+        formulas = partial(PredictionFormulas, level=inputs.level(level))
+        prediction = Prediction(self, data, offset, formulas)
         columns = {"fit": prediction.evaluate("predicted")}
         if interval:
             name = _INTERVALS[inputs.choose("interval", interval, _INTERVALS)]

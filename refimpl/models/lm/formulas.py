@@ -4,7 +4,9 @@ The reference evaluates them in balls and surds. The suite evaluates the same fo
 with error bounds, which gives the error that it allows a floating-point library.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from flint import fmpq
 
@@ -41,7 +43,7 @@ class RegressionFormulas(Wald):
 
     @property
     def se_classical(self) -> Number:
-        """The same as `se`, until a convention makes that a sandwich."""
+        """The same as `se`, except under a convention by which `se` is a sandwich."""
         return sqrt(self.cov_unscaled.diagonal() * self.variance)
 
     def aic_with(self, k: Number) -> Number:
@@ -116,9 +118,8 @@ class LinearFormulas(RegressionFormulas):
 
     def log_lik_at(self, divisor: int) -> Number:
         """The log-likelihood with the variance estimated as RSS / divisor."""
-        return (
-            self.log_weights - self.n * (self.log_two_pi + log(self.rss / divisor)) - divisor
-        ) / 2
+        log_variance = log(self.rss / divisor)
+        return (self.log_weights - self.n * (self.log_two_pi + log_variance) - divisor) / 2
 
     @cached_property
     def log_lik(self) -> Number:
@@ -136,19 +137,15 @@ class LinearFormulas(RegressionFormulas):
         return sandwich * (count * (self.n - 1)) / ((count - 1) * self.df_residual)
 
 
+@dataclass(eq=False)
 class RowFormulas(SandwichRows):
     """Statistics with a value per row, for any subset of the rows."""
 
-    def __init__(
-        self, model: LinearFormulas, design: Number, y: Number, offset: Number, weights: Number
-    ) -> None:
-        self.model, self.design, self.y, self.offset, self.weights = (
-            model,
-            design,
-            y,
-            offset,
-            weights,
-        )
+    model: Any  # `LinearFormulas`; for `fitted` and `residuals`, anything with `coef`
+    design: Number
+    y: Number
+    offset: Number
+    weights: Number
 
     @cached_property
     def fitted(self) -> Number:
@@ -208,19 +205,15 @@ class RowFormulas(SandwichRows):
         return self.residuals * self.weights
 
 
+@dataclass(eq=False)
 class PredictionFormulas:
     """For new rows."""
 
-    def __init__(
-        self,
-        model: RegressionFormulas,
-        design: Number,
-        offset: Number,
-        weights: Number = 1,
-        level: fmpq = CONFIDENCE,
-    ) -> None:
-        self.model, self.design, self.offset, self.level = model, design, offset, level
-        self.weights = weights
+    model: RegressionFormulas
+    design: Number
+    offset: Number
+    weights: Number = 1
+    level: fmpq = CONFIDENCE
 
     @cached_property
     def predicted(self) -> Number:
@@ -228,9 +221,8 @@ class PredictionFormulas:
 
     @cached_property
     def variance(self) -> Number:
-        return ((self.design @ self.model.cov_unscaled) * self.design).sum(
-            axis=1
-        ) * self.model.variance
+        unscaled = ((self.design @ self.model.cov_unscaled) * self.design).sum(axis=1)
+        return unscaled * self.model.variance
 
     @property
     def se_predicted(self) -> Number:
@@ -242,6 +234,5 @@ class PredictionFormulas:
 
     @property
     def prediction_int(self) -> Number:
-        return self.model.intervals(
-            self.predicted, sqrt(self.variance + self.model.variance / self.weights), self.level
-        )
+        se = sqrt(self.variance + self.model.variance / self.weights)
+        return self.model.intervals(self.predicted, se, self.level)

@@ -42,14 +42,13 @@ def lm(
     >>> dict(zip(fit.names, fit.coef.tolist())), fit.n_dropped
     ({'(Intercept)': 0.0, 'x': 0.75, 'gb': 1.75}, 1)
     """
-    estimator = LeastSquares(tol, described(weights=weights, offset=offset, subset=subset))
+    options = {"weights": weights, "offset": offset, "subset": subset}
+    estimator = LeastSquares(tol, described(**options))
     if batches := batches_of(data):
         require_formula(formula)
-        fit = estimator.fit_batches(Plan(formula, weights, offset, subset, contrasts), batches)
+        fit = estimator.fit_batches(Plan(formula, **options, contrasts=contrasts), batches)
     else:
-        fit = estimator(
-            build(formula, data, weights=weights, offset=offset, subset=subset, contrasts=contrasts)
-        )
+        fit = estimator(build(formula, data, **options, contrasts=contrasts))
     # A union with `MultipleFits` would make every caller rule out what its formula plainly excludes.
     return cast(LinearFit, fit)
 
@@ -60,33 +59,22 @@ class LeastSquares:
     options: str  # as the printed call shows them
 
     def __call__(self, design: Design, columns: Sequence[int] | None = None) -> Any:
-        call = self._linear_call(design)
-        fits = {
-            response.name: LinearFit(
-                LinearData(
-                    design.columns, response.values, design.weights, design.offset, self.tol
-                ),
-                all_columns(design) if columns is None else columns,
-                FormulaSource(design, self, call, response.name),
-            )
-            for response in inputs.uniquely_named(design.responses)
-        }
-        return MultipleFits(fits) if len(fits) > 1 else fits.popitem()[1]
+        call, fits = self._call(design), MultipleFits()
+        columns = all_columns(design) if columns is None else columns
+        for y in inputs.uniquely_named(design.responses):
+            data = LinearData(design.columns, y.values, design.weights, design.offset, self.tol)
+            fits[y.name] = LinearFit(data, columns, FormulaSource(design, self, call, y.name))
+        return fits if len(fits) > 1 else fits.popitem()[1]
 
     def fit_batches(self, plan: Plan, batches: Batches) -> Any:
         tol, stream = checked_tol(self.tol), Stream(plan, batches)
-        call = self._linear_call(stream.design)
-        fits = {
-            response.name: StreamedFit(
-                stream.data(place, tol),
-                all_columns(stream.design),
-                StreamSource(stream, self, call, response.name),
-            )
-            for place, response in enumerate(inputs.uniquely_named(stream.design.responses))
-        }
-        return MultipleFits(fits) if len(fits) > 1 else fits.popitem()[1]
+        call, fits = self._call(stream.design), MultipleFits()
+        for place, y in enumerate(inputs.uniquely_named(stream.design.responses)):
+            source = StreamSource(stream, self, call, y.name)
+            fits[y.name] = StreamedFit(stream.data(place, tol), all_columns(stream.design), source)
+        return fits if len(fits) > 1 else fits.popitem()[1]
 
-    def _linear_call(self, design: Design) -> str:
+    def _call(self, design: Design) -> str:
         design.require_numeric_response()
         return f"lm(formula = {design.text}{self.options})"
 

@@ -17,7 +17,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.columns import Doubles
 from refimpl.exact.quartiles import quartiles
 from refimpl.exact.rounding import Rounding
-from refimpl.models.lm.display import linear_summary, quartile_lines
+from refimpl.models.lm.display import linear_summary, quartile_lines, residual_lines
 from refimpl.models.lm.fit import LinearFit
 from refimpl.spec.model import MODELS
 
@@ -48,13 +48,9 @@ class _SummedFit:
 
     def weighted_residuals(self, rows: ModelRows) -> tuple[Doubles, float, float]:
         """With the least and the greatest weight."""
-        weights = _weights(rows)
+        weights = rows.weights_in_doubles()
         with self.at(rows) as fit:
             return fit.residuals * np.sqrt(weights), weights.min(), weights.max()
-
-
-def _weights(rows: ModelRows) -> Doubles:
-    return np.ones(rows.n_rows) if rows.weights is None else rows.weights.to_doubles(0)
 
 
 class StreamedFit(LinearFit):
@@ -102,15 +98,15 @@ class StreamedFit(LinearFit):
 
     def summary(self) -> Text:
         try:
-            if self.df_residual > 5:
-                return linear_summary(self, None, self._quartile_lines())
-            weights = np.concatenate(list(self.data.passes("residuals", _weights)))
-            return linear_summary(self, weights)
+            lines = self._residual_lines()
         except NeedsSecondPass:
-            refusal = "Residuals: not shown, because an iterator allows no second pass"
-            return linear_summary(self, None, [refusal])
+            lines = ["Residuals: not shown, because an iterator allows no second pass"]
+        return linear_summary(self, lines)
 
-    def _quartile_lines(self) -> list[str]:
+    def _residual_lines(self) -> list[str]:
+        if self.df_residual <= 5:
+            weights = self.data.passes("residuals", ModelRows.weights_in_doubles)
+            return list(residual_lines(self, np.concatenate(list(weights))))
         extremes = set()
 
         def residuals() -> Iterator[Doubles]:

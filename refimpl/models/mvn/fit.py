@@ -1,7 +1,5 @@
 """The multivariate normal density. R: `mvtnorm::dmvnorm`."""
 
-from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -35,9 +33,9 @@ class Density(ExactFit):
     density: Values
 
     def __init__(self, y: Any, mean: Any, sigma: Any) -> None:
-        self._mean = _rationals("mean", mean)[:, 0]
+        self._mean = _copied("mean", inputs.predictors(mean, None)).rationals()[:, 0]
         size = len(self._mean)
-        self._sigma = _rationals("sigma", sigma)
+        self._sigma = _copied("sigma", inputs.predictors(sigma, None)).rationals()
         points = inputs.predictors(y, None)
         if len(points) == 1 < size == len(points[0].values):
             points = inputs.predictors(points[0].values[None], None)
@@ -51,43 +49,26 @@ class Density(ExactFit):
         if min(minors) <= 0:
             raise InputError("sigma is not positive definite")
         self._determinant: fmpq = minors[-1]
-        self._points = Columns.copy_of(
-            [("y", inputs.vector("y", point.values)) for point in points]
-        )
-        self._rows = RowWise(self._formulas, size)
+        self._points = _copied("y", points)
+        self._rows = RowWise(self._log_densities, size)
 
     @cached_method()
     def inverse(self, arithmetic: Arithmetic) -> Number:
         return arithmetic.inverse(self._sigma)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        return self._rows.each(attrgetter(name), np.arange(self._points.n_rows), rounding)
+        from_log = exp if name == "density" else lambda log_density: log_density
+        return self._rows.each(from_log, np.arange(self._points.n_rows), rounding)
 
-    def _formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> "_Formulas":
+    def _log_densities(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Number:
         constant = len(self._mean) * (2 * arb.pi()).log() + log(self._determinant)
         deviations = lift(self._points.take(rows)) - arithmetic.array(self._mean)
-        return _Formulas(deviations, self.inverse(arithmetic), constant)
+        distances = ((deviations @ self.inverse(arithmetic)) * deviations).sum(axis=1)
+        return -(distances + constant) / 2
 
 
-class _Formulas:
-    def __init__(self, deviations: Number, inverse: Number, constant: Number) -> None:
-        self._deviations, self._inverse, self._constant = deviations, inverse, constant
-
-    @cached_property
-    def log_density(self) -> Number:
-        distances = ((self._deviations @ self._inverse) * self._deviations).sum(axis=1)
-        return -(distances + self._constant) / 2
-
-    @property
-    def density(self) -> Number:
-        return exp(self.log_density)
-
-
-def _rationals(label: str, values: Any) -> NDArray[Any]:
-    columns = Columns.copy_of(
-        [(label, inputs.vector(label, c.values)) for c in inputs.predictors(values, None)]
-    )
-    return columns.rationals()
+def _copied(label: str, columns: list[inputs.Predictor]) -> Columns:
+    return Columns.copy_of([(label, inputs.vector(label, each.values)) for each in columns])
 
 
 def exact(problem: DensityProblem) -> Density:

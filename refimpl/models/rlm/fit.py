@@ -1,7 +1,6 @@
 """Robust regression by M-estimation, with the MAD as its scale. R: `MASS::rlm`."""
 
 from copy import copy
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.threads import serial_blas
 from refimpl.models.lm.fit import LinearFit, lm_fit
-from refimpl.models.lm.formulas import RowFormulas
+from refimpl.models.lm.formulas import PredictionFormulas, RowFormulas
 from refimpl.models.rlm.display import brief_robust_fit, robust_summary
 from refimpl.models.rlm.formulas import RlmFormulas
 from refimpl.models.rlm.proof import Equations
@@ -67,8 +66,6 @@ class Solution(RlmFormulas):
 
 
 class _Rows(RowFormulas):
-    model: Any
-
     @property
     def robust_weights(self) -> Number:
         return self.model.psi.weight(self.residuals * sqrt(self.weights) / self.model.scale)
@@ -89,9 +86,8 @@ class RlmFit(DesignFit):
     def __init__(self, linear: LinearFit, psi: str, tuning: Any = None) -> None:
         self._arguments, self.psi = (linear, psi, tuning), Psi(psi, tuning)
         super().__init__(linear.data, linear.kept, copy(linear.source))
-        options = f", psi = {psi}" * (psi != "huber") + f", tuning = {tuning}" * (
-            tuning is not None
-        )
+        options = f", psi = {psi}" * (psi != "huber")
+        options += f", tuning = {tuning}" * (tuning is not None)
         self.source.call = f"r{linear.source.call.removesuffix(')')}{options})"
         if linear.aliased.any():
             aliased = ", ".join(np.array(linear.names)[linear.aliased])
@@ -130,19 +126,13 @@ class RlmFit(DesignFit):
         return brief_robust_fit(self)
 
     def summary(self) -> Text:
-        weights = self.data.weights
-        roots = 1 if weights is None else np.sqrt(weights.to_doubles(0))
-        return robust_summary(self, self.residuals * roots)
+        return robust_summary(self, self.residuals * np.sqrt(self.data.weights_in_doubles()))
 
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""
         if data is None:
             return np.array(self.fitted)
-
-        def formulas(solution: Solution, design: Number, offset: Number, _: Number) -> Any:
-            return SimpleNamespace(predicted=design @ solution.coef + offset)
-
-        return Prediction(self, data, None, formulas).evaluate("predicted")
+        return Prediction(self, data, None, PredictionFormulas).evaluate("predicted")
 
     def tidy(self) -> Table:
         """A row for each coefficient. R: `broom::tidy`."""

@@ -75,9 +75,8 @@ class Equations:
                 return None
             near, middle = _near_the_middle(u)
             rows = near[np.argsort(np.abs(each(arb.mid, as_balls(u[near]))))[middle]]
-            shares = np.array([value.mid().sgn() for value in as_balls(u[rows])]) / (
-                2 * MAD_CONSTANT
-            )
+            signs = np.array([value.mid().sgn() for value in as_balls(u[rows])])
+            shares = signs / (2 * MAD_CONSTANT)
             jacobian = np.vstack([
                 np.column_stack(self._derivatives(_midpoints(self._basis), _midpoints(u))),
                 [*(shares @ as_balls(self._basis[rows])), 1],

@@ -7,14 +7,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from refimpl.estimation.cross_products import CrossProducts
-from refimpl.exact.arithmetic import (
-    Arithmetic,
-    Number,
-    each,
-    matrix_product,
-    precision,
-    sqrt,
-)
+from refimpl.exact.arithmetic import Arithmetic, Number, each, matrix_product, precision, sqrt
 from refimpl.exact.caching import cached_method
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Gram

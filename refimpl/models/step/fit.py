@@ -67,7 +67,7 @@ class ColumnSpace(Space):
 
 
 class Stepwise(ExactFit):
-    """The contract's `step`: forward from the intercept alone, otherwise from every column."""
+    """What a target is asked for: forward from the intercept alone, otherwise from every column."""
 
     model = "step"
     selected: Values
@@ -88,11 +88,8 @@ class Stepwise(ExactFit):
         chosen = self.chosen
         if name in ("selected", "coef"):
             values = filled((len(self.full.columns),), rounding, 0.0)
-            values[chosen.columns] = (
-                chosen.evaluate(name, rounding)
-                if name == "coef"
-                else filled((len(chosen.columns),), rounding, 1.0)
-            )
+            found = chosen.evaluate(name, rounding) if name == "coef" else rounding.of(1.0)
+            values[chosen.columns] = found
             return np.asarray(values)
         if name == "criterion":
             return chosen.settle(lambda fit: fit.criterion(self._k), SCALAR, rounding)

@@ -222,7 +222,7 @@ class _Search:
         return abs(float(TO_DOUBLE.settle(lambda each: own(each).deviance - other(each).deviance)))
 
     def _spans_the_same(self, candidate: _Candidate) -> bool:
-        """Known beforehand, it spares a zero from being enclosed ever more tightly."""
+        """Then the gain is exactly zero, which balls would show only at the highest precision."""
         kept = self.current.fit.kept
         if len(kept) != candidate.rank:
             return False

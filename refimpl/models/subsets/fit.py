@@ -90,10 +90,9 @@ class Subsets(ExactFit):
         data, fixed = full.data, [ONES] * full.intercept + sorted(forced)
         largest = len(free) if nvmax is None else min(len(free), nvmax - len(forced))
         search = SubsetSearch(data.sums, data.response, fixed, free, nbest, largest)
-        chosen = [sorted([*fixed, *subset]) for subset in getattr(search, method)()]
-        self._chosen = chosen
+        self._chosen = [sorted([*fixed, *subset]) for subset in getattr(search, method)()]
         self.names = [data.names[j] for j in candidates]
-        self.which = np.array([[j in columns for j in candidates] for columns in chosen])
+        self.which = np.array([[j in columns for j in candidates] for columns in self._chosen])
         self.size = self.which.sum(axis=1)
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:

@@ -2,7 +2,8 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cmp_to_key
 
 import numpy as np
@@ -21,43 +22,38 @@ Subset = tuple[int, ...]  # of the free columns, in ascending order
 _WIDEST_MARGIN = 1e-4
 
 
+@dataclass
 class SubsetSearch:
     """Each method gives the best subsets of each size up to `largest`. Columns are independent."""
 
-    def __init__(
-        self,
-        sums: CrossProducts,
-        response: int,
-        forced: Sequence[int],
-        free: Sequence[int],
-        nbest: int,
-        largest: int,
-    ) -> None:
-        self._sums, self._response = sums, response
-        self._forced, self._free = list(forced), list(free)
-        self._nbest, self._largest = nbest, largest
+    sums: CrossProducts
+    response: int
+    forced: list[int]
+    free: list[int]
+    nbest: int
+    largest: int
 
     def exhaustive(self) -> list[Subset]:
         bits, inverse, coef, margin = self._prepared()
         by_size: dict[int, dict[Subset, arb]] = defaultdict(dict)
         with precision(bits), np.errstate(under="ignore"):
-            tree = BranchAndBound(inverse, coef, margin, self._nbest, self._largest)
+            tree = BranchAndBound(inverse, coef, margin, self.nbest, self.largest)
             for positions, rise in tree.contenders():
-                subset = tuple(self._free[k] for k in positions)
+                subset = tuple(self.free[k] for k in positions)
                 by_size[len(subset)][subset] = arb(rise, 2 * margin * rise + UNDERFLOW)
         return [subset for size in sorted(by_size) for subset in self._best(by_size[size])]
 
     def forward(self) -> list[Subset]:
-        arithmetic, columns = self._for_elimination(), self._forced + self._free
-        left = list(self._free)
+        arithmetic, columns = self._for_elimination(), self.forced + self.free
+        left = list(self.free)
         found: list[Subset] = []
         current: Subset = ()
         with precision(arithmetic.bits):
-            gram = arithmetic.array(self._sums.entries[columns][:, columns])
-            products = arithmetic.array(self._sums.entries[columns, self._response])
-            for _ in self._forced:
+            gram = arithmetic.array(self.sums.entries[columns][:, columns])
+            products = arithmetic.array(self.sums.entries[columns, self.response])
+            for _ in self.forced:
                 gram, products = eliminated(gram, products, 0)
-            for _ in tracked(range(self._largest), "Forward selection"):
+            for _ in tracked(range(self.largest), "Forward selection"):
                 subsets = [tuple(sorted((*current, j))) for j in left]
                 changes = -products * products / gram.diagonal()
                 best = self._best(dict(zip(subsets, changes, strict=True)))
@@ -67,7 +63,7 @@ class SubsetSearch:
         return found
 
     def backward(self) -> list[Subset]:
-        arithmetic, current = self._for_elimination(), tuple(self._free)
+        arithmetic, current = self._for_elimination(), tuple(self.free)
         found = [current]
         with precision(arithmetic.bits):
             inverse, coef = self._full_model(arithmetic)
@@ -77,18 +73,18 @@ class SubsetSearch:
                 best = self._best(dict(zip(subsets, changes, strict=True)))
                 current, found = best[0], best + found
                 inverse, coef = eliminated(inverse, coef, subsets.index(current))
-        return [subset for subset in found if len(subset) <= self._largest]
+        return [subset for subset in found if len(subset) <= self.largest]
 
     def _for_elimination(self) -> Arithmetic:
         """Balls widen at every step."""
-        return Arithmetic(256 + 4 * (len(self._forced) + len(self._free)))
+        return Arithmetic(256 + 4 * (len(self.forced) + len(self.free)))
 
     def _full_model(self, arithmetic: Arithmetic) -> tuple[Number, Number]:
         """The inverse cross-product and the coefficients, at the free columns."""
-        columns = sorted(self._forced + self._free)
-        inverse = self._sums.inverse(columns, arithmetic)
-        free = np.searchsorted(columns, self._free)
-        coef = inverse[free] @ arithmetic.array(self._sums.entries[columns, self._response])
+        columns = sorted(self.forced + self.free)
+        inverse = self.sums.inverse(columns, arithmetic)
+        free = np.searchsorted(columns, self.free)
+        coef = inverse[free] @ arithmetic.array(self.sums.entries[columns, self.response])
         return inverse[free][:, free], coef
 
     def _prepared(self) -> tuple[int, Number, Number, float]:
@@ -112,9 +108,9 @@ class SubsetSearch:
         """V with a unit diagonal, b of size at most 1, and a rise's relative error in roundoffs."""
         inverse, coef = self._full_model(arithmetic)
         if min(entry.rel_accuracy_bits() for entry in coef) < 64:  # as where one is exactly zero
-            exact, _ = self._sums.regress(self._response, self._free + self._forced)
+            exact, _ = self.sums.regress(self.response, self.free + self.forced)
             coef = arithmetic.array(exact[: len(coef)])
-        squares = self._sums.entries.diagonal()[self._free]
+        squares = self.sums.entries.diagonal()[self.free]
         trace = (inverse.diagonal() * squares).sum()  # at least that of the scaled V's inverse
         scales = 1 / sqrt(inverse.diagonal())
         coef = coef * scales
@@ -132,8 +128,8 @@ class SubsetSearch:
                 return 1
             return -1 if (self._rss(first), first) < (self._rss(second), second) else 1
 
-        return heapq.nsmallest(self._nbest, enclosures, key=cmp_to_key(compare))
+        return heapq.nsmallest(self.nbest, enclosures, key=cmp_to_key(compare))
 
     @cached_method()
     def _rss(self, subset: Subset) -> fmpq:
-        return self._sums.regress(self._response, [*self._forced, *subset])[1]
+        return self.sums.regress(self.response, [*self.forced, *subset])[1]
