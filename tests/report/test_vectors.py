@@ -4,8 +4,11 @@ import json
 
 import jsonschema
 import numpy as np
+import pytest
 
-from refimpl.spec.wire import decode, decode_problem
+from refimpl.report.vectors import export
+from refimpl.spec.model import MODELS
+from refimpl.spec.wire import arguments_schema, decode, decode_problem, encode_problem, read_problem
 from tests.libraries.catalog import SOUND
 
 
@@ -25,3 +28,17 @@ def test_exported_vectors_follow_their_schema_and_tell_right_from_wrong(cli, tmp
             assert not (np.abs(answer[name] - exact) > allowed).any(), (vector["id"], name)
         caught += (np.abs(answer["coef"]) * 1e-6 > decode(vector["allowed"]["coef"])).any()
     assert caught > 0.9 * len(exported["vectors"]) > 50
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_vector_follows_its_models_schema_and_can_be_read(model, tmp_path):
+    assert export(tmp_path, [model], "quick", 0, licensed=False)[model] > 0
+    schema, exported = (json.loads((tmp_path / f"{n}.json").read_text()) for n in ("schema", model))
+    arguments = jsonschema.Draft202012Validator(arguments_schema(MODELS[model]))
+    for vector in exported["vectors"]:
+        arguments.validate(vector["args"])
+        assert encode_problem(read_problem({"model": model} | vector)) == vector["args"]
+    whole, first = jsonschema.Draft202012Validator(schema), exported["vectors"][0]
+    whole.validate(exported | {"vectors": [first]})
+    for part in ("args", "exact"):
+        assert not whole.is_valid(exported | {"vectors": [first | {part: first[part] | {"z": 1}}]})
