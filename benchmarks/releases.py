@@ -6,7 +6,6 @@ A check meets only the examples of the default profile, never a fault's known in
 import argparse
 import json
 import os
-import runpy
 import shlex
 import subprocess
 import sys
@@ -20,7 +19,9 @@ from refimpl.judge.catalog import catalog
 from refimpl.judge.session import Session
 from refimpl.targets.opening import open_target
 
-FAULTS = runpy.run_path(str(ROOT / "tests/golden/real_faults.py"))["FAULTS"]
+sys.path.insert(0, str(ROOT))
+from tests.golden.real_faults import FAULTS
+
 # For a fault and a release: the examples that show the fault, and those that were judged.
 Counts = dict[tuple[int, str], tuple[int, int]]
 

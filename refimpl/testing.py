@@ -46,12 +46,13 @@ def suite(
     models, patterns = (
         [given] if isinstance(given, str) else list(given) for given in (model, only)
     )
-    known = None if baseline is None else Baseline.read(Path(baseline))
-    selected = select(models, patterns, None if cases is None else Path(cases), known)
     target = open_target(
         adapter, cmd, models[0] if models else None, Timeouts(timeout, hello_timeout), isolate
     )
     target.declare(conventions or {})
+    # Only now, since the target may have declared a model.
+    known = None if baseline is None else Baseline.read(Path(baseline))
+    selected = select(models, patterns, None if cases is None else Path(cases), known)
     session = Session(
         target,
         profile or (known.profile if known else "ci"),

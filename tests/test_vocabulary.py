@@ -1,5 +1,7 @@
 """A user's own properties."""
 
+import shlex
+
 from tests import QUICK, ROOT
 
 
@@ -16,4 +18,7 @@ def test_a_users_property_is_judged_like_any_other(adapter, cli):
     adapter()
     assert cli(*arguments).returncode == 0
     adapter("if len(y) > 10: out['sigma'] = out['sigma'] * 1.01")
-    assert "FAIL  lm.doubling-the-rows" in cli(*arguments).stdout
+    printed = cli(*arguments).stdout
+    assert "FAIL  lm.doubling-the-rows" in printed
+    replay = printed.split("Replay: refimpl ")[1].splitlines()[0]
+    assert cli(*shlex.split(replay)).returncode == 1

@@ -90,6 +90,12 @@ class Check:
     def model(self) -> str:
         return self.id.partition(".")[0]
 
+    @property
+    def own_modules(self) -> list[str]:
+        """Those of the user's that declare it and its model."""
+        homes = dict.fromkeys([MODELS[self.model].home, _home_of(self.body)])
+        return [home for home in homes if not home.startswith("refimpl.")]
+
 
 def oracle_id(model: str, quantity: str) -> str:
     return f"{model}.exact-{quantity.replace('_', '-')}"

@@ -11,6 +11,7 @@ from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Mechanism
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
+from refimpl.targets.loading import location_of
 from refimpl.targets.target import Target
 
 DEFAULT_FOLDER = Path(".refimpl")
@@ -51,6 +52,8 @@ def write_artifacts(
             str(folder / f"{stem}.json"),
             *([] if named else target.arguments),
         ]
+        for module in finding.example.check.own_modules:
+            command += ["--properties", location_of(module)]
         directions[finding] = [
             f"Replay: {shlex.join(command)}",
             f"Reproducer: {folder / stem}{suffix}",

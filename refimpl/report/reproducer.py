@@ -57,8 +57,9 @@ def _python(finding: Finding, caller: str) -> str:
     changed = violation.culprit.answer.changed_inputs or ()
     lines += [f"{name}_before = {name}.copy()" for name in changed]
     call = f"result = {problem.model}({arguments})"
+    difficulty = violation.culprit.difficulty
     if finding.status not in (Status.ERROR, Status.REFUSED) and (
-        violation.discrepancy.given or not violation.culprit.difficulty.well_conditioned
+        violation.discrepancy.given or difficulty.degenerate or not difficulty.well_conditioned
     ):
         lines += ["try:", f"    {call}", "except (ValueError, ArithmeticError) as refusal:"]
         lines += ["    print('refused, which is honest:', refusal)", "    raise SystemExit"]

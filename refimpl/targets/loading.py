@@ -102,6 +102,14 @@ def declare_models(homes: Mapping[str, str]) -> None:
             import_location(home)
 
 
+_FROM_FILE = "refimpl_target_"
+
+
+def location_of(module: str) -> str:
+    """What `import_location` takes to import a loaded module again, under the same name."""
+    return str(sys.modules[module].__file__) if module.startswith(_FROM_FILE) else module
+
+
 def import_location(location: str, builtin_allowed: bool = False) -> ModuleType:
     if builtin_allowed and location in BUILTIN:
         return importlib.import_module(f"{builtin.__name__}.{location}")
@@ -113,7 +121,7 @@ def import_location(location: str, builtin_allowed: bool = False) -> ModuleType:
         sys.path.insert(0, folder)
     if not is_file:
         return importlib.import_module(location)
-    spec = importlib.util.spec_from_file_location(f"refimpl_target_{path.stem}", path)
+    spec = importlib.util.spec_from_file_location(_FROM_FILE + path.stem, path)
     if spec is None or spec.loader is None:
         raise ImportError(location)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)

@@ -81,11 +81,16 @@ def passed(report):
 
 def fault_of_r(finding):
     """The name of the fault that explains a finding, or else the finding."""
-    example, subject = finding["counterexample"], finding["cause"]["subject"]
+    example, cause = finding["counterexample"], finding["cause"]
     args, glm = example["args"], example["model"] == "glm"
-    if finding["status"] != "fail":
+    # A wrong number beside a warning is filed under the warning.
+    warned = cause["mechanism"] == "warning"
+    subject = example["what"].partition("[")[0] if warned else cause["subject"]
+    if finding["status"] != "fail" and not (warned and 0 in (args.get("weights") or ())):
         return str(finding)
-    if glm and subject == "coef":
+    if glm and subject == "coef" and abs(float(example["got"])) > 1e12 * abs(example["expected"]) > 0:
+        return "glm diverges, as it takes steps that raise the deviance"
+    if glm and subject in ("coef", "dispersion", "hat"):
         # It stops when |change| / (deviance + 0.1) < 1e-8, which is at once if the deviance is tiny.
         data = {k: np.array(v) if isinstance(v, list) else v for k, v in args.items()}
         if refimpl.glm_fit(**data).deviance < 1e-4:
@@ -101,6 +106,10 @@ def fault_of_r(finding):
             return "a Gaussian glm with a weight of zero has logLik -Inf"
     if subject == "ljung_box_p_value":
         return "Box.test loses the digits of a small p-value"
+    if subject == "harvey_collier":
+        first = np.column_stack([np.ones(len(args["y"])), args["X"]])[: len(args["X"][0]) + 1]
+        if np.linalg.cond(first) > 1e5:
+            return "harvtest inverts the cross-product of nearly singular first rows"
     if subject == "r_squared" and (args.get("offset") or len(set(args["y"])) == 1):
         return "summary.lm misjudges an offset or a constant y"
     return str(finding)
@@ -113,6 +122,8 @@ def test_r_passes_apart_from_its_known_faults(rscript, check):
     sometimes = {
         "Box.test loses the digits of a small p-value",
         "extractAIC counts rows of weight zero",
+        "glm diverges, as it takes steps that raise the deviance",
+        "harvtest inverts the cross-product of nearly singular first rows",
         "binomial sets y to 0 in rows of weight zero",
         "a Gaussian glm with a weight of zero has logLik -Inf",
         "summary.lm misjudges an offset or a constant y",

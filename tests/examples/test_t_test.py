@@ -1,6 +1,7 @@
 """A model that one file declares is judged like any other. Declaring is global, hence subprocesses."""
 
 import json
+import shlex
 
 import pytest
 
@@ -34,6 +35,11 @@ def check(cli):
     return run
 
 
+def replay_of(result):
+    assert result.returncode == 1, result.stderr
+    return shlex.split(result.stdout.split("Replay: refimpl ")[1].splitlines()[0])
+
+
 def passed(report):
     return {each["id"] for each in report["checks"] if each["status"] == "pass"}
 
@@ -50,26 +56,27 @@ def test_the_reference_passes(check):
     assert passed(report) >= CHECKS
 
 
-def test_a_fault_is_shrunk_and_replayed_until_it_is_fixed(copy, check, cli, run_module, tmp_path):
+def test_a_fault_is_shrunk_and_replayed_until_it_is_fixed(copy, cli, run_module, tmp_path):
     copy(WELCH)
-    assert check("own.py", "--only", "t_test.exact-statistic")[0] == 1
+    replay = replay_of(cli("check", "own.py", *QUICK, "--only", "t_test.exact-statistic"))
     stem = ".refimpl/t_test.exact-statistic"
     args = json.loads((tmp_path / f"{stem}.json").read_text())["args"]
     assert len(args["y"]) + len(args["control"]) <= 6
     (tmp_path / "reproducer.py").write_text((tmp_path / f"{stem}.py").read_text())
-    assert cli("replay", f"{stem}.json").returncode == 1
+    assert cli(*replay).returncode == 1
     assert "AssertionError: got" in run_module("reproducer").stderr
     copy(POOLED)
-    assert cli("replay", f"{stem}.json").returncode == 0
+    assert cli(*replay).returncode == 0
     assert run_module("reproducer").returncode == 0
 
 
 def test_a_baseline_lets_a_known_fault_pass_and_no_other(copy, check):
+    only = "--only", "t_test.exact-*"
     copy("stats.ttest_ind(y, control, alternative='less')")
-    assert check("own.py", "--write-baseline", "known.json")[1]["findings"]
-    assert check("own.py", "--baseline", "known.json")[0] == 0
+    assert check("own.py", *only, "--write-baseline", "known.json")[1]["findings"]
+    assert check("own.py", *only, "--baseline", "known.json")[0] == 0
     copy("stats.ttest_ind(y, control, alternative='less', equal_var=False)")
-    assert check("own.py", "--baseline", "known.json", jobs=2)[0] == 1
+    assert check("own.py", *only, "--baseline", "known.json", jobs=2)[0] == 1
 
 
 def test_the_adapter_may_lie_apart_from_the_model(check, cli, tmp_path):
@@ -77,9 +84,8 @@ def test_the_adapter_may_lie_apart_from_the_model(check, cli, tmp_path):
     code, report = check("adapter.py", "--properties", EXAMPLE, jobs=2)
     assert (code, passed(report) >= CHECKS) == (0, True)
     (tmp_path / "adapter.py").write_text(ADAPTER.format(WELCH))
-    printed = cli("check", "adapter.py", "--properties", EXAMPLE, *QUICK, "--jobs", 1)
-    assert printed.returncode == 1
-    replay = printed.stdout.split("Replay: refimpl ")[1].splitlines()[0].split()
+    only = "--only", "t_test.exact-statistic"
+    replay = replay_of(cli("check", "adapter.py", "--properties", EXAMPLE, *QUICK, *only))
     assert cli(*replay).returncode == 1
 
 

@@ -13,9 +13,9 @@ from scipy import special
 from refimpl.judge.session import Failure
 from refimpl.judge.verdict import Mechanism, Status
 from refimpl.spec.wire import decode, decode_problem
-from tests import ROOT
+from tests import GOLDEN
 
-STORED = json.loads((ROOT / "golden/faults.json").read_text())["faults"]
+STORED = json.loads((GOLDEN / "faults.json").read_text())["faults"]
 LATEST = {
     "statsmodels": "0.15.0",
     "scikit-learn": "1.9.1",

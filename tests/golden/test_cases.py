@@ -40,7 +40,7 @@ def test_reference_is_undefined_where_r_is(case):
     exact = truth(case).exact
     for name, stored in case.get("values", {}).items():
         weights = problem_of(case).arrays().get("weights")
-        per_row = "n" in MODELS[case["model"].quantities][name].shape.axes and weights is not None
+        per_row = "n" in MODELS[case["model"]].quantities[name].shape.axes and weights is not None
         rows = weights > 0 if per_row else ...
         ours, theirs = np.asarray(getattr(exact, name))[rows], decode(stored)[rows]
         assert (np.isnan(ours) == np.isnan(theirs)).all(), name

@@ -134,7 +134,7 @@ def test_a_fit_beyond_the_limit_is_wrong_in_its_estimates(problem):
         length = np.linalg.norm(bounds.displacement({"coef": bounds.exact.coef + direction}, wide))
         coef = bounds.exact.coef + direction * factor * bounds.limit(wide, stop) / length
         standard = bounds.adapted(wide, {"coef": coef}, stop)
-        share = share_used(bounds, bounds.predictor, problem.design @ coef, standard)
+        share = share_used(bounds, problem.predictor, problem.design @ coef, standard)
         assert bool(share > 1) is (factor > 1)
 
 

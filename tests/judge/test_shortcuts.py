@@ -20,7 +20,7 @@ def test_a_convention_changes_only_what_it_is_said_to(model):
     skipped = 0
     for problem in MODELS[model].probes.plain:
         bounds = bounds_of(problem, 2.0**-53)
-        for topic in (topic for topic in MODELS.topics if model in MODELS.topics[topic].models):
+        for topic in MODELS[model].conventions:
             for choice in list(MODELS.topics[topic].choices)[1:]:
                 other = Standard(Conventions().updated({topic: choice}))
                 for name, quantity in MODELS[model].quantities.items():
