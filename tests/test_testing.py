@@ -17,6 +17,7 @@ def run_suite(run_module, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_xdist_gives_the_same_outcomes(run_suite):
     serial, parallel = (run_suite(repr(str(EXAMPLE)), *options) for options in ((), ("-n", "2")))
     assert serial.returncode == parallel.returncode == 0
@@ -33,6 +34,7 @@ def test_k_selects_one_check_and_a_failure_shows_its_rows(run_suite):
     assert "Traceback" not in result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "message"),
     [("pass", "returned nothing"), ("raise NotImplementedError", "nothing was judged")],

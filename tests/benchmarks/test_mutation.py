@@ -21,6 +21,7 @@ def test_the_comparison_tells_a_fault_from_other_rounding():
     assert cases[0].changed_by(FAULTY["hc3-is-hc0"].lm) == ["se_hc3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "sample"), [("lm", 30), ("glm", 10)])
 def test_a_sample_of_mutants_is_killed(model, sample, tmp_path):
     pytest.importorskip("cosmic_ray")

@@ -92,6 +92,7 @@ def test_exact_decimals_give_nists_digits_where_doubles_cannot(cli, tmp_path):
     assert error() > 1e-10
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

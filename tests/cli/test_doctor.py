@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("tampering", "code", "message"),
     [

@@ -33,6 +33,7 @@ def test_a_finding_shows_its_rows(cli, tmp_path):
     assert len(finding["counterexample"]["args"]["y"]) <= 6
 
 
+@pytest.mark.slow
 def test_a_convention_can_be_declared_on_the_command_line(cli):
     arguments = ("check", "statsmodels", *QUICK, "--only", "lm.aic-penalty")
     undeclared = cli(*arguments)
@@ -41,6 +42,7 @@ def test_a_convention_can_be_declared_on_the_command_line(cli):
     assert cli(*arguments, "--convention", "aic_parameters=p").returncode == 0
 
 
+@pytest.mark.slow
 def test_what_a_target_prints_stays_out_of_the_report(cli, tmp_path):
     noise = "import ctypes; print('loading'); ctypes.CDLL(None).write(1, b'from C', 6)\n"
     (tmp_path / "noisy.py").write_text(EXAMPLE.read_text() + noise)
@@ -49,6 +51,7 @@ def test_what_a_target_prints_stays_out_of_the_report(cli, tmp_path):
     assert "from C" in cli("doctor", "noisy.py:lm").stdout
 
 
+@pytest.mark.slow
 def test_examples_do_not_change_with_unrelated_constants(cli, tmp_path):
     reports = []
     for constants in ("", f"TABLE = {list(range(-300, 300))} + [1.5, 1e6, 12345]\n"):
@@ -59,6 +62,7 @@ def test_examples_do_not_change_with_unrelated_constants(cli, tmp_path):
     assert json.loads(other)["checks"] != json.loads(reports[0])["checks"]
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -89,6 +93,7 @@ def test_a_broken_adapter_is_named_as_such(cli, tmp_path, source, message):
     assert message in result.stderr
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -115,6 +120,7 @@ def test_list_gives_each_check_and_its_statement(cli):
     assert {check["id"].partition(".")[0] for check in listed} == {"cor"}
 
 
+@pytest.mark.slow
 def test_progress_is_shown_only_on_a_terminal(cli):
     arguments = ["check", str(EXAMPLE), *QUICK, "--only", "lm.exact-*"]
     assert cli(*arguments).stderr == ""

@@ -88,7 +88,11 @@ def fault_of_r(finding):
     subject = example["what"].partition("[")[0] if warned else cause["subject"]
     if finding["status"] != "fail" and not (warned and 0 in (args.get("weights") or ())):
         return str(finding)
-    if glm and subject == "coef" and abs(float(example["got"])) > 1e12 * abs(example["expected"]) > 0:
+    if (
+        glm
+        and subject == "coef"
+        and abs(float(example["got"])) > 1e12 * abs(example["expected"]) > 0
+    ):
         return "glm diverges, as it takes steps that raise the deviance"
     if glm and subject in ("coef", "dispersion", "hat"):
         # It stops when |change| / (deviance + 0.1) < 1e-8, which is at once if the deviance is tiny.
@@ -115,6 +119,7 @@ def fault_of_r(finding):
     return str(finding)
 
 
+@pytest.mark.slow
 def test_r_passes_apart_from_its_known_faults(rscript, check):
     report = check("r", "--profile", "ci")
     always = {"glm stops early when the deviance is tiny", "sandwich counts rows of weight zero"}
@@ -154,6 +159,7 @@ def test_r_passes_on_warnings_errors_and_na(r):
     assert np.isnan(aliased.values["se"]).tolist() == [False, False, True, False]
 
 
+@pytest.mark.slow
 def test_the_short_r_adapter_finds_nothing_else(rscript, check):
     report = check([*rscript, EXAMPLES / "r" / "adapter.R"], "--only", "*.exact-*")
     assert set(map(fault_of_r, faults(report))) <= {"glm stops early when the deviance is tiny"}
@@ -175,6 +181,7 @@ def test_ml_regression_loses_every_digit_on_longley(node, check):
     assert (np.abs(coef / refimpl.lm_fit(data[:, 1:], data[:, 0]).coef - 1) > 0.1).all()
 
 
+@pytest.mark.slow
 def test_simple_statistics_is_judged(node, check):
     report = check(node("simple-statistics.js"))
     assert faults(report) == []
@@ -210,6 +217,7 @@ def other_python(tmp_path):
     return [*python, str(EXAMPLES / "serve.py")]
 
 
+@pytest.mark.slow
 def test_serve_needs_no_refimpl(other_python, adapter, check):
     chatty = adapter("print('fitted')", "out['p_value'] = out['p_value'] / 2")
     report = check([*other_python, chatty])

@@ -44,12 +44,14 @@ def passed(report):
     return {each["id"] for each in report["checks"] if each["status"] == "pass"}
 
 
+@pytest.mark.slow
 def test_the_example_passes_on_any_number_of_jobs(check):
     (code, one), (other_code, two) = (check(EXAMPLE, jobs=jobs) for jobs in (1, 2))
     assert (code, other_code, one["findings"], two["findings"]) == (0, 0, [], [])
     assert passed(one) == passed(two) >= CHECKS
 
 
+@pytest.mark.slow
 def test_the_reference_passes(check):
     code, report = check("reference", "--properties", EXAMPLE, "--model", "t_test")
     assert (code, report["findings"]) == (0, [])
@@ -70,6 +72,7 @@ def test_a_fault_is_shrunk_and_replayed_until_it_is_fixed(copy, cli, run_module,
     assert run_module("reproducer").returncode == 0
 
 
+@pytest.mark.slow
 def test_a_baseline_lets_a_known_fault_pass_and_no_other(copy, check):
     only = "--only", "t_test.exact-*"
     copy("stats.ttest_ind(y, control, alternative='less')")
@@ -79,6 +82,7 @@ def test_a_baseline_lets_a_known_fault_pass_and_no_other(copy, check):
     assert check("own.py", *only, "--baseline", "known.json", jobs=2)[0] == 1
 
 
+@pytest.mark.slow
 def test_the_adapter_may_lie_apart_from_the_model(check, cli, tmp_path):
     (tmp_path / "adapter.py").write_text(ADAPTER.format(POOLED))
     code, report = check("adapter.py", "--properties", EXAMPLE, jobs=2)
@@ -89,6 +93,7 @@ def test_the_adapter_may_lie_apart_from_the_model(check, cli, tmp_path):
     assert cli(*replay).returncode == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("call", "code"), [(POOLED, 0), (WELCH, 1)], ids=["sound", "faulty"])
 @pytest.mark.parametrize("target", ["own", "'own.py'"], ids=["imported", "by path"])
 def test_pytest_judges_it(copy, run_module, tmp_path, target, call, code):

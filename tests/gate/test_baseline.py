@@ -73,6 +73,7 @@ def gate(adapter, record):
     return judge
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("seed", [0, 1])
 def test_known_findings_pass_on_the_same_examples_and_on_others(gate, seed):
     outcome = gate([WEIGHTED_HAT], [WEIGHTED_HAT], seed=seed)
@@ -81,6 +82,7 @@ def test_known_findings_pass_on_the_same_examples_and_on_others(gate, seed):
     assert [e.cause for e in outcome.known if e.status is Status.FAIL] == ["wrong value: hat"]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("before", "change", "subject", "note"),
     [
@@ -148,6 +150,7 @@ def test_another_seed_finds_a_new_cause_and_still_compares_the_pinned(gate):
     assert gate([WEIGHTED_HAT], [worse], seed=1).exit_code == 1
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("change", "shows_it"),
     [
@@ -213,6 +216,7 @@ def not_implement(out):
     raise NotImplementedError
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("before", "after", "exit_code"),
     [
@@ -233,6 +237,7 @@ def test_how_a_call_ends_may_only_get_better(record, before, after, exit_code):
     assert against(baseline, on_long_data(after), ONLY[:2]).exit_code == exit_code
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("change", "check"),
     [
@@ -300,6 +305,7 @@ def other_cause_names(monkeypatch):
     monkeypatch.setattr(Cause, "__str__", lambda cause: f"renamed {cause.subject}")
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "upgrade",
     [other_examples, scaled_bounds(1e-6), scaled_bounds(1e6), other_checks, other_cause_names],
@@ -331,6 +337,7 @@ def lm(X, y, weights=None):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenBLAS names other kernels there")
 def test_an_unstable_library_is_green_on_another_processor(cli, tmp_path, monkeypatch):
     (tmp_path / "unstable.py").write_text(NORMAL_EQUATIONS)
@@ -359,6 +366,7 @@ def test_within_a_small_budget_long_problems_and_faults_stay_pinned(record, monk
     assert against(baseline, wrong_on([50_000]), ONLY[:1]).exit_code == 1
 
 
+@pytest.mark.slow
 def test_schema_1_files_open_whole_and_say_how_to_move_on(cli, tmp_path):
     shutil.copytree(SCHEMA_1, tmp_path, dirs_exist_ok=True)
     check = "check", "library.py", "--only", "lm.exact-*", "--only", "lm.case-*", "--cases", "cases"
@@ -384,6 +392,7 @@ def test_schema_1_files_open_whole_and_say_how_to_move_on(cli, tmp_path):
     assert (gone.returncode, "NO LONGER JUDGED  lm.case-line" in gone.stdout) == (1, True)
 
 
+@pytest.mark.slow
 def test_the_command_line_keeps_reasons_and_gives_the_same_file_twice(adapter, cli, tmp_path):
     adapter(WEIGHTED_HAT)
     path, check = tmp_path / "b.json", ("check", "adapter.py", "--only", "lm.exact-*")
@@ -403,6 +412,7 @@ def test_the_command_line_keeps_reasons_and_gives_the_same_file_twice(adapter, c
     assert path.read_text() == annotated
 
 
+@pytest.mark.slow
 def test_pytest_obeys_the_baseline_in_parallel(adapter, cli, run_module, tmp_path):
     adapter(WEIGHTED_HAT)
     cli(

@@ -75,6 +75,7 @@ def test_every_call_reaches_one_copy_of_the_target():
     assert callers == {os.getpid()}
 
 
+@pytest.mark.slow
 def test_a_target_that_keeps_dying_stops_the_run():
     def lm(X, y):
         os._exit(3)
@@ -102,6 +103,7 @@ def test_a_killed_worker_is_an_error_and_never_a_pass():
         run(session_of(SOUND["householder-qr"]), checks, jobs=2)
 
 
+@pytest.mark.slow
 def test_the_crash_that_lost_the_target_is_reported_whichever_worker_hears_of_the_loss():
     class Library:
         def lm(self, X, y):
@@ -123,6 +125,7 @@ def test_the_crash_that_lost_the_target_is_reported_whichever_worker_hears_of_th
     assert outcome.not_run == [busy.id]
 
 
+@pytest.mark.slow
 def test_a_crash_on_one_example_costs_one_restart_for_all_workers(monkeypatch):
     def lm(X, y):
         if len(y) % 4 == 1:

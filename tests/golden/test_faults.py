@@ -82,6 +82,7 @@ def test_a_number_is_rejected_where_there_is_none(fault):
     assert session.judge(check, start, 0).status is fault.status
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("library", "check"),
     [

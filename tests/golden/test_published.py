@@ -96,7 +96,12 @@ def test_only_data_that_may_be_shipped_is():
     assert all(data["source"] and data["licence"] for data in PACKAGED["data"] + OUTSIDE["data"])
 
 
-@pytest.mark.parametrize("name", ENTRIES)
+LONG = ("diabetes_step2", "diabetes_interactions")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * n.startswith(LONG)) for n in ENTRIES]
+)
 def test_the_result_is_reproduced(name):
     entry, in_r = ENTRIES[name], IN_R[name]
     values = ours(entry).tolist()

@@ -28,6 +28,7 @@ def status_of(function, check, **traits):
     return first_violation(Session(target), catalog()[check])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("model", "name"),
     [

@@ -31,6 +31,7 @@ def test_there_are_over_50_properties_besides_the_oracle_and_the_goldens():
     assert len({check.body for check in declared}) > 50
 
 
+@pytest.mark.sampled(every=6)
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_library_passes(name):
     outcome = run(session_of(SOUND[name]), select(), strict=True)
@@ -39,11 +40,13 @@ def test_a_sound_library_passes(name):
     assert outcome.counts[Status.PASS] > 0.9 * len(outcome.results)
 
 
+@pytest.mark.sampled(every=8)
 @pytest.mark.parametrize("name", FAULTY)
 def test_a_faulty_library_is_caught(name):
     assert finder_of(name, likely=json.loads(FINDERS.read_text()).get(name))
 
 
+@pytest.mark.sampled(every=11)
 @pytest.mark.parametrize("name", CONVENTIONAL)
 def test_a_convention_is_named_and_passes_once_declared(name):
     outcome = run(session_of(CONVENTIONAL[name], "quick"), select())

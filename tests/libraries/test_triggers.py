@@ -9,6 +9,7 @@ from tests.libraries.catalog import FAULTY
 RARE = {name: library for name, library in FAULTY.items() if hasattr(library, "trigger")}
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("name", RARE)
 def test_the_trigger_gets_a_materially_wrong_number(name):
     faulty = RARE[name]

@@ -1,5 +1,7 @@
 """`refimpl compare`, as a user runs it."""
 
+import pytest
+
 from tests import ROOT
 
 
@@ -19,6 +21,7 @@ def test_compare_gives_digits_and_saves_a_case_for_later_runs(adapter, cli):
     assert cli("check", "adapter.py", "--only", "lm.case-possum").returncode == 0
 
 
+@pytest.mark.slow
 def test_compare_explains_a_glms_difference_from_r(cli):
     data = ROOT / "golden/data/possum.csv"
     result = cli(

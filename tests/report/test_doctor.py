@@ -75,6 +75,7 @@ def test_an_ignored_option_is_named(model, name, option):
     assert cause(mistakes(model, name, ignored=option)[0]) == f"{option} is ignored"
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("model", MODELS)
 def test_no_model_gets_an_invented_cause(model):
     name = MODELS[model].problem.estimates[0]

@@ -110,7 +110,15 @@ def test_junit_has_a_case_for_each_check(failed):
 
 
 def test_junit_keeps_what_does_not_fail_the_run_as_output(passed):
-    passed["known"] = [{"model": "lm", "status": "fail", "cause": "wrong value: coef", "reason": "why", "checks": ["lm.exact-coef"]}]
+    passed["known"] = [
+        {
+            "model": "lm",
+            "status": "fail",
+            "cause": "wrong value: coef",
+            "reason": "why",
+            "checks": ["lm.exact-coef"],
+        }
+    ]
     root = xml(passed)
     assert (root.get("failures"), root.get("errors")) == ("0", "0")
     assert "Nothing shows that the library changed" in root.findtext(

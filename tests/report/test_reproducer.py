@@ -27,6 +27,7 @@ def test_a_replay_and_a_reproducer_fail_until_the_fault_is_fixed(adapter, cli, t
     assert run_without_refimpl(".refimpl/lm.exact-se.py", tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "check"),
     [
@@ -40,6 +41,7 @@ def test_a_real_librarys_reproducer_needs_only_that_library(cli, tmp_path, targe
     assert "AssertionError: got" in run_without_refimpl(f".refimpl/{check}.py", tmp_path).stderr
 
 
+@pytest.mark.slow
 def test_a_command_is_never_run_from_a_file(adapter, cli, tmp_path):
     adapter(WRONG_SE)
     command = f"{sys.executable} {ROOT / 'examples' / 'serve.py'} adapter.py"
@@ -53,6 +55,7 @@ def test_a_command_is_never_run_from_a_file(adapter, cli, tmp_path):
     assert "se" in json.loads(shown.stdout.splitlines()[1])["values"]
 
 
+@pytest.mark.slow
 def test_refusing_a_singular_problem_fixes_its_finding(adapter, cli, tmp_path):
     def on_a_constant_column(action):
         path = adapter()
@@ -68,6 +71,7 @@ def test_refusing_a_singular_problem_fixes_its_finding(adapter, cli, tmp_path):
     assert run_without_refimpl(script, tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_reproducer_finds_a_module_that_was_imported_by_name(adapter, cli, tmp_path):
     adapter(WRONG_SE)
     cli("check", "adapter:lm", *QUICK, "--only", "lm.exact-se")

@@ -30,6 +30,7 @@ def test_exported_vectors_follow_their_schema_and_tell_right_from_wrong(cli, tmp
     assert caught > 0.9 * len(exported["vectors"]) > 50
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("model", MODELS)
 def test_every_vector_follows_its_models_schema_and_can_be_read(model, tmp_path):
     assert export(tmp_path, [model], "quick", 0, licensed=False)[model] > 0

@@ -35,6 +35,7 @@ def test_each_folder_declares_the_model_of_its_name_with_every_part():
         assert set(model.problem.estimates) & set(model.quantities)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

@@ -41,6 +41,7 @@ def assert_none_left(folder):
     assert [pid for pid in (folder / "pids").read_text().split() if is_running(pid)] == []
 
 
+@pytest.mark.sampled(every=8)
 @pytest.mark.parametrize(
     ("misbehaviour", "message"),
     [
@@ -69,6 +70,7 @@ def test_a_program_that_misbehaves_is_an_error(cli, tmp_path, misbehaviour, mess
     assert_none_left(tmp_path)
 
 
+@pytest.mark.slow
 def test_restarts_are_bounded(cli, tmp_path):
     script = 'read line; echo $$ >>pids; echo \'{"id": 0, "models": {"lm": []}}\'; read line'
     (tmp_path / "child.sh").write_text(script)
@@ -78,6 +80,7 @@ def test_restarts_are_bounded(cli, tmp_path):
     assert 51 <= len((tmp_path / "pids").read_text().split()) <= 51 + 25  # 25 to shrink
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -94,6 +97,7 @@ def test_a_program_that_does_not_start_is_exit_2(cli, command, message):
     assert (result.returncode, message in result.stderr) == (2, True), result.stderr
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     ("misbehaviour", "message"),
     [
@@ -110,6 +114,7 @@ def test_a_python_target_that_breaks_down_is_an_error(adapter, cli, misbehaviour
     assert "Stopped early" not in result.stdout
 
 
+@pytest.mark.slow
 def test_a_segfault_does_not_end_pytest(adapter, run_module, tmp_path):
     adapter("if len(y) > 5000: __import__('ctypes').string_at(0)")
     source = "import adapter, refimpl\ntest_it = refimpl.suite(lambda X, y: adapter.lm(X, y))"
@@ -119,6 +124,7 @@ def test_a_segfault_does_not_end_pytest(adapter, run_module, tmp_path):
     assert "segmentation fault" in result.stdout
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_prints_what_was_judged(adapter, tmp_path, ending, jobs):

@@ -35,6 +35,7 @@ def whole():
     return refimpl.lm(FORMULA, pd.concat(map(partition, range(PARTITIONS))), weights="k")
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_changes_nothing(tmp_path):
     def fatal_once(number, partition=partition):
         with (tmp_path / "log").open("a") as log:

@@ -144,6 +144,7 @@ def test_the_whole_range_of_doubles_beyond_64_rows(problem):
     check_lm(problem, tol=0)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize(
     ("n", "kinds", "weights", "rare"),
     [
@@ -163,6 +164,7 @@ def test_around_2048_rows(n, kinds, weights, rare):
     check_lm({"X": [[v] for v in x], "y": y, "weights": w})
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("df", [1, 2, 5, 30, 101])
 @pytest.mark.parametrize("exponent", [-997, -1030, -1068])
 def test_p_values_near_underflow(df, exponent):

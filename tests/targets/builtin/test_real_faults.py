@@ -31,6 +31,7 @@ def failures(target, check):
     return session(target).run(catalog()[check]).failures
 
 
+@pytest.mark.sampled(every=7)
 @pytest.mark.parametrize("fault", UNFIXED, ids=str)
 def test_the_fault_is_found(fault):
     pytest.importorskip(fault.adapter)
@@ -65,6 +66,7 @@ def test_statsmodels_aic_is_a_convention():
     assert "aic_parameters=p" in [finding.cause.subject for finding in outcome.findings]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("target", "check"),
     [
