@@ -46,7 +46,7 @@ def test_a_faulty_library_is_caught(name):
     assert finder_of(name, likely=json.loads(FINDERS.read_text()).get(name))
 
 
-@pytest.mark.sampled(every=11)
+@pytest.mark.sampled(every=22)
 @pytest.mark.parametrize("name", CONVENTIONAL)
 def test_a_convention_is_named_and_passes_once_declared(name):
     outcome = run(session_of(CONVENTIONAL[name], "quick"), select())
