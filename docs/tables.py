@@ -8,7 +8,8 @@ from refimpl.judge.policy import NO_ANSWER, UNBOUNDED
 from refimpl.spec.model import MODELS
 
 DOCS = Path(__file__).parent
-SERVE = DOCS.parent / "examples" / "serve.py"
+ROOT = DOCS.parent
+SERVE = ROOT / "examples" / "serve.py"
 BUILT_IN = [model for model in MODELS.values() if model.built_in]
 
 
@@ -73,9 +74,46 @@ def gaps():
     )
 
 
+READING = {
+    "exact/gram.py": "Cuts the data into integers that BLAS multiplies without rounding: X'WX is exact",
+    "estimation/cross_products.py": "Solves from those sums, for any sub-model",
+    "estimation/aliasing.py": "Decides the rank",
+    "models/lm/fit.py": "The fit, in any one arithmetic",
+    "exact/rounding.py": "Raises the precision until both ends of a ball round to one double",
+    "models/lm/formulas.py": "Each statistic, written once with ordinary operators",
+    "estimation/wald.py": "Tests and intervals, likewise",
+    "estimation/sandwich.py": "Sandwiches, likewise",
+    "judge/interval.py": "Values with an allowed error, on which the same formulas run",
+    "models/lm/intervals.py": "The errors that a stable method may make",
+    "models/lm/shared_intervals.py": "Counting rows, under each convention",
+    "judge/error_model.py": "Lays the allowed error around the exact value",
+    "models/lm/bounds.py": "How hard a problem is",
+    "models/lm/dependence.py": "The fit with a nearly dependent column, or without it",
+    "judge/claim.py": "Compares two intervals",
+    "judge/trial.py": "Puts an answer beside its bounds",
+    "judge/policy.py": "What is held against a library, and every threshold",
+    "judge/grading.py": "Gives the status, and traces it to the first wrong output",
+}
+
+
+def reading():
+    """Lengths are to the nearest 50 lines, so that a small edit does not outdate them."""
+    lengths = {name: (ROOT / "refimpl" / name).read_text().count("\n") for name in READING}
+    rows = [
+        [f"`{name}`", f"{50 * round(lengths[name] / 50)}", job] for name, job in READING.items()
+    ]
+    total = f"{50 * round(sum(lengths.values()) / 50):,}"
+    return table(["In order", "Lines, about", "What it does"], [*rows, ["All", total, ""]])
+
+
 def refreshed(text):
     def fill(match):
-        special = {"conventions": conventions, "gaps": gaps, "arguments": arguments}
+        special = {
+            "conventions": conventions,
+            "gaps": gaps,
+            "arguments": arguments,
+            "reading": reading,
+        }
         return match[1] + (special[match[2]]() if match[2] in special else quantities(match[2]))
 
     signatures = "".join(
@@ -87,5 +125,5 @@ def refreshed(text):
 
 
 if __name__ == "__main__":
-    for page in (*DOCS.glob("*.md"), SERVE):
+    for page in (*DOCS.glob("*.md"), ROOT / "ARCHITECTURE.md", SERVE):
         page.write_text(refreshed(page.read_text()))

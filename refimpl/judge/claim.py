@@ -42,7 +42,7 @@ class Comparison:
     about: "Trial | None" = None  # the one fit that it concerns, if it is a test of exactness
 
     def assess(self) -> tuple[float | None, Discrepancy | None]:
-        """The largest share of an allowance used, None if nothing could be judged; and any breach."""
+        """The largest share of an allowance used, None if nothing could be judged; and any discrepancy."""
         left, right = Interval.of(self.left), Interval.of(self.right)
         allowed = left.radius + right.radius
         gap = left.value - right.value

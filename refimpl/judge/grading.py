@@ -157,7 +157,7 @@ def _wrong_outputs(check_run: CheckRun, trial: Trial) -> Iterator[Cause]:
 
 def _of_refusal(check: Check, check_run: CheckRun, trial: Trial, message: str) -> Verdict | None:
     wording = policy.wording(message)
-    if trial.answer.fatal:  # the problem may be an invalid one, which has no truth
+    if trial.answer.fatal:  # the problem may be an invalid one, which has no bounds
         discrepancy = Discrepancy(message, given=trial.problem)
         return Violation(Status.ERROR, Cause(Mechanism.CRASH, wording), discrepancy, check_run.base)
     if trial.problem.is_refused_by(check_run.standard.conventions):

@@ -478,3 +478,18 @@ def test_a_damaged_baseline_is_read_or_refused_with_a_message(stored, data, junk
     except UsageError as error:
         outcome = str(error)
     assert isinstance(outcome, Baseline) or "damaged.json" in outcome
+
+
+def test_a_number_in_place_of_nan_is_no_regression(gate):
+    assert gate(["out['se'] = out['se'] * np.nan"], ["out['se'] = out['se'] * 1.01"]).exit_code == 0
+
+
+def test_a_wrong_formula_beside_right_estimates_does_not_hide_a_new_refusal(gate):
+    known = "out['se'] = out['se'] * 1.01"
+    outcome = gate(
+        [known], [known, "if np.abs(X).max(initial=0) > 1e8: raise ValueError('too large')"]
+    )
+    assert (outcome.exit_code, [finding.status for finding in outcome.findings]) == (
+        1,
+        [Status.REFUSED],
+    )

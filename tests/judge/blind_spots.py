@@ -13,6 +13,7 @@ import numpy as np
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
+from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Session
 from refimpl.judge.trial import bounds_of
 from refimpl.spec.errors import RefimplError
@@ -70,9 +71,11 @@ def with_profile_limits(problem, answer):
     if problem.model != "glm" or "coef" not in answer.values or "conf_int" in answer.values:
         return answer
     bounds = bounds_of(problem, ROUNDOFF["float64"])
-    if bounds.singular or not bounds.approximate:
+    if bounds.singular or bounds.gap("*", Standard()) or not bounds.approximate:
         return answer
-    return replace(answer, values={**answer.values, "conf_int": bounds.centre.profile_limits})
+    return replace(
+        answer, values={**answer.values, "conf_int": bounds.allowed("conf_int", Standard()).value}
+    )
 
 
 class Answers:

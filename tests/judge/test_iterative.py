@@ -147,3 +147,12 @@ def test_every_stopping_probe_has_an_optimum_with_every_term_in_play():
         for p in MODELS["elastic_net"].probes.stopping(Capabilities(frozenset()))
     ]
     assert all(fit.coef.all() for fit in fits)
+
+
+def test_the_optimum_under_one_columns_own_penalty_is_no_early_stop():
+    def elastic_net(X, y, penalty, l1_ratio):
+        factors = 1 + 0.02 * (np.arange(X.shape[1]) == 0)
+        coef = refimpl.elastic_net_fit(X / factors, y, penalty, l1_ratio).coef
+        return {"coef": coef / np.append(1, factors)}
+
+    assert status_of(elastic_net, "elastic_net.exact-coef") is Status.FAIL

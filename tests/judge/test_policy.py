@@ -83,6 +83,7 @@ class TestOnAnyValidProblem:
         [
             NameError("name 'centre' is not defined"),
             KeyError("x"),
+            type("ColumnMissing", (KeyError,), {})("x"),
             IndexError("out of bounds"),
             ZeroDivisionError("division by zero"),
             ValueError("operands could not be broadcast together with shapes (2,) (3,)"),
@@ -218,3 +219,19 @@ def test_the_density_at_infinity_is_zero(at_infinity, status):
 
     session = Session(load_target(mvn), "quick")
     assert session.run(catalog()["mvn.infinite-y-is-not-fitted"]).status is status
+
+
+@pytest.mark.parametrize("only_with_weights", [False, True])
+def test_a_warning_that_plain_data_draw_excuses_nothing(only_with_weights):
+    def lm(X, y, weights=None):
+        coef = refimpl.lm_fit(X, y, weights).coef
+        if only_with_weights and weights is None:
+            return {"coef": coef}
+        warnings.warn(f"small sample: n={len(y)}, mean {y.mean():g}", stacklevel=1)
+        return {"coef": coef * 2}
+
+    assert Session(load_target(lm), "quick").run(catalog()["lm.exact-coef"]).status is Status.FAIL
+
+
+def test_wrong_numbers_for_a_singular_problem_are_no_pass_under_a_warning():
+    assert worst(SINGULAR, spoiled(OUTPUTS, 2, warning="aliased")) is Status.REFUSED

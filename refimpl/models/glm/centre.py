@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from refimpl.estimation.linear_data import ONES
 from refimpl.estimation.wald import CONFIDENCE
+from refimpl.exact.caching import cached_method
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.formulas import GlmRows
 from refimpl.spec.problem import Array
@@ -61,21 +62,12 @@ class Centre:
                 return deviance
         return float(self.fit.deviance)
 
-    @cached_property
-    def dispersion(self) -> float:
+    @cached_method()
+    def profile_limits(self, dispersion: float) -> Array:
         fit = self.fit
-        if not fit.glm.family.estimates_dispersion:
-            return 1.0
-        df = fit.data.n - len(fit.kept)
-        approximate = self.approximate and df > 0
-        return self._total(self.rows.pearson_squares) / df if approximate else float(fit.dispersion)
-
-    @cached_property
-    def profile_limits(self) -> Array:
-        fit = self.fit
-        if not (self.approximate and self.dispersion > 0):
+        if not (self.approximate and dispersion > 0):
             return np.asarray(fit.conf_int[~fit.aliased])
-        rise = ndtri(float(1 + CONFIDENCE) / 2) ** 2 * self.dispersion
+        rise = ndtri(float(1 + CONFIDENCE) / 2) ** 2 * dispersion
         end = fit.optimum.maximum.estimated_profile_end
         return np.array([[end(j, sign, rise) for sign in (-1, 1)] for j in range(len(fit.kept))])
 

@@ -9,12 +9,11 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from flint import fmpq
 from scipy import linalg
+from scipy.special import ndtri
 
 from refimpl.estimation.sandwich import KINDS
 from refimpl.estimation.wald import CONFIDENCE
-from refimpl.exact.arithmetic import sqrt
 from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
@@ -24,9 +23,13 @@ from refimpl.models.glm.families import GAMMA, GAUSSIAN
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.formulas import GlmFormulas, GlmRows
 from refimpl.models.glm.spec import GlmProblem
-from refimpl.models.lm.intervals import COUNTING_GAPS, critical_interval
+from refimpl.models.lm.shared_intervals import (
+    COUNTING_GAPS,
+    RegressionIntervals,
+    SandwichIntervals,
+    covariance_as,
+)
 from refimpl.spec.problem import Array
-from refimpl.spec.quantities import MATRIX
 
 if TYPE_CHECKING:
     from refimpl.models.glm.bounds import GlmErrorModel
@@ -135,20 +138,19 @@ GAPS = (
 )
 
 
-class GlmIntervals(GlmFormulas):
+class GlmIntervals(RegressionIntervals, GlmFormulas):
+    test_topic = "glm_test_distribution"
+
     def __init__(self, bounds: "GlmErrorModel", standard: Standard) -> None:
-        exact, step, plain = bounds.exact, bounds.linear, bounds.rows
-        self.centre, self.exact, self.plain, self.linear = bounds.centre, exact, plain, step
-        self.choice, self.family, self.link = standard.conventions.of, plain.family, plain.link
-        self.rounding, self.e = step.definitions(Standard()), step.backward_error
-        self.normwise, prior = standard.normwise, plain.prior
-        self.frequencies = bounds.problem.has_frequencies or (
-            exact.data.weights is not None and self.choice("weights") == "frequency"
+        exact, linear, plain = bounds.exact, bounds.linear, bounds.rows
+        super().__init__(
+            bounds.problem, standard, bounds.backward_error, policy.half_the_digits(bounds.roundoff)
         )
-        self.fractional = self.frequencies and bool((prior % 1).any())
-        self.zeros_counted = self.choice("zero_weights") == "counted" and not prior.all()
-        self.n = (
-            prior.sum() if self.frequencies else len(prior) if self.zeros_counted else exact.data.n
+        self.centre, self.exact, self.plain, self.linear = bounds.centre, exact, plain, linear
+        self.family, self.link, self.rounding = (
+            plain.family,
+            plain.link,
+            linear.definitions(Standard()),
         )
         self.rank, self.intercept = len(exact.kept), exact.intercept
 
@@ -160,24 +162,23 @@ class GlmIntervals(GlmFormulas):
         # The share of its deviance by which the null model's fit, which is not seen, may fall short.
         share = min(standard.lag / (bounds.spread(standard) or math.inf), policy.FURTHEST_STOP)
         self._null_shortfall = policy.stop_of_r(self.e) ** 2 + share**2
-        self.inversion_error = self.e * step.condition
+        self.inversion_error = self.e * linear.condition
         if standard.normwise:
-            self.inversion_error *= step.condition
-            self.inversion_error += policy.a_third_of_the_digits(step.roundoff)
+            self.inversion_error *= linear.condition
+            self.inversion_error += policy.a_third_of_the_digits(linear.roundoff)
         self.coef = Interval(
-            bounds.centre.coef, self.distance * step.geometry.spread + self.rounding.coef.radius
+            bounds.centre.coef, self.distance * linear.geometry.spread + self.rounding.coef.radius
         )
 
     def quantity(self, name: str) -> Interval:
         if name in ("rank", "df_residual", "df_null"):
-            return Interval(getattr(self, name), self.frequencies * self.e * self.n)
+            return self.count(name)
         if name == "df_model":
             return Interval(self.rank - (self.intercept or self.choice("glm_model_df") == "rank-1"))
         if (quantity := GlmProblem.quantities[name]).sandwich is not None:
-            covariance = self._sandwich(quantity.sandwich)
-            interval = covariance if quantity.shape == MATRIX else sqrt(covariance.diagonal())
+            interval = covariance_as(quantity, self.sandwich(quantity.sandwich))
         elif name in _PER_ROW:
-            rows = self.influence_rows
+            rows = self.sandwich_rows
             interval = getattr(rows, name).widened(np.where(self.plain.prior, 0, np.inf))
             interval = interval.widened(
                 np.where(self.beyond_unit_leverage & (name != "hat"), np.inf, 0)
@@ -193,7 +194,8 @@ class GlmIntervals(GlmFormulas):
         return GlmRowIntervals(self, observed=self.choice("glm_information") == "observed")
 
     @cached_property
-    def influence_rows(self) -> "GlmRowIntervals":
+    def sandwich_rows(self) -> "GlmRowIntervals":
+        """Those of the leverages too."""
         mixed = self.choice("glm_information") == "observed_for_influence"
         return GlmRowIntervals(self, observed=True) if mixed else self.rows
 
@@ -243,48 +245,28 @@ class GlmIntervals(GlmFormulas):
         squares = self.rows.as_reported(self.rows.pearson_squares)
         return squares[self.exact.data.weighted_rows].sum()
 
-    @property
-    def parameters(self) -> int:
-        return self.rank + (
-            self.family.estimates_dispersion and self.choice("aic_parameters") == "p+1"
-        )
-
-    @property
-    def test_df(self) -> float:
-        return math.inf if self.choice("glm_test_distribution") == "normal" else super().test_df
-
-    def critical_value(self, level: fmpq) -> Interval:
-        return critical_interval(level, self.test_df, math.sqrt(self.linear.roundoff))
-
     @cached_property
     def vcov(self) -> Interval:
         choice = self.choice("glm_standard_errors")
         if choice in KINDS:
-            return self._sandwich(KINDS[choice])
+            return self.sandwich(KINDS[choice])
         inflated = choice == "small_sample" and not self.family.estimates_dispersion
         return Interval.of(
             super().vcov * ((self.n - 1) / Interval(self.df_residual) if inflated else 1)
         )
 
-    @property
-    def variances(self) -> Interval:
-        return self.vcov.diagonal()
-
-    def _sandwich(self, kind: int) -> Interval:
-        return Interval.of(self.corrected(kind, self.influence_rows.sandwich(kind)))
-
     @cached_property
     def beyond_unit_leverage(self) -> Array:
-        return self.influence_rows.hat.value > 1
+        return self.sandwich_rows.hat.value > 1
 
     @property
     def conf_int(self) -> Interval:
         wald = Interval.of(self.intervals(self.coef, self.se, CONFIDENCE))
         if self.choice("glm_interval") == "wald":
             return wald
-        ends = self.centre.profile_limits
+        ends = self.centre.profile_limits(float(Interval.of(self.dispersion).value))
         half_widths = np.abs(ends - self.coef.value[:, None])
-        straight = critical_interval(CONFIDENCE, math.inf, 0).value * self.se.value[:, None]
+        straight = ndtri(float(1 + CONFIDENCE) / 2) * self.se.value[:, None]
         bend = np.abs(half_widths - straight).max(axis=1, keepdims=True)
         interpolation = np.fmin(policy.PROFILE_INTERPOLATION * half_widths, bend / 2)
         return Interval(ends, wald.radius + interpolation * (5 if self.normwise else 1))
@@ -368,7 +350,7 @@ class GlmIntervals(GlmFormulas):
         )
 
 
-class GlmRowIntervals(GlmRows):
+class GlmRowIntervals(SandwichIntervals, GlmRows):
     model: GlmIntervals
 
     def __init__(self, model: GlmIntervals, observed: bool) -> None:
@@ -382,7 +364,7 @@ class GlmRowIntervals(GlmRows):
             plain.offset,
             plain.prior,
         )
-        self._observed = observed
+        self._observed, self.unsigned = observed, model.rounding.rows.unsigned
         # Coordinates in which the expected information is the identity.
         triangle: Any = np.linalg.qr(
             plain.design / geometry.norms * np.sqrt(geometry.weights)[:, None], "r"
@@ -497,15 +479,3 @@ class GlmRowIntervals(GlmRows):
             ((self._whitened @ core) * self._whitened).sum(axis=1), error * self._unit_moves**2
         )
         return (quadratic * self.weights).widened(self.model.e * self.model.linear.condition)
-
-    def meat(self, kind: int) -> Any:
-        if not self.model.frequencies:
-            return super().meat(kind)
-        copies = np.where(self.prior, self.prior, 1.0)
-        squares = self.scores**2 / copies
-        return squares if kind < 2 else squares / (1 - self.hat / copies) ** (kind - 1)
-
-    def sandwich(self, kind: int) -> Interval:
-        unsigned = self.model.rounding.rows.unsigned
-        rounding = unsigned.T @ (unsigned * np.abs(self.meat(kind).value)[:, None])
-        return Interval.of(super().sandwich(kind)).widened(self.model.e * rounding)

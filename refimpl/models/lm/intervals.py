@@ -6,15 +6,11 @@ theory. The reference's own formulas then carry them to everything else. See doc
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from flint import fmpq
-from scipy import special
 
 from refimpl.estimation.linear_data import ONES
 from refimpl.estimation.sandwich import KINDS
-from refimpl.exact.arithmetic import sqrt
 from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.exact.surd import Surd
 from refimpl.judge.error_model import Standard
@@ -22,44 +18,19 @@ from refimpl.judge.interval import Interval
 from refimpl.judge.policy import Gap
 from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
+from refimpl.models.lm.shared_intervals import (
+    COUNTING_GAPS,
+    RegressionIntervals,
+    SandwichIntervals,
+    covariance_as,
+    root_of,
+)
 from refimpl.models.lm.spec import LinearProblem
 from refimpl.spec.problem import Array
-from refimpl.spec.quantities import MATRIX, Quantity
 from refimpl.spec.regression import with_intercept
 
-_LEFT_OUT = "rstandard rstudent cooks_distance loo_sigma df[fb]* press"
 _TESTS = "vcov se statistic p_value conf_int"
 
-# Of both `lm` and `glm`, whose bounded models count rows alike.
-COUNTING_GAPS = (
-    Gap(
-        "weights are frequencies",
-        "one copy of a row may be left out, or all",
-        lambda bounds, standard: bounds.definitions(standard).frequencies,
-        f"hat {_LEFT_OUT} *_cluster",
-    ),
-    Gap(
-        "weights are frequencies by convention",
-        "the library may count its rows, or their sum",
-        lambda bounds, standard: (
-            bounds.definitions(standard).frequencies
-            and standard.conventions.of("weights") == "frequency"
-        ),
-        "bic",
-    ),
-    Gap(
-        "frequencies are not whole",
-        "the corrections for leverage and for n - p presume whole copies of rows",
-        lambda bounds, standard: bounds.definitions(standard).fractional,
-        "*_hc[123]",
-    ),
-    Gap(
-        "rows of weight zero count towards n",
-        "libraries count them in some terms of these formulas and not in others",
-        lambda bounds, standard: bounds.definitions(standard).zeros_counted,
-        f"{_LEFT_OUT} *_cluster",
-    ),
-)
 GAPS = (
     *COUNTING_GAPS,
     Gap(
@@ -115,22 +86,6 @@ GAPS = (
 )
 
 
-def critical_interval(level: fmpq, df: float, relative_error: float) -> Interval:
-    value = special.stdtrit(df, (1 + int(level.p) / int(level.q)) / 2)
-    return Interval(value, relative_error * value)
-
-
-def _root_of(variance: Interval) -> Interval:
-    """For a variance formed by subtraction: where it may round below zero, NaN is a fair answer."""
-    return Interval.of(sqrt(variance)).widened(
-        np.where(variance.value < variance.radius, np.inf, 0.0)
-    )
-
-
-def covariance_as(quantity: Quantity, covariance: Interval) -> Interval:
-    return covariance if quantity.shape == MATRIX else _root_of(covariance.diagonal())
-
-
 class Geometry:
     """The exact solution in doubles, on the columns that are not aliased, and its norms."""
 
@@ -175,35 +130,21 @@ class Geometry:
         return bool(((design == design[0]).all(axis=0) & (design[0] != 0)).any())
 
 
-class LinearIntervals(LinearFormulas):
-    """The formulas on values with allowed errors, under a target's conventions."""
+class LinearIntervals(RegressionIntervals, LinearFormulas):
+    test_topic = "test_distribution"
 
     def __init__(
-        self, geometry: Geometry, standard: Standard, e: float, special_error: float
+        self, geometry: Geometry, standard: Standard, e: float, quantile_error: float
     ) -> None:
-        self.geometry, self.normwise, self.conventions = (
-            geometry,
-            standard.normwise,
-            standard.conventions,
-        )
-        self.e, self._special_error = e, special_error
-        g = geometry
-        self.frequencies = g.problem.has_frequencies or (
-            g.problem.weights is not None and self.conventions.of("weights") == "frequency"
-        )
-        self.fractional = self.frequencies and bool((g.weights % 1).any())
-        self.zeros_counted = (
-            self.conventions.of("zero_weights") == "counted" and not g.weights.all()
-        )
-        counted = len(g.y) if self.zeros_counted else g.exact.data.n
-        self.n = g.weights.sum() if self.frequencies else counted
+        super().__init__(geometry.problem, standard, e, quantile_error)
+        self.geometry = g = geometry
         self.rank = len(g.coef)
-        centring = self.conventions.of("r_squared_without_intercept")
+        centring = self.choice("r_squared_without_intercept")
         self.intercept = g.problem.intercept or (centring != "uncentred" and g.spans_constant)
         if centring == "centred_if_constant_column":
             self.intercept = g.has_constant_column
         self.centred = self.intercept or centring == "centred"
-        self.se_is_sandwich = self.conventions.of("standard_errors") != "classical"
+        self.se_is_sandwich = self.choice("standard_errors") != "classical"
 
         # Normwise, every column may be perturbed as much as the largest, and errors mix freely.
         norms = np.full(self.rank, np.linalg.norm(g.all_norms)) if self.normwise else g.norms
@@ -221,10 +162,10 @@ class LinearIntervals(LinearFormulas):
 
     def quantity(self, name: str) -> Interval:
         if name in ("rank", "df_residual"):
-            return Interval(getattr(self, name), self.frequencies * self.e * self.n)
+            return self.count(name)
         quantity = LinearProblem.quantities[name]
         if quantity.sandwich is not None:
-            return covariance_as(quantity, self._sandwich(quantity.sandwich))
+            return covariance_as(quantity, self.sandwich(quantity.sandwich))
         if quantity.needs == "cluster":
             return covariance_as(quantity, self._clustered())
         if name in ("fitted", "residuals"):
@@ -241,6 +182,8 @@ class LinearIntervals(LinearFormulas):
     @cached_property
     def rows(self) -> "LinearRowIntervals":
         return LinearRowIntervals(self)
+
+    sandwich_rows = property(lambda self: self.rows)
 
     @cached_property
     def cov_unscaled(self) -> Interval:
@@ -274,33 +217,16 @@ class LinearIntervals(LinearFormulas):
             self.r_squared / self.df_model / ((1 - self.r_squared) / self.df_residual)
         )
 
-    @property
-    def parameters(self) -> int:
-        return self.rank + (self.conventions.of("aic_parameters") == "p+1")
-
     @cached_property
     def log_lik(self) -> Interval:
         divisors = {"n": self.n, "n-p": self.df_residual, "n-1": self.n - 1}
-        return Interval.of(self.log_lik_at(divisors[self.conventions.of("likelihood_variance")]))
-
-    @property
-    def test_df(self) -> float:
-        return (
-            math.inf if self.conventions.of("test_distribution") == "normal" else self.df_residual
-        )
-
-    def critical_value(self, level: fmpq) -> Interval:
-        return critical_interval(level, self.test_df, self._special_error)
+        return Interval.of(self.log_lik_at(divisors[self.choice("likelihood_variance")]))
 
     @cached_property
     def vcov(self) -> Interval:
         if not self.se_is_sandwich:
             return Interval.of(super().vcov)
-        return self._sandwich(KINDS[self.conventions.of("standard_errors")])
-
-    @property
-    def variances(self) -> Interval:
-        return self.vcov.diagonal()
+        return self.sandwich(KINDS[self.choice("standard_errors")])
 
     @cached_property
     def variations(self) -> Interval:
@@ -313,9 +239,6 @@ class LinearIntervals(LinearFormulas):
         """Going through 1 - R squared of the column on the others is imprecise, not wrong."""
         interval: Interval = super().vif
         return interval.widened(self.normwise * self.e * self.condition * interval.value**2)
-
-    def _sandwich(self, kind: int) -> Interval:
-        return Interval.of(self.corrected(kind, self.rows.sandwich(kind)))
 
     def _clustered(self) -> Interval:
         g, rows = self.geometry, self.rows
@@ -332,7 +255,7 @@ class LinearIntervals(LinearFormulas):
         return Interval.of(getattr(PredictionFormulas(self, design[:, ~exact.aliased], 0), name))
 
 
-class LinearRowIntervals(RowFormulas):
+class LinearRowIntervals(SandwichIntervals, RowFormulas):
     model: LinearIntervals
 
     def __init__(self, model: LinearIntervals) -> None:
@@ -367,20 +290,8 @@ class LinearRowIntervals(RowFormulas):
 
     @cached_property
     def loo_sigma(self) -> Interval:
-        return _root_of(self.variance_without)
-
-    def meat(self, kind: int) -> Any:
-        if not self.model.frequencies:
-            return super().meat(kind)
-        share = self.hat / np.where(self.weights, self.weights, 1.0)
-        squares = self.residuals**2 * self.weights
-        return squares if kind < 2 else squares / (1 - share) ** (kind - 1)
+        return root_of(self.variance_without)
 
     @cached_property
-    def unsigned(self) -> Array:
-        """Multiplying out bread, meat and bread cancels heavily, and is what R itself does."""
+    def unsigned(self) -> Array:  # type: ignore[override]
         return np.asarray(np.abs(self.design) @ np.abs(self.model.geometry.inverse))
-
-    def sandwich(self, kind: int) -> Interval:
-        rounding = self.unsigned.T @ (self.unsigned * np.abs(self.meat(kind).value)[:, None])
-        return Interval.of(super().sandwich(kind)).widened(self.model.e * rounding)

@@ -57,7 +57,7 @@ class RlmIntervals(RlmFormulas):
     ) -> None:
         geometry, definitions = linear.geometry, Definitions(psi, mad_constant)
         roots, design = np.sqrt(geometry.weights), geometry.design
-        self.lost_in_variance = int(linear.conventions.of("rlm_slope_variance") == "n-1")
+        self.lost_in_variance = int(linear.choice("rlm_slope_variance") == "n-1")
         self.n, self.cov_unscaled = len(design), linear.cov_unscaled
         self.coef = Interval(coef, stopping * geometry.spread + amplification * linear.coef.radius)
         errors = stopping * np.sqrt(geometry.hat) + amplification * linear.residual_error

@@ -1,5 +1,6 @@
 """Other solutions and early stopping are not faults; statsmodels' stopping rule is one."""
 
+import warnings
 from functools import cached_property as step
 
 import numpy as np
@@ -30,6 +31,8 @@ class StopsAsRDoes(ReweightedRlm):
             change = self.weighted_residuals(coef) - before
             if np.linalg.norm(change) < 1e-4 * np.linalg.norm(before):
                 break
+        else:
+            warnings.warn("failed to converge in 20 steps", stacklevel=1)
         return coef
 
 
@@ -80,3 +83,26 @@ def test_statsmodels_has_two_conventions_and_stops_early_in_large_units():
     )
     assert small is not Status.FAIL
     assert large is Status.FAIL
+
+
+def test_the_scale_may_lag_where_rs_last_step_lands_on_the_solution():
+    """The far row makes R's rule lax, and with weights of only 0 and 1 a step is exact."""
+    x = np.arange(12.0)
+    y = x + np.array([3, -4, 1, 2, -3, 0, 4, -1, -2, 3, -4, 1]) / 10
+    y[5] += 3000
+    trial = Session(load_target(StopsAsRDoes())).trial(
+        problem := RlmProblem(x[:, None], y, "hampel")
+    )
+    exact = refimpl.rlm_fit(x, y, "hampel")
+    assert trial.answer.values["coef"] == pytest.approx(exact.coef, rel=1e-9)
+    assert trial.answer.values["scale"] == pytest.approx(exact.scale, rel=0.2)
+    assert Status.FAIL not in statuses(StopsAsRDoes(), problem)
+
+
+def test_the_solution_for_another_knot_is_no_early_stop():
+    def rlm(X, y, psi="huber"):
+        return {
+            "coef": refimpl.rlm_fit(X, y, psi, tuning=(2, 4, 8.5) if psi == "hampel" else None).coef
+        }
+
+    assert Session(load_target(rlm)).run(catalog()["rlm.exact-coef"]).status is Status.FAIL
