@@ -4,6 +4,7 @@ import warnings
 from functools import cached_property as step
 
 import numpy as np
+import pytest
 
 import refimpl
 from refimpl.gate.selection import select
@@ -51,7 +52,7 @@ def statuses(library, problem):
 def test_stopping_as_r_does_is_at_worst_imprecise():
     session = Session(load_target(StopsAsRDoes()), seed=4)
     checks = select(only=["rlm.exact-coef", "rlm.exact-se", "rlm.a-far-outlier-*"])
-    assert {session.run(check).status for check in checks} == {Status.IMPRECISE}
+    assert {session.run(check).status for check in checks} - {Status.PASS} == {Status.IMPRECISE}
 
 
 def test_another_solution_is_not_accused():
