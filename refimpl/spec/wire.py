@@ -76,7 +76,8 @@ def read_problem(content: Mapping[str, Any]) -> Problem:
     """From a file that anyone may have edited. Raises ValueError, or KeyError for a missing field."""
     stored = msgspec.convert(content, _Stored)
     if stored.model not in MODELS:
-        raise ValueError(unknown("model", stored.model, MODELS))
+        hint = "a model of your own needs its file in --properties"
+        raise ValueError(f"{unknown('model', stored.model, MODELS)} ({hint})")
     kind, args = MODELS[stored.model].problem, {}
     for name in [*kind.required(), *stored.args]:
         if name not in kind.arguments():

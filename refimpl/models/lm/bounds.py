@@ -124,6 +124,15 @@ class LinearErrorModel(ColumnsErrorModel):
         )
         return Interval(*parts)
 
+    def _is_near(self, coef: Array) -> bool:
+        """Whatever was dropped, least squares leaves no longer residuals than this fit does."""
+        geometry, coef = self.geometry, np.nan_to_num(coef)
+        residuals = self.problem.y - geometry.offset - self.design @ coef
+        size = np.sqrt(geometry.weights @ self.design**2) @ np.abs(coef)
+        rounding = policy.backward_error(len(residuals), self.roundoff) * size / policy.FIRST_ORDER
+        longest = 2 * np.sqrt(geometry.rss) + self.definitions(Standard()).residual_error + rounding
+        return super()._is_near(coef) and bool(np.sqrt(geometry.weights @ residuals**2) < longest)
+
     def dropped_a_column(self, name: str, values: Mapping[str, Array]) -> bool:
         """Whether the answer is the least-squares fit on a smaller space than the columns span."""
         if name not in ("coef", "rank", "fitted"):

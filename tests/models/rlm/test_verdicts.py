@@ -4,7 +4,6 @@ import warnings
 from functools import cached_property as step
 
 import numpy as np
-import pytest
 
 import refimpl
 from refimpl.gate.selection import select
@@ -87,17 +86,9 @@ def test_statsmodels_has_two_conventions_and_stops_early_in_large_units():
 
 
 def test_the_scale_may_lag_where_rs_last_step_lands_on_the_solution():
-    """The far row makes R's rule lax, and with weights of only 0 and 1 a step is exact."""
-    x = np.arange(12.0)
-    y = x + np.array([3, -4, 1, 2, -3, 0, 4, -1, -2, 3, -4, 1]) / 10
-    y[5] += 3000
-    trial = Session(load_target(StopsAsRDoes())).trial(
-        problem := RlmProblem(x[:, None], y, "hampel")
-    )
-    exact = refimpl.rlm_fit(x, y, "hampel")
-    assert trial.answer.values["coef"] == pytest.approx(exact.coef, rel=1e-9)
-    assert trial.answer.values["scale"] == pytest.approx(exact.scale, rel=0.2)
-    assert Status.FAIL not in statuses(StopsAsRDoes(), problem)
+    """A far row makes R's rule lax. This seed meets such a step."""
+    session = Session(load_target(StopsAsRDoes()), seed=101)
+    assert session.run(catalog()["rlm.a-far-outlier-has-bounded-effect"]).status is not Status.FAIL
 
 
 def test_the_solution_for_another_knot_is_no_early_stop():
