@@ -78,6 +78,9 @@ READING = {
     "exact/gram.py": "Cuts the data into integers that BLAS multiplies without rounding: X'WX is exact",
     "estimation/cross_products.py": "Solves from those sums, for any sub-model",
     "estimation/aliasing.py": "Decides the rank",
+    "estimation/linear_data.py": "Holds the data and their sums",
+    "estimation/regression.py": "What every regression fit shares",
+    "estimation/rowwise.py": "The quantities with a value for each row",
     "models/lm/fit.py": "The fit, in any one arithmetic",
     "exact/rounding.py": "Raises the precision until both ends of a ball round to one double",
     "models/lm/formulas.py": "Each statistic, written once with ordinary operators",
@@ -91,6 +94,7 @@ READING = {
     "models/lm/dependence.py": "The fit with a nearly dependent column, or without it",
     "judge/claim.py": "Compares two intervals",
     "judge/trial.py": "Puts an answer beside its bounds",
+    "judge/probing.py": "Learns a library's conventions and routine warnings",
     "judge/policy.py": "What is held against a library, and every threshold",
     "judge/grading.py": "Gives the status, and traces it to the first wrong output",
 }

@@ -39,7 +39,20 @@ def has_several_arrays_of_rows(kind: type[Problem]) -> bool:
     return len({*kind.required()} & {*kind.along("n")}) > 1
 
 
+def has_numeric_y(kind: type[Problem]) -> bool:
+    return not kind.arguments()["y"].codes
+
+
+def needs_finite_y(kind: type[Problem]) -> bool:
+    """At least under some of its settings."""
+    return has_numeric_y(kind) and vars(kind).get("admits_infinity") is not True
+
+
 WITH_PREDICTORS = taking("X", "x")
+
+
+def predictor(problem: Data) -> str:
+    return "X" if "X" in problem.raw.arguments() else "x"
 
 
 def every_model(
@@ -65,9 +78,10 @@ def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
 @every_model("second-call-agrees", over=SHORT, consecutive=True, cause="state kept between calls")
 def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     """The same problem gives the same answer again, after one that differs in a single argument."""
-    name, array = problem.pick(
-        [pair for pair in problem.raw.arrays().items() if pair[0] != "sigma"]
-    )
+    axes = {name: problem.raw.arguments()[name].shape.axes for name in problem.raw.arrays()}
+    # A square matrix would lose its symmetry.
+    name = problem.pick([name for name in axes if len({*axes[name]}) == len(axes[name])])
+    array = problem.raw.arrays()[name]
     changes: dict[str, Any] = {name: array[::-1]}
     fit.attempt(**changes)
     yield from fit.unchanged_in(fit.refit())
@@ -106,11 +120,6 @@ def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
     yield from fit.unchanged_in(fit.refit(every_other_element))
 
 
-def may_be_rescaled(problem: Data, name: str) -> bool:
-    """A GLM's response has a range, and its offset is on the scale of the link."""
-    return "family" not in problem.raw.required() or name in ("X", "weights")
-
-
 def whole_numbers(array: Array, size: int) -> Array:
     return np.asarray(np.ceil(array / (np.abs(array).max(axis=0) + 1e-30) * size))
 
@@ -122,8 +131,9 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
     whole: dict[str, Any] = {
         name: whole_numbers(array, 5 if name == "weights" else size)
         for name, array in problem.raw.arrays().items()
-        if array.dtype.kind == "f" and may_be_rescaled(problem, name)
+        if array.dtype.kind == "f" and problem.raw.may_be_rescaled(name)
     }
+    assume(problem.raw.changed(**whole).is_valid())
     floats = fit.refit(**whole)
     integers: dict[str, Any] = {
         name: array.astype(dtype)
@@ -141,14 +151,17 @@ def one_integer_array_agrees(fit: Fit, problem: Data) -> Claims:
         if not fit.attempt(offset=offset).unsupported:
             fit = fit.refit(offset=offset)
             problem = fit.problem
-    for name, array in problem.raw.arrays().items():
-        if array.dtype.kind != "f" or name == "new_X":
+    for name, array in problem.raw.by_row().items():
+        if array.dtype.kind != "f":
             continue
         if (array % 1).any():
-            array = whole_numbers(array, 50) if may_be_rescaled(problem, name) else np.ceil(array)
+            array = (
+                whole_numbers(array, 50) if problem.raw.may_be_rescaled(name) else np.ceil(array)
+            )
         floats: dict[str, Any] = {name: array}
         integers: dict[str, Any] = {name: array.astype(np.int64)}
-        yield from fit.refit(**floats).unchanged_in(fit.refit(**integers))
+        if problem.raw.changed(**floats).is_valid():
+            yield from fit.refit(**floats).unchanged_in(fit.refit(**integers))
 
 
 def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> Claims:
@@ -178,7 +191,7 @@ def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> 
     )
 
 
-@every_model("nan-in-y-is-not-fitted", **NON_FINITE)
+@every_model("nan-in-y-is-not-fitted", has_numeric_y, **NON_FINITE)
 def nan_in_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """NaN in y is not silently taken for a number."""
     return is_not_silently_fitted(fit, problem, "y", np.nan)
@@ -187,21 +200,25 @@ def nan_in_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
 @every_model("nan-in-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
 def nan_in_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """NaN in a predictor is not silently taken for a number."""
-    return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.nan)
+    return is_not_silently_fitted(fit, problem, predictor(problem), np.nan)
 
 
-@every_model("infinite-y-is-not-fitted", lambda kind: kind.model != "mvn", **NON_FINITE)
+@every_model(
+    "infinite-y-is-not-fitted",
+    needs_finite_y,
+    **NON_FINITE,
+)
 def infinite_y_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """An infinite y is not silently fitted, unless only its rank is used."""
-    assume(problem.raw.options().get("method") != "spearman")
+    assume(not problem.raw.admits_infinity)
     return is_not_silently_fitted(fit, problem, "y", np.inf)
 
 
 @every_model("infinite-x-is-not-fitted", WITH_PREDICTORS, **NON_FINITE)
 def infinite_x_is_not_fitted(fit: Fit, problem: Data) -> Claims:
     """An infinite predictor is not silently fitted, unless only its rank is used."""
-    assume(problem.raw.options().get("method") != "spearman")
-    return is_not_silently_fitted(fit, problem, problem.raw.required()[0], np.inf)
+    assume(not problem.raw.admits_infinity)
+    return is_not_silently_fitted(fit, problem, predictor(problem), np.inf)
 
 
 @every_model("nan-weight-is-not-fitted", taking("weights"), **NON_FINITE)

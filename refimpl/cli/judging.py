@@ -205,13 +205,16 @@ def doctor(
     target: o.TargetName = None,
     command: o.Command = None,
     conventions: o.Conventions = None,
+    properties: o.Properties = None,
     timeout: o.Timeout = 20,
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show one exchange with a target, and look for the usual mistakes of an adapter."""
+    from refimpl.gate.selection import load_properties
     from refimpl.report.doctor import Doctor
     from refimpl.report.text import printable
 
+    load_properties(properties or ())
     with o.opened(target, command, conventions, timeout, hello_timeout) as loaded:
         examination = Doctor(loaded)
         for line in examination.lines():
@@ -243,6 +246,7 @@ def list_checks(
 def export(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     models: o.Models = None,
+    properties: o.Properties = None,
     profile: Annotated[
         str, o.option("--profile", "quick|ci|deep", "How many examples. Default quick.")
     ] = "quick",
@@ -252,7 +256,9 @@ def export(
     ] = False,
 ) -> None:
     """Write test vectors, with exact outputs and allowed errors, for suites with no Python."""
+    from refimpl.gate.selection import load_properties
     from refimpl.report import vectors
 
+    load_properties(properties or ())
     for model, count in vectors.export(folder, models or [], profile, seed or 0, licensed).items():
         print(f"{folder / model}.json: {count} vectors")

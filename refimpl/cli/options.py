@@ -39,7 +39,7 @@ Jobs = Annotated[
 Conventions = Annotated[
     list[str] | None, option("--convention", "TOPIC=CHOICE", "Declare a convention.")
 ]
-Strict = Annotated[bool, option("--strict", None, "Imprecise results fail too.")]
+Strict = Annotated[bool, option("--strict", None, "Imprecise and refused results fail too.")]
 Models = Annotated[list[str] | None, option("--model", "MODEL", "Only this model, such as lm.")]
 Only = Annotated[list[str] | None, option("--only", "GLOB", "Only checks whose id matches.")]
 Profile = Annotated[

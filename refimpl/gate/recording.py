@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
+from refimpl.exact.caching import cached_method
 from refimpl.gate import answers, pins
 from refimpl.gate.answers import Noise, Record
 from refimpl.gate.baseline import Pinned
 from refimpl.gate.regression import Before
 from refimpl.judge.check import Check
+from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Calls, Examples, Result, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
@@ -80,13 +82,20 @@ class Recorder:
                 yield key, Record((answers.CHANGED_RESULTS,))
             if blamed and isinstance(verdict, Violation):
                 of_numbers = verdict.cause.mechanism is not Mechanism.CONDUCT or trial is not base
-                # Beside right estimates, a refusal does not mend an error of formula.
+                # Beside right estimates, a refusal does not mend a formula that is always wrong.
                 aside = verdict.cause.subject in record.steady.keys() - trial.problem.estimates
                 aside &= not trial.answer.values.keys().isdisjoint(trial.problem.estimates)
+                aside = aside and self._is_always_wrong(check.model, verdict.cause.subject)
                 wrong = (
                     verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers and not aside
                 )
                 yield key, Record((), faults=((verdict.status, str(verdict.cause)),), wrong=wrong)
+
+    @cached_method()
+    def _is_always_wrong(self, model: str, name: str) -> bool:
+        plainest = self._session.trial(MODELS[model].probes.plain[0])
+        standard = Standard(self._session.behaviour(model).conventions, normwise=True)
+        return name in plainest.answer.values and not plainest.is_right(name, standard)
 
     def pinned(self, model: str, judged: Sequence[tuple[Result, Transcript]]) -> Pinned:
         session = self._session

@@ -66,17 +66,26 @@ class IterativeErrorModel(ErrorModel):
         lag = shown + self.lag(shown + _USUAL_ROUNDING * rounding, limit)
         return standard._replace(distance=_rounded_up(shown), lag=_rounded_up(lag))
 
-    def stop_shown(self, values: Mapping[str, Array], standard: Standard) -> tuple[float, float]:
+    def stop_shown(
+        self, values: Mapping[str, Array], standard: Standard, declared: float
+    ) -> tuple[float, float]:
         """An answer's distance as a share of the spread, and the share of it that no rival explains."""
         moved = self.displacement(values, standard) if self.solvable else None
         distance = 0.0 if moved is None else float(np.linalg.norm(moved))
         if moved is None or not self.rounding(standard) < distance < math.inf:
             return 0.0, 1.0
+        relative = distance / self.spread(standard) / self.amplification
         optimum, *others = self.rivals(standard)
+        few = len(optimum) < len(others) + 6  # so few terms that some rival explains any error
+        intercept = np.arange(len(optimum)) < self.problem.has_intercept
+        others.append(optimum * ~intercept)
+        if relative > max(declared, policy.DAMPED_STOP):
+            others.append(optimum * intercept)
 
         def directions(neighbours: Iterable[Array]) -> Array:
             here, *there = (
-                self.displacement({"coef": b}, standard) for b in (optimum, *neighbours)
+                self.displacement({self.problem.estimates[0]: b}, standard)
+                for b in (optimum, *neighbours)
             )
             columns = (np.array(there) - here).T
             return np.asarray(columns / (np.linalg.norm(columns, axis=0) + self.smallest))
@@ -85,25 +94,19 @@ class IterativeErrorModel(ErrorModel):
         unexplained = moved - rivals @ np.linalg.lstsq(rivals, moved, rcond=1e-6)[0]
         share = float(np.linalg.norm(unexplained)) / distance
         gradient = np.abs(moved @ directions(optimum + np.eye(len(optimum))))
-        if len(optimum) < len(others) + 4:  # with so few terms, some rival explains any error
+        if few:
             share = 1.0
         elif np.median(gradient) < self.rounding(standard) < gradient.max() / 1e6:
             share = 0.0  # it has converged, to an objective that treats a few terms otherwise
-        return distance / self.spread(standard) / self.amplification, share
+        return relative, share
 
 
 def shrunk(coef: Array, inverse: Array, scales: Array) -> list[Array]:
-    """An optimum, then its neighbours: under a little more lasso or ridge penalty, and rescaled.
+    """An optimum, then its neighbours: under a little more lasso or ridge penalty.
 
     `inverse` is the inverse Hessian, and `scales` is 0 for the intercept.
     """
-    changes = (
-        inverse @ (np.sign(coef) * scales),
-        inverse @ (coef * scales**2),
-        coef * (scales > 0),
-        coef * (scales == 0),
-    )
-    return [coef, *(coef - change for change in changes)]
+    return [coef, coef - inverse @ (np.sign(coef) * scales), coef - inverse @ (coef * scales**2)]
 
 
 def _rounded_up(distance: float) -> float:

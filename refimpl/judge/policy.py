@@ -80,6 +80,8 @@ FURTHEST_STOP = 1 / 32
 _CREDIBLE_STOP = FURTHEST_STOP / 8
 # An error that another objective explains but for this share is that objective's optimum.
 _UNEXPLAINED = 0.1
+# Damped steps from zero stop at a multiple of the optimum, so up to the usual tolerance that is a stop.
+DAMPED_STOP = 1e-4
 
 
 def stop_of_r(backward_error: float) -> float:
@@ -189,9 +191,14 @@ def own_warnings(warnings: Iterable[str]) -> list[str]:
     return [warning for warning in warnings if not _FLOATING_POINT.search(warning)]
 
 
-def wording(message: str) -> str:
+def without_numbers(message: str) -> str:
     """What is the same each time that a library gives a message."""
-    return re.sub(r"(?:(?<!\w)-)?\d[\d.e+-]*", "#", message.partition("\n")[0])[:120]
+    return re.sub(r"(?:(?<!\w)-)?\d[\d.e+-]*", "#", message)
+
+
+def wording(message: str) -> str:
+    """Enough of it to name a cause."""
+    return without_numbers(message.partition("\n")[0])[:120]
 
 
 # Rulings

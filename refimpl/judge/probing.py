@@ -51,7 +51,7 @@ def probe(target: Target, model: str) -> Behaviour:
     behaviour = Behaviour(
         conventions,
         Capabilities(target.models[model], target.max_predictors, target.precision, offered),
-        frozenset(policy.wording(warning) for trial in plain for warning in trial.warnings),
+        frozenset(policy.without_numbers(warning) for trial in plain for warning in trial.warnings),
         frozenset(policy.wording(trial.refusal) for trial in plain if trial.refused),
     )
     stops = policy.stops_shown(_stops_seen(target, probes, behaviour), target.tolerance)
@@ -67,7 +67,9 @@ def _stops_seen(
         if not trial.answer.values or not isinstance(bounds := trial.bounds, IterativeErrorModel):
             continue
         seen[bounds.solver].append(
-            bounds.stop_shown(trial.answer.values, Standard(behaviour.conventions))
+            bounds.stop_shown(
+                trial.answer.values, Standard(behaviour.conventions), target.tolerance
+            )
         )
     return seen
 

@@ -67,7 +67,9 @@ class Trial:
         self.roundoff = ROUNDOFF[precision]
         self.answer = target.ask(self.problem, layout)
         self.warnings = [
-            w for w in self.answer.warnings if policy.wording(w) not in behaviour.routine_warnings
+            w
+            for w in self.answer.warnings
+            if policy.without_numbers(w) not in behaviour.routine_warnings
         ]
 
     @cached_property

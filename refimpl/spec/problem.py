@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +86,7 @@ class Problem:
         return {
             each.name: replace(
                 each.metadata.get("traits", Argument()),
-                kind=each.type,
+                kind=get_type_hints(cls)[each.name],
                 default=... if each.default is MISSING else each.default,
             )
             for each in fields(cls)
@@ -207,6 +207,15 @@ class Problem:
     def meets_requirements(self) -> bool:
         """Those that join several arguments, each of which is valid alone."""
         return True
+
+    def may_be_rescaled(self, name: str) -> bool:
+        """Whether an array of any size still makes an everyday problem."""
+        return self.arguments()[name].most == math.inf
+
+    @property
+    def admits_infinity(self) -> bool:
+        """Whether infinite data have a right answer."""
+        return False
 
     def changed(self, **changes: Any) -> Self:
         """For a property's refit."""

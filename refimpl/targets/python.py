@@ -89,7 +89,8 @@ def _described(error: BaseException) -> str:
     """A library's own kind of `KeyError`, say, is still one, so the built-in class comes first."""
     kind = type(error)
     built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
-    vague = built_in in (kind, Exception, ValueError, RuntimeError, ArithmeticError)
+    vague = built_in in (kind, Exception, ValueError, RuntimeError)
+    vague |= issubclass(built_in, ArithmeticError)  # a singular matrix is a division by zero
     return f"{built_in.__name__}: " * (not vague) + f"{kind.__name__}: {error}"
 
 

@@ -156,3 +156,20 @@ def test_the_optimum_under_one_columns_own_penalty_is_no_early_stop():
         return {"coef": coef / np.append(1, factors)}
 
     assert status_of(elastic_net, "elastic_net.exact-coef") is Status.FAIL
+
+
+def rescaled_ridge(factor):
+    def elastic_net(X, y, penalty, l1_ratio):
+        if l1_ratio:
+            raise NotImplementedError
+        slopes = factor * refimpl.elastic_net_fit(X, y, penalty, 0).coef[1:]
+        return {"coef": np.append(y.mean() - X.mean(axis=0) @ slopes, slopes)}
+
+    return elastic_net
+
+
+def test_damped_steps_from_zero_are_an_early_stop_and_a_larger_rescaling_is_not():
+    check = "elastic_net.exact-coef"
+    assert status_of(rescaled_ridge(1 - 2**-23), check) is Status.IMPRECISE
+    assert status_of(rescaled_ridge(1 - 2**-23), check, tolerance=1e-6) is Status.PASS
+    assert status_of(rescaled_ridge(1.002), check) is Status.FAIL

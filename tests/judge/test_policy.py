@@ -235,3 +235,19 @@ def test_a_warning_that_plain_data_draw_excuses_nothing(only_with_weights):
 
 def test_wrong_numbers_for_a_singular_problem_are_no_pass_under_a_warning():
     assert worst(SINGULAR, spoiled(OUTPUTS, 2, warning="aliased")) is Status.REFUSED
+
+
+def test_a_routine_warning_does_not_hide_another_that_starts_alike():
+    def lm(X, y):
+        warnings.warn("mylib:\nthis interface is experimental", stacklevel=1)
+        if np.isnan(y).any():
+            warnings.warn("mylib:\nNaN was replaced by 0", stacklevel=1)
+        return exact(X, np.nan_to_num(y))
+
+    check = catalog()["lm.nan-in-y-is-not-fitted"]
+    assert Session(load_target(lm), "quick").run(check).status is Status.PASS
+
+
+def test_a_librarys_own_kind_of_division_by_zero_is_a_refusal():
+    error = type("SingularMatrix", (ZeroDivisionError,), {})("the design is singular")
+    assert worst(SINGULAR, raising(error)) is None

@@ -23,6 +23,9 @@ class AveragingProblem(Regression):
     def meets_requirements(self) -> bool:
         return is_in_range(self.y, self.family)
 
+    def may_be_rescaled(self, name: str) -> bool:
+        return name == "X"
+
 
 # fmt: off
 QUANTITIES = (

@@ -19,6 +19,10 @@ class CorrelationProblem(Problem):
     method: str = argument(default="pearson", choices=METHODS)
     alternative: str = argument(default="two.sided", choices=ALTERNATIVES, own_default=True)
 
+    @property
+    def admits_infinity(self) -> bool:
+        return self.method == "spearman"
+
 
 # fmt: off
 QUANTITIES = (

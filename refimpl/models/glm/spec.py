@@ -31,6 +31,10 @@ class GlmProblem(linear.WeightedRegression):
     def meets_requirements(self) -> bool:
         return is_in_range(self.y, self.family)
 
+    def may_be_rescaled(self, name: str) -> bool:
+        """The response has a range, and the offset is on the scale of the link."""
+        return name in ("X", "weights")
+
     def implied(self, name: str, fit: Any) -> Any:
         if name == "fitted" and not fit.offers("residuals"):
             return LINKS[self.link].mean(fit.from_coef()).mu

@@ -10,6 +10,7 @@ from refimpl.spec.quantities import ROWS, Quantity
 @dataclass(frozen=True, eq=False)
 class DensityProblem(Problem):
     estimates = ("log_density", "density")
+    admits_infinity = True
 
     y: Array = argument("n x d")
     mean: Array = argument("d")

@@ -178,9 +178,7 @@ class RlmErrorModel(IterativeErrorModel):
         retuned = (
             Search(self.exact.whitened, Psi(self.psi.name, k.tolist()), constant) for k in tunings
         )
-        coef, *others = (search.coef.astype(float) for search in (self._search(constant), *retuned))
-        intercept = np.arange(len(coef)) < self.problem.intercept
-        return [coef, *others, coef * intercept, coef * ~intercept]
+        return [search.coef.astype(float) for search in (self._search(constant), *retuned)]
 
     def adapted(
         self, standard: Standard, values: Mapping[str, Array], stop: policy.Stop

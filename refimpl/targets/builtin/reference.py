@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from refimpl import __version__
+from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS, Model
 
 version = __version__
@@ -20,7 +21,10 @@ def __getattr__(name: str) -> Callable[..., dict[str, Any]]:
 @cache
 def _function(model: Model) -> Callable[..., dict[str, Any]]:
     def answer(*arguments: Any, **options: Any) -> dict[str, Any]:
-        return model.answer(model.problem(*arguments, **options))
+        problem = model.problem(*arguments, **options)
+        if complaint := problem.complaint():
+            raise InputError(complaint)
+        return model.answer(problem)
 
     vars(answer)["__signature__"] = inspect.signature(model.problem)
     answer.__name__ = model.name
