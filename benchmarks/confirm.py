@@ -56,9 +56,19 @@ class LeastSquares:
         return rows[:, size:]
 
 
+def recursive_residuals(y, x):
+    """Each row's error of prediction from the line through the rows before it, over its scale."""
+    residuals = []
+    for k in range(2, len(y)):
+        fit, row = LeastSquares(y[:k], 1, x[:k]), np.array([1, x[k]])
+        residuals.append((y[k] - row @ fit.coef) / math.sqrt(1 + row @ fit.inverse @ row))
+    return residuals
+
+
 def in_fractions(source, data):
     columns = {name: np.array([*map(Fraction, values)]) for name, values in data.items()}
-    return Outcome(float(eval(source, {"ols": LeastSquares, "math": math, **columns})))
+    names = {"ols": LeastSquares, "recursive_residuals": recursive_residuals}
+    return Outcome(float(eval(source, {"math": math, "np": np, **names, **columns})))
 
 
 def in_python(library, source, data):
