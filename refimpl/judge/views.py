@@ -176,10 +176,10 @@ class Attempt:
         return self._trial.bounds.dropped_a_column(name, self.values)
 
     def silent_numbers(self) -> dict[str, Any]:
-        """The main estimates, if they are finite and came with no warning."""
+        """The main estimates, if they are finite and came with no warning of its own."""
         given = [name for name in self.problem.estimates if name in self.values][:1]
         finite = [name for name in given if np.isfinite(self.values[name]).all()]
-        return {} if self.warnings else {name: self.values[name].tolist() for name in finite}
+        return {} if self.objects else {name: self.values[name].tolist() for name in finite}
 
 
 class Fit:

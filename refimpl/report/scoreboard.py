@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from refimpl.judge.check import Check
 from refimpl.judge.digits import fewest_digits
 from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Session
+from refimpl.judge.trial import bounds_of
 from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.document import document
@@ -29,7 +31,7 @@ _FINDINGS = [status for status in Status if status.is_finding]
 _FAULTS = (Status.FAIL, Status.ERROR)
 _HEADER = ["Passed", *(status.capitalize() for status in _FINDINGS), "Digits"]
 _LEGEND = (
-    "Passed: checks with no fail or error, of those judged. The next four count distinct findings.",
+    "Passed: checks with no fail or error, of those judged. The next five count distinct findings.",
     "Digits: correct in the main estimate, on the median example and on the worst.",
     "A target that offers more is asked more, so the counts are not a ranking.",
 )
@@ -83,7 +85,11 @@ def nist_digits(session: Session, checks: Iterable[Check]) -> Iterator[NistScore
             if trial.refused:
                 yield NistScore(name, None, False)
             elif "coef" in trial.answer.values:
-                digits = fewest_digits(trial, "coef", Standard())
+                whole = copy(
+                    trial
+                )  # to drop a nearly dependent column is fair, but keeps no digits
+                whole.bounds = bounds_of(trial.problem, trial.roundoff)
+                digits = fewest_digits(whole, "coef", Standard())
                 yield NistScore(name, digits and round(digits, 1), bool(trial.warnings))
 
 

@@ -173,3 +173,21 @@ def test_damped_steps_from_zero_are_an_early_stop_and_a_larger_rescaling_is_not(
     assert status_of(rescaled_ridge(1 - 2**-23), check) is Status.IMPRECISE
     assert status_of(rescaled_ridge(1 - 2**-23), check, tolerance=1e-6) is Status.PASS
     assert status_of(rescaled_ridge(1.002), check) is Status.FAIL
+
+
+def test_the_working_residuals_of_the_last_step_are_imprecise():
+    def glm(X, y, family, link, intercept=True):
+        if family != "poisson" or link != "log" or intercept or not y.any():
+            raise NotImplementedError
+        coef = refimpl.glm_fit(X, y, family, link, intercept=False).coef
+        eta = X @ (coef + 1e-5)
+        mu = np.exp(eta)
+        working = eta + (y - mu) / mu
+        coef = refimpl.lm_fit(X, working, mu, intercept=False).coef
+        return {"coef": coef, "working_residuals": working - X @ coef}
+
+    session = Session(load_target(glm))
+    X, y = np.array([[2.0], [4], [4]]), np.array([2.0, 0, 0])
+    trial = session.trial(GlmProblem(X, y, "poisson", "log", intercept=False))
+    verdict = session.judge(catalog()["glm.exact-working-residuals"], trial, 0)
+    assert verdict.status is Status.IMPRECISE

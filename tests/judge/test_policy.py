@@ -251,3 +251,26 @@ def test_a_routine_warning_does_not_hide_another_that_starts_alike():
 def test_a_librarys_own_kind_of_division_by_zero_is_a_refusal():
     error = type("SingularMatrix", (ZeroDivisionError,), {})("the design is singular")
     assert worst(SINGULAR, raising(error)) is None
+
+
+def test_numpys_warnings_do_not_excuse_fitting_invalid_data():
+    def lm(X, y, weights=None):
+        if weights is not None:
+            weights = np.nan_to_num(np.sqrt(weights)) ** 2
+        return {"coef": refimpl.lm_fit(X, y, weights).coef}
+
+    check = catalog()["lm.negative-weight-is-not-fitted"]
+    assert Session(load_target(lm), "quick").run(check).status is Status.FAIL
+
+
+def test_a_sandwich_variance_of_zero_may_have_no_root():
+    def lm(X, y):
+        se = refimpl.lm_fit(X, y).se_hc0
+        return {"se": np.where(se, se, np.nan)}
+
+    target = load_target(lm)
+    target.declare({"standard_errors": "hc0"})
+    session = Session(target)
+    trial = session.trial(LinearProblem(np.array([[0.0], [1], [1]]), np.array([1.0, 2, 3])))
+    assert np.isnan(trial.answer.values["se"][0])
+    assert session.judge(catalog()["lm.exact-se"], trial, 0).status is Status.PASS

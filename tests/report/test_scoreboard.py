@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import refimpl
 from refimpl.cli import app
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
@@ -130,6 +131,14 @@ def test_nist_digits_count_the_worst_coefficient():
     checks = select(only=[f"lm.golden-nist-{name}" for name in ("filip", "longley", "noint1")])
     scores = nist_digits(Session(load_target(lm)), checks)
     assert [score[:2] for score in scores] == [("filip", None), ("longley", 4.0)]
+
+
+def test_a_dropped_column_keeps_none_of_filips_digits():
+    def lm(X, y):
+        return {"coef": refimpl.lm_fit(X, y, tol=1e-7).coef}
+
+    (score,) = nist_digits(Session(load_target(lm)), select(only=["lm.golden-nist-filip"]))
+    assert score[:2] == ("filip", 0.0)
 
 
 def test_a_target_that_is_lost_after_its_run_keeps_its_score(monkeypatch):

@@ -153,6 +153,7 @@ class GlmIntervals(RegressionIntervals, GlmFormulas):
             linear.definitions(Standard()),
         )
         self.rank, self.intercept = len(exact.kept), exact.intercept
+        self.se_is_sandwich = self.choice("glm_standard_errors") in KINDS
 
         # Comparing deviances cannot place a maximum more closely than this.
         resolution = math.sqrt(self.e * bounds.centre.deviance)
@@ -248,7 +249,7 @@ class GlmIntervals(RegressionIntervals, GlmFormulas):
     @cached_property
     def vcov(self) -> Interval:
         choice = self.choice("glm_standard_errors")
-        if choice in KINDS:
+        if self.se_is_sandwich:
             return self.sandwich(KINDS[choice])
         inflated = choice == "small_sample" and not self.family.estimates_dispersion
         return Interval.of(
@@ -412,6 +413,15 @@ class GlmRowIntervals(SandwichIntervals, GlmRows):
         weights = self._following("weights", lagging=True) if self._observed else self.weights
         lag = weights.radius / np.where(self.prior, weights.value, 1.0)
         return values.widened(lag * np.abs(values.value))
+
+    @property
+    def working_residuals(self) -> Interval:
+        """Those of the last least-squares step lag as its weights do, which is imprecise."""
+        residuals = Interval.of(super().working_residuals)
+        if not self.model.normwise:
+            return residuals
+        lagging = self._following("working_residuals", lagging=True)
+        return residuals.widened(lagging.radius + self._predictor_within(self.model.lag).radius)
 
     @cached_property
     def scores(self) -> Interval:

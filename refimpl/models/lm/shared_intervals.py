@@ -1,6 +1,7 @@
 """What `lm` and `glm` allow alike: how rows are counted, Wald tests, and sandwiches."""
 
 import math
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -66,6 +67,7 @@ class RegressionIntervals(RegressionFormulas):
 
     test_topic: ClassVar[str]  # the convention that makes its tests normal
     sandwich_rows: Any
+    se_is_sandwich: bool
 
     def __init__(
         self, problem: WeightedRegression, standard: Standard, e: float, quantile_error: float
@@ -102,6 +104,10 @@ class RegressionIntervals(RegressionFormulas):
     @property
     def variances(self) -> Interval:
         return Interval.of(self.vcov.diagonal())
+
+    @cached_property
+    def se(self) -> Interval:
+        return root_of(self.variances) if self.se_is_sandwich else Interval.of(sqrt(self.variances))
 
     def sandwich(self, kind: int) -> Interval:
         return Interval.of(self.corrected(kind, self.sandwich_rows.sandwich(kind)))
