@@ -31,7 +31,7 @@ MODELS = {
     "step": ("X y", "direction k"),
     "diagnostics": ("X y", "lag"),
 }
-TRAITS = ("version", "conventions", "precision", "max_predictors", "tolerance")
+TRAITS = ("version", "conventions", "precision", "max_predictors", "max_rows", "tolerance")
 
 
 def hello(adapter):

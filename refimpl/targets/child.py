@@ -1,19 +1,27 @@
-"""A child process that answers a line with a line, and cannot hang or outlive its parent."""
+"""A child process that is written to and read like a file, and cannot hang or outlive its parent."""
 
 import atexit
 import contextlib
+import io
 import os
-import selectors
+import select
 import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
+from pickle import PickleBuffer
+from typing import Any
+
+if sys.platform == "linux":
+    import fcntl
+    import resource
 
 HUNG = "hung"
-MAX_LINE_BYTES = 64 << 20
 _STDERR_TAIL_BYTES = 2000
 _CHUNK = 1 << 16
+_PIPE_BYTES = 1 << 20
 
 # A command to run, or a function to run in a fork of this process.
 Program = Sequence[str] | Callable[[], None]
@@ -23,7 +31,7 @@ class Broken(Exception):
     """The child hung, died or answered nonsense."""
 
 
-class Child:
+class Child(io.RawIOBase):
     def __init__(self, program: Program) -> None:
         (their_input, self._input), (self._output, their_output), (self._errors, their_errors) = (
             os.pipe() for _ in range(3)
@@ -32,7 +40,9 @@ class Child:
             (their_input, their_output, their_errors),
             [self._input, self._output, self._errors],
         )
-        self._unread, self._stderr = bytearray(), b""
+        self.replies, self._stderr = io.BufferedReader(self, _CHUNK), b""
+        self._poll = select.poll()
+        self._poll.register(self._errors, select.POLLIN)
         self._process: subprocess.Popen[bytes] | None = None
         self._ending: str | None = None
         try:
@@ -56,6 +66,12 @@ class Child:
         for descriptor in self._ours:
             os.set_blocking(descriptor, False)
         atexit.register(self.end)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                # If memory runs out, the kernel is to kill this process before any of the user's.
+                Path(f"/proc/{self._pid}/oom_score_adj").write_text("1000")
+                for descriptor in (self._input, self._output):
+                    fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def _fork(self, function: Callable[[], None], descriptors: Sequence[int]) -> int:
         pid = os.fork()
@@ -76,47 +92,53 @@ class Child:
         """The end of what it has written there."""
         return self._stderr.decode(errors="replace").strip()
 
-    def exchange(self, line: bytes, timeout: float) -> bytes:
-        unsent, deadline = memoryview(line + b"\n"), time.monotonic() + timeout
-        searched = 0
-        with selectors.PollSelector() as selector:
-            selector.register(self._input, selectors.EVENT_WRITE)
-            selector.register(self._output, selectors.EVENT_READ)
-            selector.register(self._errors, selectors.EVENT_READ)
-            while (end := self._unread.find(b"\n", searched)) < 0:
-                searched = len(self._unread)
-                if searched > MAX_LINE_BYTES:
-                    raise Broken(
-                        f"flooded its output with over {MAX_LINE_BYTES >> 20} MB on one line"
-                    )
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise Broken(f"{HUNG}: no answer within {timeout:g} s")
-                for key, _ in selector.select(left):
-                    if key.fd == self._input:
-                        unsent = self._send(unsent)
-                        finished = not unsent
-                    else:
-                        finished = not self._receive(key.fd)
-                    if finished and key.fd == self._output:
-                        raise Broken(self.end())
-                    if finished:
-                        selector.unregister(key.fd)
-        answer = bytes(self._unread[:end])
-        del self._unread[: end + 1]
-        return answer
+    def limit_memory(self) -> None:
+        """To half the machine's more than it has. Address space that is only reserved is free."""
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):
+                soft, hard = resource.prlimit(self._pid, resource.RLIMIT_DATA)
+                if soft == resource.RLIM_INFINITY:
+                    held = int(Path(f"/proc/{self._pid}/statm").read_text().split()[5])
+                    soft = (held + os.sysconf("SC_PHYS_PAGES") // 2) * resource.getpagesize()
+                    resource.prlimit(self._pid, resource.RLIMIT_DATA, (soft, hard))
 
-    def _send(self, unsent: memoryview) -> memoryview:
-        try:
-            return unsent[os.write(self._input, unsent[:_CHUNK]) :]
-        except BrokenPipeError:  # its output is about to close too, and that is reported
-            return unsent[:0]
+    def allow(self, timeout: float) -> None:
+        """For all the writing and reading that follows."""
+        self._timeout, self._deadline = timeout, time.monotonic() + timeout
 
-    def _receive(self, descriptor: int) -> bool:
-        chunk = os.read(descriptor, _CHUNK)
-        if descriptor == self._output:
-            self._unread += chunk
-        else:
-            self._stderr = (self._stderr + chunk)[-_STDERR_TAIL_BYTES:]
+    def write(self, data: Any) -> int:
+        unsent = whole = PickleBuffer(data).raw()  # unlike a memoryview, it flattens any array
+        # Its output is then about to close too, and that is reported.
+        with contextlib.suppress(BrokenPipeError):
+            while unsent:
+                self._wait(self._input, select.POLLOUT)
+                unsent = unsent[os.write(self._input, unsent) :]
+        return len(whole)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._wait(self._output, select.POLLIN)
+        if count := os.readv(self._output, [buffer]):
+            return count
+        raise Broken(self.end())
+
+    def _wait(self, descriptor: int, event: int) -> None:
+        """Meanwhile stderr is drained, or the child would block on it."""
+        self._poll.register(descriptor, event)
+        ready: dict[int, int] = {}
+        while descriptor not in ready:
+            if (left := self._deadline - time.monotonic()) <= 0:
+                raise Broken(f"{HUNG}: no answer within {self._timeout:g} s")
+            ready = dict(self._poll.poll(1000 * left))
+            if self._errors in ready and not self._read_stderr():
+                self._poll.unregister(self._errors)
+        self._poll.unregister(descriptor)
+
+    def _read_stderr(self) -> bool:
+        chunk = os.read(self._errors, _CHUNK)
+        self._stderr = (self._stderr + chunk)[-_STDERR_TAIL_BYTES:]
         return bool(chunk)
 
     def end(self, grace: float = 0.5) -> str:
@@ -140,7 +162,7 @@ class Child:
                 else os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
             )
             with contextlib.suppress(BlockingIOError):
-                self._receive(self._errors)
+                self._read_stderr()
             self._close([self._output, self._errors])
             how = (
                 f"died of {signal.strsignal(-code)}".lower()

@@ -1,6 +1,7 @@
 """A target in any language: one JSON object a line, as docs/protocol.md describes."""
 
 import json
+import math
 import shlex
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -19,6 +20,8 @@ HELLO = {"id": 0, "model": "hello", "protocol": 1}
 # Every answer is kept for the whole run, so what it says is bounded.
 _MESSAGE_LENGTH = 4000
 _WARNINGS = 100
+# A line may be this long, beyond room for every output of the problem.
+_SPARE_BYTES, _BYTES_PER_NUMBER = 64 << 20, 32
 
 
 class CommandTarget(RemoteTarget):
@@ -47,10 +50,16 @@ class CommandTarget(RemoteTarget):
             "args": {k: encode(v) for k, v in vars(problem).items() if k in wanted},
         }
 
-    def _call(self, child: Child, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
-        sent = json.dumps(request)
+    def _call(
+        self, child: Child, request: Mapping[str, Any], timeout: float, numbers: int = 0
+    ) -> dict[str, Any]:
+        sent, limit = json.dumps(request), _SPARE_BYTES + _BYTES_PER_NUMBER * numbers
         try:
-            line = child.exchange(sent.encode(), timeout).decode(errors="replace")
+            child.allow(timeout)
+            child.write(f"{sent}\n".encode())
+            if not (received := child.replies.readline(limit)).endswith(b"\n"):
+                raise Broken(f"flooded its output with over {limit >> 20} MB on one line")
+            line = received[:-1].decode(errors="replace")
             self.last_exchange = sent, line
             try:
                 reply = parse(line)
@@ -93,7 +102,9 @@ class CommandTarget(RemoteTarget):
         if layout is not row_major:  # JSON has no memory layout
             return Answer(unsupported=True)
         self._sent += 1
-        reply = self._call(child, self.request(problem, self._sent), self._timeouts.call)
+        sizes = problem.sizes()
+        numbers = sum(math.prod(q.shape.dimensions(sizes)) for q in problem.quantities.values())
+        reply = self._call(child, self.request(problem, self._sent), self._timeouts.call, numbers)
         if reply.get("unsupported") is not None:
             return Answer(unsupported=True)
         if reply.get("error") is not None:

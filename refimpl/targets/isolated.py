@@ -1,6 +1,5 @@
 """A Python target in a process of its own, so that a hang or a segfault is only a finding."""
 
-import base64
 import faulthandler
 import os
 import pickle
@@ -21,6 +20,8 @@ from refimpl.targets.target import Answer, Layout, Target
 
 # Importing a library can take far longer than starting a program.
 _IMPORT_SECONDS = 120.0
+# It moves an array between its own memory and the pipe with no copy.
+_PROTOCOL = 5
 
 
 class IsolatedTarget(RemoteTarget):
@@ -36,9 +37,12 @@ class IsolatedTarget(RemoteTarget):
         )
 
     def _call(self, child: Child, message: Any, timeout: float) -> Any:
-        line = child.exchange(base64.b64encode(pickle.dumps(message)), timeout)
+        child.allow(timeout)
+        pickle.dump(message, child, _PROTOCOL)
         try:
-            reply = pickle.loads(base64.b64decode(line, validate=True))
+            reply = pickle.load(child.replies)
+        except Broken:
+            raise
         except Exception:
             raise Broken("wrote over the channel to refimpl") from None
         if isinstance(reply, UsageError):
@@ -62,20 +66,20 @@ def serve(load: Callable[[Any], Target]) -> None:
     os.dup2(2, 1)
     faulthandler.enable(2, all_threads=False)
     target = None
-    for line in requests:
-        message = pickle.loads(base64.b64decode(line))
+    while requests.peek(1):
+        message = pickle.load(requests)
         reply: Any
         try:
             if target is None:
                 target = load(message)
-                # The problems are small; and after a fork, a pool's threads are gone.
+                # Most problems are small; and after a fork, a pool's threads are gone.
                 threadpool_limits(1)
                 reply = target.models, target.traits(), target.callers, own_models()
             else:
                 reply = target.ask(*message)
         except UsageError as error:
             reply = error
-        replies.write(base64.b64encode(pickle.dumps(reply)) + b"\n")
+        pickle.dump(reply, replies, _PROTOCOL)
         replies.flush()
 
 

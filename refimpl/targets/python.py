@@ -23,6 +23,7 @@ _HOUSEKEEPING = (
     ImportWarning,
     ResourceWarning,
 )
+_CHEAP_TO_COPY = 10_000
 
 
 class PythonTarget(Target):
@@ -105,8 +106,15 @@ def _changed(copies: Mapping[str, Array], originals: Mapping[str, Any]) -> tuple
         for name, copy in copies.items()
         if isinstance(originals[name], np.ndarray)
         and originals[name].size == copy.size
-        and originals[name].astype(copy.dtype).tobytes() != copy.tobytes()
+        and not _same_bits(np.asarray(originals[name], copy.dtype).reshape(copy.shape), copy)
     )
+
+
+def _same_bits(one: Array, other: Array) -> bool:
+    if one.size < _CHEAP_TO_COPY:
+        return one.tobytes() == other.tobytes()
+    bits = f"u{one.itemsize}"
+    return np.array_equal(one.view(bits), other.view(bits))
 
 
 def _optional_parameters(

@@ -10,7 +10,7 @@ from typing import Any
 from refimpl.spec.errors import RefimplError, UsageError
 from refimpl.spec.problem import Problem
 from refimpl.targets.child import Broken, Child, Program
-from refimpl.targets.target import Answer, Layout, Target
+from refimpl.targets.target import LARGE_ROWS, Answer, Layout, Target, is_overwhelmed
 
 MAX_RESTARTS = 50
 # Restarts stop once failed calls have cost this many timeouts.
@@ -38,6 +38,7 @@ class RemoteTarget(Target):
         self.name, self._program, self._timeouts = name, program, timeouts
         self._restarts, self._seconds_lost = 0, 0.0
         self._child: Child | None = None
+        self._excused = False  # the last failure was for a problem's size
         try:
             super().__init__(name, *self._start())
         except (Broken, OSError) as error:
@@ -74,7 +75,9 @@ class RemoteTarget(Target):
     def _ask(self, problem: Problem, layout: Layout) -> Answer:
         start = time.monotonic()
         try:
-            if self._child is None:
+            if self._child is None and self._excused:
+                self._start()
+            elif self._child is None:
                 if (
                     self._restarts == MAX_RESTARTS
                     or self._seconds_lost > _PATIENCE * self._timeouts.call
@@ -87,10 +90,14 @@ class RemoteTarget(Target):
                 self._seconds_lost += time.monotonic() - start
                 start = time.monotonic()
             assert self._child
+            if problem.n_rows > LARGE_ROWS:
+                self._child.limit_memory()
             return self._converse(self._child, problem, layout)
         except (Broken, OSError) as error:
-            self._seconds_lost += time.monotonic() - start
-            return Answer(error=f"It {self._failure(error)}", fatal=True)
+            answer = Answer(error=f"It {self._failure(error)}", fatal=True)
+            self._excused = is_overwhelmed(problem, answer)
+            self._seconds_lost += 0 if self._excused else time.monotonic() - start
+            return answer
 
     def _failure(self, error: Exception) -> str:
         child, self._child = self._child, None

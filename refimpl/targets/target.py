@@ -1,5 +1,7 @@
 """A library under test, as the suite sees it: what it offers, and what it answers."""
 
+import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -14,7 +16,7 @@ from refimpl.spec.errors import UsageError, unknown
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
 
-TRAITS = ("conventions", "precision", "max_predictors", "tolerance", "version")
+TRAITS = ("conventions", "precision", "max_predictors", "max_rows", "tolerance", "version")
 _BY_TERM = "one per coefficient, the intercept first, NaN if aliased"
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
 
@@ -55,6 +57,25 @@ class Answer:
     fatal: bool = False
 
 
+# On more rows than these, to be slow or hungry is no fault.
+LARGE_ROWS = 20_000
+TOO_LARGE = Answer(error="The problem is too large for the time or the memory allowed")
+_EXHAUSTED = re.compile(
+    r"^It (hung|died of killed|exited with status 137)"
+    r"|MemoryError|out ?of ?memory|bad_alloc|(cannot|unable to|failed to|could not) allocate"
+    r"|(insufficient|not enough) memory|memory (exhausted|limit|allocation)"
+    r"|RangeError: (Invalid [\w ]+ length|Array buffer|Maximum call stack)",
+    re.IGNORECASE,
+)
+
+
+def is_overwhelmed(problem: Problem, answer: Answer) -> bool:
+    """Whether it ran out of time or memory on a large problem. A segfault is never that."""
+    error = answer.error or ""
+    excusable = problem.n_rows > LARGE_ROWS and not error.startswith("It died of segmentation")
+    return excusable and bool(_EXHAUSTED.search(error))
+
+
 class Target(ABC):
     # For each model, Python source that defines a function of that name without refimpl.
     callers: Mapping[str, str] = MappingProxyType({})
@@ -69,13 +90,10 @@ class Target(ABC):
         self.precision = traits.get("precision") or "float64"
         if not isinstance(self.precision, str) or self.precision not in ROUNDOFF:
             raise UsageError(f"{name}: {unknown('precision', self.precision, ROUNDOFF)}")
-        self.max_predictors: int | None = traits.get("max_predictors")
         least = int(any(MODELS[model].problem.along("k") for model in models))
-        limit = least if self.max_predictors is None else self.max_predictors
-        if not isinstance(limit, int) or limit < least:
-            raise UsageError(
-                f"{name}: max_predictors must be a whole number from {least}, not {limit!r}"
-            )
+        self.max_predictors = self._limit(traits, "max_predictors", least)
+        self.max_rows = self._limit(traits, "max_rows", 1)
+        self._too_many_rows: dict[str, int] = {}  # by model
         self.tolerance: float = traits.get("tolerance") or 0.0
         if not (isinstance(self.tolerance, int | float) and 0 <= self.tolerance < 1):
             raise UsageError(
@@ -84,6 +102,12 @@ class Target(ABC):
         self.declared: dict[str, str] = {}
         self.conventions = Conventions()
         self.declare(traits.get("conventions") or {})
+
+    def _limit(self, traits: Mapping[str, Any], trait: str, least: int) -> int | None:
+        limit = traits.get(trait)
+        if limit is None or (isinstance(limit, int) and limit >= least):
+            return limit
+        raise UsageError(f"{self.name}: {trait} must be a whole number from {least}, not {limit!r}")
 
     def __enter__(self) -> Self:
         return self
@@ -119,12 +143,21 @@ class Target(ABC):
     def accepts(self, problem: Problem) -> bool:
         if self.max_predictors is not None and (problem.n_predictors or 0) > self.max_predictors:
             return False
+        if self.max_rows is not None and problem.n_rows > self.max_rows:
+            return False
         return (
             problem.model in self.models and problem.options().keys() <= self.models[problem.model]
         )
 
     def ask(self, problem: Problem, layout: Layout = row_major) -> Answer:
-        return self._ask(problem, layout) if self.accepts(problem) else Answer(unsupported=True)
+        if not self.accepts(problem):
+            return Answer(unsupported=True)
+        if problem.n_rows >= self._too_many_rows.get(problem.model, math.inf):
+            return TOO_LARGE
+        if is_overwhelmed(problem, answer := self._ask(problem, layout)):
+            self._too_many_rows[problem.model] = max(LARGE_ROWS + 1, math.ceil(problem.n_rows / 2))
+            return TOO_LARGE
+        return answer
 
     def undisturbed(self) -> AbstractContextManager[None]:
         """Within this, no other process's problem comes between two of the caller's."""
