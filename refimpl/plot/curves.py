@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from refimpl.data.formula.syntax import Call, Name
+from refimpl.data.formula.syntax import Call, Name, names_in
 from refimpl.estimation import inputs
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
@@ -105,7 +105,10 @@ class _Sweep:
         through_factor = shown.columns_behind()
         if not through_factor:
             raise InputError("the model has no predictor to draw against")
-        names = [*through_factor, *([] if shown.design is None else shown.design.offset_columns)]
+        names = list(through_factor)
+        if design := shown.design:
+            offsets = design.options.offsets(design.formula)
+            names += [name for name in names_in(*offsets) if name in design.frame]
         self._variables = {name: shown.variable(name, "x") for name in names}
         discrete = [
             name

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from refimpl.data.formula import factors
 from refimpl.data.formula.arithmetic import floats
 from refimpl.data.formula.columns import read_column
+from refimpl.data.formula.evaluation import ArrayArgument
 from refimpl.data.formula.fitting import design_of
 from refimpl.data.formula.syntax import names_in
-from refimpl.data.formula.values import Factor, Numbers, Value, Vector
+from refimpl.data.formula.values import Factor, Numbers, Value, Vector, numeric
 from refimpl.estimation import inputs
 from refimpl.estimation.source import ModelTerm
 from refimpl.exact.columns import Doubles
@@ -83,8 +84,9 @@ class Shown:
         if self.design is None:
             j = self.fit.data.offset
             return None if j is None else float(np.median(self.column(j)))
-        given = self.design.given_offset
-        return None if given is None else float(np.median(floats(given[self.used])))
+        if not isinstance(given := self.design.options.offset, ArrayArgument):
+            return None
+        return float(np.median(floats(numeric(given.value).values[self.design.rows[self.used]])))
 
     @property
     def terms(self) -> list[ModelTerm]:
@@ -118,7 +120,7 @@ class Shown:
         """A column by its name, or an array with a value for each row of the data."""
         if not isinstance(given, str):
             rows, column = self.fit.source.rows, read_column(role, given)
-            n_rows = len(rows) if self.design is None else self.design.n_rows
+            n_rows = len(rows) if self.design is None else self.design.data.n_rows
             if len(column) != n_rows:
                 raise InputError(f"{role} has {len(column)} values, but the data has {n_rows} rows")
             column = column.take(rows[self.used])

@@ -13,9 +13,14 @@ from typing import Any, Self
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from refimpl.data.batches.frame import BatchFrame
-from refimpl.data.formula.matrix import CodedVariable, Coding, term_columns
-from refimpl.data.formula.values import Array, Value
+from refimpl.data.formula.evaluation import Scope
+from refimpl.data.formula.factors import as_factor
+from refimpl.data.formula.frame import Frame
+from refimpl.data.formula.matrix import CodedVariable, Coding, code_terms, term_columns
+from refimpl.data.formula.model_frame import ModelFrame, Options, satisfying
+from refimpl.data.formula.syntax import Expression
+from refimpl.data.formula.terms import Formula
+from refimpl.data.formula.values import Array, Factor, Numbers, Value, Vector
 from refimpl.estimation.inputs import Predictor
 from refimpl.exact.arithmetic import entries
 from refimpl.exact.columns import Columns, exact_ratio
@@ -24,12 +29,9 @@ from refimpl.exact.gram import cross_product
 # A column's owner (a term's number, or one of the words below), and then, for each variable of
 # the term, its level or the number of its column.
 Key = tuple[int | str, tuple[Hashable, ...]]
+Keyed = dict[Key, Array]
 ONES, RESPONSE, OFFSET = "ones", "response", "offset"
 _SCALING = ("helmert", "poly")
-
-
-def uncoded(coding: Coding) -> Coding:
-    return [[replace(part, contrast=None) for part in parts] for parts in coding]
 
 
 def is_recodable(parts: Sequence[CodedVariable]) -> bool:
@@ -39,14 +41,49 @@ def is_recodable(parts: Sequence[CodedVariable]) -> bool:
     return len(scaling) < 2 or contrasts in ({None}, {"helmert"})
 
 
-def keyed_columns(batch: BatchFrame, coding: Coding) -> dict[Key, Array]:
-    columns: dict[Key, Array] = {(ONES, ()): np.ones(len(batch.rows), np.int8)}
-    for term, block in enumerate(term_columns(coding, batch.values, batch.rows)):
-        names = [_names(part, batch.values[part.label]) for part in reversed(coding[term])]
-        for name, column in zip(product(*names) if names else (), block, strict=True):
-            columns[term, name[::-1]] = column.values
-    columns |= {(RESPONSE, (j,)): each.values for j, each in enumerate(batch.responses)}
-    return columns if batch.offset is None else columns | {(OFFSET, ()): batch.offset}
+class BatchFrame(ModelFrame):
+    """The model frame of one batch. Its factors have only the levels that it happens to hold."""
+
+    def __init__(
+        self, formula: Formula, given: Sequence[Expression | None], table: Mapping[str, Vector]
+    ) -> None:
+        frame, (weights, offset, subset) = Frame(table), given
+        selected, n_undecided = np.arange(frame.n_rows), 0
+        if frame.n_rows == 1:  # A vector of length one would pass for a constant.
+            frame = Frame({name: each.take(np.zeros(2, np.intp)) for name, each in table.items()})
+        scope = Scope(frame, is_batch=True)
+        if subset:
+            selected, n_undecided = satisfying(scope.variable(subset).take(selected), len(selected))
+        options = Options(weights, offset, selected, n_undecided, {})
+        super().__init__(scope, options.variables(formula), selected)
+        self.formula, self.n_dropped = formula, len(selected) - len(self.rows) + n_undecided
+        if len(self.rows):
+            self.responses = self.response(formula.response)[0]
+            self.values = {each.text: _categories(self[each]) for each in formula.predictors}
+            self.weights, self.offset = self.total([weights]), self.total(options.offsets(formula))
+
+    def columns(self, settled: Coding | None) -> Keyed:
+        """Each term's cells, or its `settled` columns if the cells could not give them."""
+        if not len(self.rows):
+            return {}
+        coding = code_terms(self.formula, self.values)
+        coding = [[replace(part, contrast=None) for part in parts] for parts in coding]
+        if settled is not None:
+            pairs = zip(coding, settled, strict=True)
+            coding = [cells if is_recodable(coded) else coded for cells, coded in pairs]
+        columns: Keyed = {(ONES, ()): np.ones(len(self.rows), np.int8)}
+        for term, block in enumerate(term_columns(coding, self.values, self.rows)):
+            names = [_names(part, self.values[part.label]) for part in reversed(coding[term])]
+            for name, column in zip(product(*names) if names else (), block, strict=True):
+                columns[term, name[::-1]] = column.values
+        columns |= {(RESPONSE, (j,)): each.values for j, each in enumerate(self.responses)}
+        return columns if self.offset is None else columns | {(OFFSET, ()): self.offset}
+
+
+def _categories(value: Value) -> Value:
+    if isinstance(value, Factor) or (isinstance(value, Numbers) and value.is_logical):
+        return as_factor(value).without_unused()
+    return value
 
 
 def _names(part: CodedVariable, value: Value) -> Sequence[Hashable]:
@@ -60,7 +97,7 @@ class CellSums:
     rounded: frozenset[Key] = frozenset()
 
     @classmethod
-    def of(cls, columns: Mapping[Key, Array], weights: Columns | None) -> Self:
+    def of(cls, columns: Keyed, weights: Columns | None) -> Self:
         rounded = (key for key, values in columns.items() if Predictor("", values).may_be_rounded)
         copied = Columns.copy_of([("a column of the model", each) for each in columns.values()])
         return cls(tuple(columns), cross_product(copied, weights), frozenset(rounded))

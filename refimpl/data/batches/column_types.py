@@ -56,13 +56,12 @@ class ColumnType:
 
     def joined(self, columns: Sequence[Vector]) -> Vector:
         """Pieces of a column, end to end."""
+        pieces: list[Any] = list(map(self.cast, columns))
         if self.kind not in _WORDS:
-            numbers = [each for each in map(self.cast, columns) if isinstance(each, Numbers)]
-            values = np.concatenate([each.values for each in numbers])
-            return Numbers(values, np.concatenate([each.missing for each in numbers]), self.unit)
-        factors = [each for each in map(self.cast, columns) if isinstance(each, Factor)]
-        levels = self.levels or tuple(sorted({word for each in factors for word in each.levels}))
-        codes = np.concatenate([each.with_levels(levels).codes for each in factors])
+            values = np.concatenate([each.values for each in pieces])
+            return Numbers(values, np.concatenate([each.missing for each in pieces]), self.unit)
+        levels = self.levels or tuple(sorted({word for each in pieces for word in each.levels}))
+        codes = np.concatenate([each.with_levels(levels).codes for each in pieces])
         return Factor(codes, levels, self.ordered, self.kind == "text")
 
 

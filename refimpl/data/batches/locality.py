@@ -4,16 +4,19 @@ The estimates of `mean`, `scale` and `poly` are sums in floating point, as in R.
 order of the rows, so no pass over batches could reproduce them.
 """
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from refimpl.data.formula.column_functions import SUMMARIES
-from refimpl.data.formula.evaluation import NeedsWholeColumn, Scope, blaming, matched
+from refimpl.data.formula.evaluation import NeedsWholeColumn, Scope, blaming, is_predefined, matched
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.functions import FUNCTIONS
+from refimpl.data.formula.model_frame import expression_of
 from refimpl.data.formula.operators import is_true
 from refimpl.data.formula.syntax import Call, Chain, Expression, Name, names_in, subexpressions
+from refimpl.data.formula.terms import Formula
 from refimpl.data.formula.values import Numbers, Value
+from refimpl.spec.errors import InputError, unknown
 
 _ROW_BY_ROW = {"x", "base", "test", "yes", "no", "object"}  # arguments that may be columns
 _FACTORS = ("factor", "as.factor", "ordered", "as.ordered")
@@ -29,16 +32,38 @@ def _refusal(expression: Expression, remedy: str) -> NeedsWholeColumn:
     )
 
 
-@dataclass
-class TypeSensitivity:
-    """The columns whose type in the whole data can change a row's value, grouped by cause."""
+class ParsedPlan:
+    """The expressions of `lm`'s arguments, for a batch whose columns have these `names`."""
 
-    columns: Container[str]
-    computed: set[str] = field(default_factory=set)  # in arithmetic, which rounds only for floats
-    branches: set[str] = field(default_factory=set)  # in a branch of ifelse, which sets its type
-    ranked: set[str] = field(default_factory=set)  # where the order of their levels matters
+    def __init__(
+        self, text: str, given: Sequence[tuple[str, str | None]], names: Sequence[str]
+    ) -> None:
+        self.names, self.formula = names, (formula := Formula.parse(text, names))
+        self.options = [None if v is None else expression_of(k, v, names) for k, v in given]
+        expressions = [formula.response, *formula.variables, *filter(None, self.options)]
+        # The columns whose type in the whole data can change a row's value, grouped by cause:
+        self.computed: set[str] = set()  # in arithmetic, which rounds only for floats
+        self.branches: set[str] = set()  # in a branch of ifelse, which sets its type
+        self.ranked: set[str] = set()  # where the order of their levels matters
+        for expression in expressions:
+            self._add(expression)
+        combined = [each for t in formula.terms if len(t.variables) > 1 for each in t.variables]
+        combined += filter(None, [self.options[1]] if formula.offsets else [])
+        self.computed |= self._names(*combined)
+        for name in (used := dict.fromkeys(names_in(*expressions))):
+            if name not in names and not is_predefined(name):
+                raise InputError(unknown("column", name, names))
+        self.columns = [name for name in used if name in names]
+        self.used = formula, self.options, self.columns  # what all batches must agree on
 
-    def add(self, expression: Expression) -> None:
+    def unconverted(self) -> list[str]:
+        """The columns that are used other than by converting them at once, as in factor(x)."""
+        formula = self.formula
+        used = [formula.response, *formula.predictors, *formula.offsets, *self.options]
+        names = {name for each in filter(None, used) for name in _unconverted_names(each)}
+        return [name for name in self.columns if name in names]
+
+    def _add(self, expression: Expression) -> None:
         """Refuses a variable that needs more of the other rows than their type."""
         if not isinstance(expression, Name):
             self.computed |= self._names(expression)
@@ -48,8 +73,8 @@ class TypeSensitivity:
             elif isinstance(each, Call) and each.function in FUNCTIONS and self._names(each):
                 self._add_call(each)
 
-    def _names(self, expression: Expression) -> set[str]:
-        return {name for name in names_in(expression) if name in self.columns}
+    def _names(self, *expressions: Expression) -> set[str]:
+        return set(names_in(*expressions)).intersection(self.names)
 
     def _add_chain(self, chain: Chain) -> None:
         for symbol, operand in chain.steps():
@@ -83,7 +108,7 @@ class TypeSensitivity:
         if function in _CODES:
             self._add_ranked(given["x"], call)
         if function == "ifelse":
-            self.branches |= self._names(given["yes"]) | self._names(given["no"])
+            self.branches |= self._names(given["yes"], given["no"])
 
     def _add_ranked(self, value: Expression, reader: Expression) -> None:
         """If `value` is a factor, then `reader` depends on the order of its levels."""
@@ -98,6 +123,9 @@ class TypeSensitivity:
                 raise _refusal(reader, "list the levels with factor(x, levels = )")
 
 
+parsed_plan = lru_cache(maxsize=8)(ParsedPlan)
+
+
 def _is_set(flag: Value | None) -> bool:
     return flag is not None and bool(is_true(flag).all())
 
@@ -108,15 +136,14 @@ def _is_estimated(parameter: Value | None) -> bool:
     )
 
 
-def unconverted_names(expression: Expression) -> Iterator[str]:
-    """Its names, except where they are converted at once, as in factor(x)."""
+def _unconverted_names(expression: Expression) -> Iterator[str]:
     if isinstance(expression, Name):
         yield expression.name
     elif isinstance(expression, Call | Chain):
         converts = isinstance(expression, Call) and expression.function in _CONVERSIONS
         for operand in expression.operands:
             if not (converts and isinstance(operand, Name)):
-                yield from unconverted_names(operand)
+                yield from _unconverted_names(operand)
 
 
 def sets_reference(expression: Expression) -> bool:

@@ -131,10 +131,11 @@ class Partitions(Batches):
         # A name that is no column may be misspelt, and its message lists them all.
         if columns is not None and set(columns) <= set(frame.columns):
             frame = frame[[name for name in frame.columns if name in columns]]
-        return [
-            delayed(partial(_apply_to_partition, work, number))(partition)
-            for number, partition in enumerate(frame.to_delayed())
-        ]
+
+        def task(number: int, partition: Any) -> T:
+            return _apply(work, BatchPosition(f"partition {number}", None), partition)[1]
+
+        return [delayed(task)(*each) for each in enumerate(frame.to_delayed())]
 
 
 def _count_printed(partition: Any) -> Any:
@@ -149,10 +150,6 @@ def _apply(work: Work[T], place: BatchPosition, batch: Any) -> tuple[int, T]:
     with rows_named(place.row_name), blaming(place.batch) if place.batch else nullcontext():
         frame = Frame(batch)
         return frame.n_rows, work(frame, place)
-
-
-def _apply_to_partition(work: Work[T], number: int, partition: Any) -> T:
-    return _apply(work, BatchPosition(f"partition {number}", None), partition)[1]
 
 
 def batches_of(data: Any) -> Batches | None:

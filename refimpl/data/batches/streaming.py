@@ -9,19 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from refimpl.data.batches.cells import is_recodable
+from refimpl.data.batches.cells import BatchFrame, is_recodable
 from refimpl.data.batches.column_types import ColumnType, common_type
-from refimpl.data.batches.frame import BatchFrame
+from refimpl.data.batches.locality import ParsedPlan
 from refimpl.data.batches.sources import Batches, BatchPosition, Partitions
 from refimpl.data.batches.summed import NeedsSecondPass, SummedData
-from refimpl.data.batches.sums import (
-    BatchSums,
-    Checksum,
-    ParsedPlan,
-    Plan,
-    Representatives,
-    summarise,
-)
+from refimpl.data.batches.sums import BatchSums, Checksum, Plan, Representatives, summarise
 from refimpl.data.formula.design import Design, build
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import model_matrix
@@ -39,7 +32,7 @@ class Stream:
     def __init__(self, plan: Plan, batches: Batches) -> None:
         self.plan, self.batches = plan, batches
         if isinstance(batches, Partitions):
-            batches.refuse_stringified(plan.parse(batches.names).unconverted)
+            batches.refuse_stringified(plan.parse(batches.names).unconverted())
         found = self._summarise(plan)
         if (parsed := found.parsed) is None:
             raise InputError("the data has no rows")
@@ -98,15 +91,28 @@ class Stream:
     def _over_rows(
         self, response: int, purpose: str, work: Callable[[ModelRows], T]
     ) -> Iterator[T]:
-        results = self._pass(purpose, partial(_on_model_rows, self._settled, response, work))
-        return (result for _, result in results if result is not None)
+        coding = self.design.coding
+
+        def on_rows(batch: BatchFrame) -> T:
+            columns, y = model_matrix(coding, batch.values, batch.rows), batch.responses[response]
+            return work(ModelRows(columns, y.values, batch.weights, batch.offset))
+
+        return (result for _, result in self._pass(purpose, on_rows) if result is not None)
 
     def _pass(
         self, purpose: str, work: Callable[[BatchFrame], T]
     ) -> Iterator[tuple[int, T | None]]:
         self.require_repeatable(purpose)
         total, plan = Checksum(), self._settled
-        for checksum, result in self.batches.map(partial(_revisit, plan, work), plan.columns):
+
+        def revisit(frame: Frame, place: BatchPosition) -> tuple[Checksum, T | None]:
+            if not frame.n_rows:
+                return Checksum(), None
+            parsed, table = plan.read(frame)
+            batch = BatchFrame(parsed.formula, parsed.options, table)
+            return Checksum.of(table, frame.n_rows), work(batch) if len(batch.rows) else None
+
+        for checksum, result in self.batches.map(revisit, plan.columns):
             total += checksum
             yield checksum.n_rows, result
         self._require_same(total)
@@ -116,25 +122,6 @@ class Stream:
             before, now = self._checksum.n_rows, checksum.n_rows
             change = "other values" if before == now else f"{now:,} rows, not {before:,}"
             raise InputError(f"the batches changed since the first pass: they now hold {change}")
-
-
-def _revisit(
-    plan: Plan, work: Callable[[BatchFrame], T], frame: Frame, place: BatchPosition
-) -> tuple[Checksum, T | None]:
-    if not frame.n_rows:
-        return Checksum(), None
-    parsed, table = plan.read(frame)
-    batch = parsed.evaluate(table)
-    return Checksum.of(table, frame.n_rows), work(batch) if len(batch.rows) else None
-
-
-def _on_model_rows(
-    plan: Plan, response: int, work: Callable[[ModelRows], T], batch: BatchFrame
-) -> T:
-    assert plan.coding is not None
-    columns = model_matrix(plan.coding, batch.values, batch.rows)
-    y = batch.responses[response].values
-    return work(ModelRows(columns, y, batch.weights, batch.offset))
 
 
 def _design(

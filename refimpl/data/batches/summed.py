@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -32,7 +33,7 @@ def not_held(what: str) -> InputError:
 @dataclass(frozen=True)
 class WeightTotals:
     n_positive: int = 0
-    given: bool = False
+    given: int = 0  # how many batches had weights
     # The sum of the logarithms of the positive weights: a ball, which flint could not pickle.
     log_middle: fmpq = fmpq(0)  # noqa: RUF009  (immutable)
     log_radius: fmpq = fmpq(0)  # noqa: RUF009
@@ -43,18 +44,13 @@ class WeightTotals:
             return cls(n_rows)
         positive = weights.take(np.flatnonzero(weights.signs(0)))
         if not positive.n_rows:
-            return cls(0, True)
+            return cls(0, 1)
         with precision(_LOG_ARITHMETIC.bits):
             logs = sum_of_logs(positive, _LOG_ARITHMETIC)
-            return cls(positive.n_rows, True, logs.mid().fmpq(), logs.rad().fmpq())
+            return cls(positive.n_rows, 1, logs.mid().fmpq(), logs.rad().fmpq())
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.n_positive + other.n_positive,
-            self.given or other.given,
-            self.log_middle + other.log_middle,
-            self.log_radius + other.log_radius,
-        )
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
 
 class SummedData(LinearData):

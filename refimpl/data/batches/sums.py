@@ -4,28 +4,22 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 
-from refimpl.data.batches.cells import CellSums, Key, is_recodable, keyed_columns, uncoded
+from refimpl.data.batches.cells import BatchFrame, CellSums, Keyed
 from refimpl.data.batches.column_types import ColumnType
-from refimpl.data.batches.frame import BatchFrame
-from refimpl.data.batches.locality import TypeSensitivity, sets_reference, unconverted_names
+from refimpl.data.batches.locality import ParsedPlan, parsed_plan, sets_reference
 from refimpl.data.batches.sources import BatchPosition
 from refimpl.data.batches.summed import WeightTotals
 from refimpl.data.formula.arithmetic import floats, magnitude
-from refimpl.data.formula.evaluation import is_predefined
 from refimpl.data.formula.frame import Frame
-from refimpl.data.formula.matrix import MAX_COLUMNS, Coding, code_terms
-from refimpl.data.formula.options import expression_of
-from refimpl.data.formula.syntax import Expression, names_in
+from refimpl.data.formula.matrix import MAX_COLUMNS, Coding
 from refimpl.data.formula.terms import Formula, names_of_option, variables_used
-from refimpl.data.formula.values import Array, Factor, Numbers, Vector, row_name
+from refimpl.data.formula.values import Array, Factor, Vector, row_name
 from refimpl.exact.columns import Columns
-from refimpl.spec.errors import InputError, unknown
+from refimpl.spec.errors import InputError
 
-_FLOAT = ColumnType("float")
 Vectors = dict[str, Vector]
 
 
@@ -60,56 +54,15 @@ class Plan:
         options = map(names_of_option, filter(None, self.options.values()))
         return None if names is None else names.union(*options, map(str, self.contrasts or ()))
 
-    def parse(self, names: Iterable[str]) -> "ParsedPlan":
-        return _parsed(str(self.formula), tuple(self.options.items()), tuple(names))
+    def parse(self, names: Iterable[str]) -> ParsedPlan:
+        return parsed_plan(str(self.formula), tuple(self.options.items()), tuple(names))
 
-    def read(self, frame: Frame) -> tuple["ParsedPlan", Vectors]:
+    def read(self, frame: Frame) -> tuple[ParsedPlan, Vectors]:
         parsed = self.parse(frame.names)
         table = {name: frame[name] for name in parsed.columns}
         if self.types is not None and self.types.keys() == table.keys():
             table = {name: self.types[name].cast(column) for name, column in table.items()}
         return parsed, table
-
-
-@dataclass(frozen=True)
-class ParsedPlan:
-    """A plan's expressions, for the columns that a batch has."""
-
-    formula: Formula
-    options: tuple[Expression | None, ...]
-    columns: tuple[str, ...]
-    names: tuple[str, ...] = field(compare=False)  # of all the columns, used or not
-    uses: TypeSensitivity = field(compare=False)
-
-    @property
-    def unconverted(self) -> list[str]:
-        formula = self.formula
-        used = [formula.response, *formula.predictors, *formula.offsets, *self.options]
-        names = {name for each in filter(None, used) for name in unconverted_names(each)}
-        return [name for name in self.columns if name in names]
-
-    def evaluate(self, table: Vectors) -> BatchFrame:
-        return BatchFrame(self.formula, Frame(table), *self.options)
-
-
-@lru_cache(maxsize=8)
-def _parsed(
-    text: str, given: tuple[tuple[str, str | None], ...], names: tuple[str, ...]
-) -> ParsedPlan:
-    formula, uses = Formula.parse(text, names), TypeSensitivity(names)
-    options = [None if each is None else expression_of(label, each, names) for label, each in given]
-    expressions = [formula.response, *formula.variables, *filter(None, options)]
-    for expression in expressions:
-        uses.add(expression)
-    combined = [each for t in formula.terms if len(t.variables) > 1 for each in t.variables]
-    combined += filter(None, [options[1]] if formula.offsets else [])
-    uses.computed.update(name for each in combined for name in names_in(each) if name in names)
-    used = dict.fromkeys(name for each in expressions for name in names_in(each))
-    columns = tuple(name for name in used if name in names)
-    for name in used:
-        if name not in names and not is_predefined(name):
-            raise InputError(unknown("column", name, names))
-    return ParsedPlan(formula, tuple(options), columns, names, uses)
 
 
 @dataclass(frozen=True)
@@ -122,17 +75,17 @@ class BatchTypes:
 
     def misread(self, parsed: ParsedPlan, final: Mapping[str, ColumnType]) -> list[str]:
         """The columns whose final types could have given this batch other numbers."""
-        uses, misread = parsed.uses, []
+        misread = []
         for name, own in zip(parsed.columns, self.types, strict=True):
             whole = final[name]
             if own.all_missing:
-                matters = self.failed or (name in uses.branches and own.kind != whole.kind)
+                matters = self.failed or (name in parsed.branches and own.kind != whole.kind)
             elif own.holds == "words":
-                matters = name in uses.ranked and own != whole
+                matters = name in parsed.ranked and own != whole
             elif own.kind == whole.kind or (own.kind, whole.kind) == ("whole", "exact"):
                 matters = False
             else:
-                matters = own.kind == "logical" or name in uses.computed
+                matters = own.kind == "logical" or name in parsed.computed
             misread += [name] * matters
         as_floats = all(final[name].kind == "float" for name in misread)
         return [] if as_floats and frozenset(misread) in self.same_as_floats else misread
@@ -195,7 +148,7 @@ class BatchSums:
     def __add__(self, other: "BatchSums") -> "BatchSums":
         if self.parsed is None or other.parsed is None:
             return self if self.parsed else other
-        if self.parsed != other.parsed:
+        if self.parsed.used != other.parsed.used:
             raise InputError(
                 "the batches do not have the same columns in the same order: "
                 f"{', '.join(self.parsed.names)} in one, and {', '.join(other.parsed.names)} in another"
@@ -230,32 +183,30 @@ def summarise(plan: Plan, only_pass: bool, frame: Frame, place: BatchPosition) -
         return BatchSums()
     parsed, table = plan.read(frame)
     read = BatchTypes(tuple(map(ColumnType.of, table.values())))
-    found = BatchSums(parsed, Checksum.of(table, frame.n_rows))
+    checksum = Checksum.of(table, frame.n_rows)
     try:
-        batch = parsed.evaluate(table)
+        batch = BatchFrame(parsed.formula, parsed.options, table)
     except InputError:
         if plan.types is not None or not any(each.all_missing for each in read.types):
             raise
         # A column of NA has no type of its own, and may have been given the wrong one.
-        return replace(found, batch_types=frozenset([replace(read, failed=True)]))
-    columns = _columns(batch, parsed.formula, plan.coding)
+        return BatchSums(parsed, checksum, frozenset([replace(read, failed=True)]))
+    columns = batch.columns(plan.coding)
     if only_pass:
         agreeing = _same_as_floats(parsed, table, read, batch, columns)
         read = replace(read, same_as_floats=frozenset(agreeing))
-    found = replace(
-        found,
-        batch_types=frozenset([read]),
-        n_selected=batch.n_selected,
-        n_kept=len(batch.rows),
-        n_dropped=batch.n_dropped,
-        n_missing=Counter(batch.n_missing),
-        representatives=_representatives(batch, table, frame.n_rows, place),
-    )
-    if not columns:
-        return found
-    weights = _checked_weights(batch)
-    return replace(
-        found, sums=CellSums.of(columns, weights), weights=WeightTotals.of(weights, len(batch.rows))
+    weights = _checked_weights(batch) if columns else None
+    return BatchSums(
+        parsed,
+        checksum,
+        frozenset([read]),
+        len(batch.selected),
+        len(batch.rows),
+        batch.n_dropped,
+        Counter({} if columns else batch.count_missing()),
+        _representatives(batch, table, frame.n_rows, place),
+        CellSums.of(columns, weights) if columns else CellSums(),
+        WeightTotals.of(weights, len(batch.rows)),
     )
 
 
@@ -269,38 +220,25 @@ def _checked_weights(batch: BatchFrame) -> Columns | None:
     return Columns.copy_of([("weights", batch.weights)])
 
 
-def _columns(batch: BatchFrame, formula: Formula, settled: Coding | None) -> dict[Key, Array]:
-    if not len(batch.rows):
-        return {}
-    coding = uncoded(code_terms(formula, batch.values))
-    if settled is not None:
-        pairs = zip(coding, settled, strict=True)
-        coding = [cells if is_recodable(coded) else coded for cells, coded in pairs]
-    return keyed_columns(batch, coding)
-
-
 def _same_as_floats(
-    parsed: ParsedPlan,
-    table: Vectors,
-    read: BatchTypes,
-    batch: BatchFrame,
-    columns: Mapping[Key, Array],
+    parsed: ParsedPlan, table: Vectors, read: BatchTypes, batch: BatchFrame, columns: Keyed
 ) -> Iterator[frozenset[str]]:
     """The sets of columns that would give this batch the same numbers if they were floats.
 
     A later batch may turn out to hold floats, and an iterator cannot give this one again.
     """
-    uses = parsed.uses
+    types = dict(zip(parsed.columns, read.types, strict=True))
     doubtful = [
         name
-        for name, own in zip(parsed.columns, read.types, strict=True)
-        if (own.kind == "whole" and name in uses.computed)
-        or (own.all_missing and own.kind != "float" and name in uses.branches)
+        for name, own in types.items()
+        if (own.kind == "whole" and name in parsed.computed)
+        or (own.all_missing and own.kind != "float" and name in parsed.branches)
     ]
     for names in {frozenset([name]) for name in doubtful} | {frozenset(doubtful)} - {frozenset()}:
+        floated = {name: ColumnType("float", types[name].unit).cast(table[name]) for name in names}
         try:
-            other = parsed.evaluate(table | {name: _floated(table[name]) for name in names})
-            others = _columns(other, parsed.formula, None)
+            other = BatchFrame(parsed.formula, parsed.options, table | floated)
+            others = other.columns(None)
         except InputError:
             continue
         if (
@@ -311,10 +249,6 @@ def _same_as_floats(
             and (not columns or _equal(other.weights, batch.weights))
         ):
             yield names
-
-
-def _floated(column: Vector) -> Vector:
-    return replace(_FLOAT, unit=column.unit if isinstance(column, Numbers) else None).cast(column)
 
 
 def _equal(one: Array | None, other: Array | None) -> bool:
@@ -337,7 +271,8 @@ def _representatives(
             firsts = _firsts(value.take(slice(n_rows)))
             chosen |= {(label, k, False): at for k, at in firsts.items()}
     rows = np.array(sorted(set(chosen.values())), np.intp)
-    taken = {name: _compact(column.take(rows)) for name, column in table.items()}
+    taken = {name: column.take(rows) for name, column in table.items()}
+    taken |= {k: v.without_unused() for k, v in taken.items() if isinstance(v, Factor)}
     sample = Representatives(taken, rows, place)
     return {key: (sample, int(rows.searchsorted(row))) for key, row in chosen.items()}
 
@@ -347,7 +282,3 @@ def _firsts(factor: Factor) -> dict[str, int]:
     np.minimum.at(firsts, factor.codes, np.arange(len(factor)))
     pairs = zip(factor.levels, firsts.tolist(), strict=False)
     return {level: first for level, first in pairs if first < len(factor)}
-
-
-def _compact(column: Vector) -> Vector:
-    return column.without_unused() if isinstance(column, Factor) else column

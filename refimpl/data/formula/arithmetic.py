@@ -4,15 +4,15 @@ import decimal
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from refimpl.data.formula.values import Array
+from refimpl.data.formula.values import Array, past_limit
 from refimpl.exact.columns import MAX_COLUMN_BITS, exact_ratio
-from refimpl.spec.errors import InputError
 
 OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -53,17 +53,6 @@ def calculate(symbol: str, left: Array, right: Array) -> Array:
     return _each_exactly(symbol, left, right)
 
 
-def product(left: Array, right: Array) -> Array:
-    """A column of an interaction. Products of indicators stay one byte wide."""
-    if left.dtype == right.dtype == np.int8:
-        return np.asarray(left * right)
-    return calculate("*", left, right)
-
-
-def negated(values: Array) -> Array:
-    return calculate("-", np.zeros(1, np.int64), values)
-
-
 def floats(values: Array) -> Array:
     try:
         return values.astype(np.float64, copy=False)
@@ -98,11 +87,9 @@ def total(values: Array) -> Array:
     if values.dtype.kind == "f":
         with np.errstate(all="ignore"):
             return np.array([values.sum(dtype=np.longdouble)], np.float64)
-    while len(values) != 1:
-        if len(values) % 2 or not len(values):
-            values = np.append(values, 0)
-        if len(values) > 1:
-            values = calculate("+", values[::2], values[1::2])
+    while len(values) > 1:
+        values = np.append(values, 0) if len(values) % 2 else values
+        values = calculate("+", values[::2], values[1::2])
     return values
 
 
@@ -145,9 +132,7 @@ def _each_exactly(symbol: str, left: Array, right: Array) -> Array:
     with decimal.localcontext(_UNROUNDED), np.errstate(all="ignore"):
         results = [_exactly(symbol, a, b) for a, b in pairs]
     if max(map(_bits, results), default=0) > MAX_EXACT_BITS:
-        raise InputError(
-            f"an exact result needs more than {MAX_EXACT_BITS:,} bits, which is the limit"
-        )
+        raise past_limit(f"an exact result needs more than {MAX_EXACT_BITS:,} bits")
     # Not `packed` with floats: one 1 / 0 in an unused row must not turn integers into doubles.
     return np.array(results, object) if float in map(type, results) else packed(results)
 
@@ -167,23 +152,14 @@ def _exactly(symbol: str, a: Any, b: Any) -> Any:
     if float not in types:
         if symbol == "^":
             b = int(b)
-            _check_power(a, b)
+            if (max(map(abs, exact_ratio(a))).bit_length() - 1) * abs(b) > MAX_COLUMN_BITS:
+                raise past_limit(f"an exact power needs more than {MAX_COLUMN_BITS:,} bits")
             a = a.normalize() if isinstance(a, Decimal) else a  # Or 1.0 would pile up zeros.
         # A Decimal stays one if it can: the aliasing rule allows for its rounding, not a Fraction's.
         divides = symbol in ("/", "%%", "%/%") or (symbol == "^" and (b <= 0))
         if not divides and Fraction not in types:
             return operation(a, b)
-        try:
+        with suppress(ZeroDivisionError):
             result = operation(Fraction(a), Fraction(b))
-        except ZeroDivisionError:
-            pass
-        else:
             return result.numerator if result.denominator == 1 else result
     return float(operation(np.float64(to_float(a)), np.float64(to_float(b))))
-
-
-def _check_power(base: int | Fraction | Decimal, exponent: int) -> None:
-    if (max(map(abs, exact_ratio(base))).bit_length() - 1) * abs(exponent) > MAX_COLUMN_BITS:
-        raise InputError(
-            f"an exact power needs more than {MAX_COLUMN_BITS:,} bits, which is the limit"
-        )

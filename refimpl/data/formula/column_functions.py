@@ -1,18 +1,71 @@
-"""The R functions that summarise a column, and the transformations that depend on them."""
+"""The R functions that learn from a whole column: summaries, bases and factors."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from refimpl.data.formula.arguments import FALSE, ONE, TRUE, CallContext, finite_values, flag_of
-from refimpl.data.formula.arithmetic import calculate, floats, total
+from refimpl.data.formula.arithmetic import alike, calculate, floats, total
+from refimpl.data.formula.columns import constant
+from refimpl.data.formula.factors import as_factor, confined, contrast_named, extended
 from refimpl.data.formula.operators import whole_number
-from refimpl.data.formula.values import Array, Matrix, Numbers, Value, numeric, row_name
-from refimpl.spec.errors import InputError
+from refimpl.data.formula.syntax import Call
+from refimpl.data.formula.values import Array, Factor, Matrix, Numbers, Value, numeric, row_name
+from refimpl.display.numbers import short_numeral
+from refimpl.spec.errors import InputError, unknown
 
+T = TypeVar("T")
 MAX_DEGREE = 100
+MAX_INTERVALS = 2_000
+TRUE, FALSE, ZERO, ONE, THREE = map(constant, (True, False, 0, 1, 3))
+
+
+@dataclass(frozen=True)
+class CallContext:
+    call: Call
+    learned: dict[str, Any]
+    in_batch: bool = False
+
+    def learn(self, estimate: Callable[[], T]) -> T:
+        """What `estimate` gave on the data of the fit, which new data must not change."""
+        if self.call.text not in self.learned:
+            self.learned[self.call.text] = estimate()
+        return cast("T", self.learned[self.call.text])
+
+
+def _flag_of(value: Value) -> bool:
+    if not isinstance(value, Numbers) or len(value) != 1 or value.missing[0]:
+        raise InputError("expected TRUE or FALSE")
+    return bool(value.values[0])
+
+
+def _words_of(value: Value) -> list[str]:
+    words = as_factor(value)
+    if words.missing.any():
+        raise InputError("NA cannot be a level")
+    return list(words.labels())
+
+
+def _word_of(value: Value) -> str:
+    if len(value) != 1:
+        raise InputError(f"expected one value, but found {len(value)}")
+    return _words_of(value)[0]
+
+
+def _finite_values(x: Numbers) -> Array:
+    """The values that are not NA, from which parameters are estimated."""
+    values = floats(x.values)
+    for row in np.flatnonzero(~np.isfinite(values) & ~x.missing)[:1]:
+        raise InputError(f"its argument is {short_numeral(values[row], 1)} in {row_name(row)}")
+    if x.missing.all():
+        raise InputError("its argument has no values other than NA")
+    return np.asarray(values[~x.missing])
+
+
+# ---- Summaries and bases
 
 
 def _mean(values: Array) -> Array:
@@ -43,9 +96,9 @@ SUMMARIES: dict[str, Callable[[Array], Array]] = {
 def summary(context: CallContext, x: Value, *, na_rm: Value = FALSE) -> Value:
     def estimate() -> Numbers:
         numbers, function = numeric(x), context.call.function
-        if numbers.missing.any() and not flag_of(na_rm):
+        if numbers.missing.any() and not _flag_of(na_rm):
             raise InputError(f"{row_name(numbers.missing.argmax())} is NA; add na.rm = TRUE")
-        finite_values(numbers)
+        _finite_values(numbers)
         summary = Numbers.complete(SUMMARIES[function](numbers.values[~numbers.missing]))
         return summary if function in ("sd", "sum") else replace(summary, unit=numbers.unit)
 
@@ -62,11 +115,11 @@ def scaled(context: CallContext, x: Value, center: Value = TRUE, scale: Value = 
         if len(given) != 1 or given.missing[0]:
             raise InputError("center and scale must each be TRUE, FALSE or one number")
         if given.is_logical:
-            return float(estimate()[0]) if flag_of(given) else neutral
+            return float(estimate()[0]) if _flag_of(given) else neutral
         return float(floats(given.values)[0])
 
     def estimate() -> tuple[float, float]:
-        values = finite_values(numbers)
+        values = _finite_values(numbers)
         shift = parameter(center, lambda: _mean(values), 0)
         divisor = parameter(scale, lambda: _root_mean_square(values - shift), 1)
         if divisor == 0:
@@ -84,44 +137,35 @@ def poly(context: CallContext, x: Value, degree: Value = ONE, *, raw: Value = FA
     if not 1 <= (highest := whole_number(degree)) <= MAX_DEGREE:
         raise InputError(f"the degree must be from 1 to {MAX_DEGREE}")
     degrees = range(1, highest + 1)
-    if flag_of(raw):
+    if _flag_of(raw):
         columns = [calculate("^", numbers.values, np.array([k])) for k in degrees]
     else:
-        columns = context.learn(lambda: _Orthogonal.over(numbers, highest)).at(
-            floats(numbers.values)
-        )
-    return Matrix(
-        tuple(Numbers(each, numbers.missing) for each in columns), tuple(map(str, degrees))
-    )
+        basis = context.learn(lambda: _Orthogonal(numbers, highest))
+        columns = basis.at(floats(numbers.values))
+    names = tuple(map(str, degrees))
+    return Matrix(tuple(Numbers(each, numbers.missing) for each in columns), names)
 
 
-@dataclass(frozen=True)
 class _Orthogonal:
     """Polynomials orthonormal over some points, by Stieltjes' three-term recurrence."""
 
-    centre: float
-    shifts: list[float]
-    norms: list[float]
-
-    @staticmethod
-    def over(points: Numbers, degree: int) -> "_Orthogonal":
+    def __init__(self, points: Numbers, degree: int) -> None:
         if points.missing.any():
             raise InputError(
                 f"{row_name(points.missing.argmax())} is NA, which orthogonal polynomials do not "
                 "allow; remove such rows from the data, or add raw = TRUE"
             )
-        x = finite_values(points)
+        x = _finite_values(points)
         if len(np.unique(x[: 4 * MAX_DEGREE])) <= degree and (n := len(np.unique(x))) <= degree:
             raise InputError(f"the degree must be less than the number of distinct values, {n}")
-        basis = _Orthogonal(float(_mean(x)[0]), [], [math.sqrt(len(x))])
-        x = x - basis.centre
-        previous, current = np.zeros(len(x)), np.full(len(x), 1 / basis.norms[0])
+        self.centre, self.shifts, self.norms = float(_mean(x)[0]), [], [math.sqrt(len(x))]
+        x = x - self.centre
+        previous, current = np.zeros(len(x)), np.full(len(x), 1 / self.norms[0])
         for k in range(degree):
-            basis.shifts.append(total(x * current**2)[0])
-            following = basis._following(k, x, previous, current)
-            basis.norms.append(np.sqrt(total(following**2))[0])
-            previous, current = current, following / basis.norms[-1]
-        return basis
+            self.shifts.append(total(x * current**2)[0])
+            following = self._following(k, x, previous, current)
+            self.norms.append(np.sqrt(total(following**2))[0])
+            previous, current = current, following / self.norms[-1]
 
     def at(self, x: Array) -> list[Array]:
         x = x - self.centre
@@ -131,4 +175,116 @@ class _Orthogonal:
         return columns[2:]
 
     def _following(self, k: int, x: Array, previous: Array, current: Array) -> Array:
-        return (x - self.shifts[k]) * current - self.norms[k] * previous
+        return np.asarray((x - self.shifts[k]) * current - self.norms[k] * previous)
+
+
+# ---- Factors
+
+
+def factor_of(
+    context: CallContext,
+    x: Value,
+    levels: Value | None = None,
+    labels: Value | None = None,
+    *,
+    ordered: Value | None = None,
+) -> Factor:
+    factor = as_factor(x).without_unused()
+    if levels is None:
+        known = context.learn(lambda: factor.levels)
+        factor = (
+            extended(factor, known) if labels is None else confined("its argument", factor, known)
+        )
+    elif len(set(chosen := _words_of(levels))) < len(chosen):
+        raise InputError("a level is listed twice")
+    else:
+        factor = factor.with_levels(chosen)
+    if labels is not None:
+        factor = _relabelled(factor, _words_of(labels))
+    is_ordered = factor.ordered if ordered is None else _flag_of(ordered)
+    return Factor(factor.codes, factor.levels, is_ordered)
+
+
+def _relabelled(factor: Factor, labels: Sequence[str]) -> Factor:
+    if len(labels) != len(factor.levels):
+        raise InputError(f"there are {len(labels)} labels for {len(factor.levels)} levels")
+    return replace(factor, levels=tuple(labels)).with_levels(labels)
+
+
+def to_factor(context: CallContext, x: Value) -> Factor:
+    return x if isinstance(x, Factor) and not x.is_text else factor_of(context, x)
+
+
+def relevel(context: CallContext, x: Value, ref: Value) -> Value:
+    factor = to_factor(context, x)
+    if factor.ordered:
+        raise InputError("an ordered factor has no reference level")
+    if context.in_batch:  # It may lack that level. Batches are joined by label, so order is moot.
+        return factor
+    if isinstance(ref, Numbers):
+        if not 1 <= (position := whole_number(ref)) <= (count := len(factor.levels)):
+            raise InputError(f"ref = {position} is not a position among {count} levels")
+        level = factor.levels[position - 1]
+    elif (level := _word_of(ref)) not in factor.levels:
+        raise InputError(unknown("level", level, factor.levels))
+    return extended(factor, [level])
+
+
+def with_contrast(context: CallContext, object: Value, contr: Value | None = None) -> Value:
+    contrast = None if contr is None else contrast_named(_word_of(contr))
+    return replace(to_factor(context, object), contrast=contrast)
+
+
+def cut(
+    context: CallContext,
+    x: Value,
+    breaks: Value,
+    labels: Value | None = None,
+    include_lowest: Value = FALSE,
+    right: Value = TRUE,
+    dig_lab: Value = THREE,
+    ordered_result: Value = FALSE,
+) -> Value:
+    numbers = numeric(x)
+    ends = context.learn(lambda: _breaks(numbers, numeric(breaks)))
+    closed_right, closed_outside = _flag_of(right), _flag_of(include_lowest)
+    values, ends = alike([np.where(numbers.undefined, False, numbers.values), ends])
+    codes = np.searchsorted(ends, values, "left" if closed_right else "right") - 1
+    if closed_outside:
+        outer, code = (ends[0], 0) if closed_right else (ends[-1], len(ends) - 2)
+        codes[values == outer] = code
+    codes[numbers.undefined | (codes == len(ends) - 1)] = -1
+    if isinstance(labels, Numbers) and labels.is_logical and not _flag_of(labels):
+        return Numbers(codes + 1, codes < 0)
+    intervals = _intervals(floats(ends), whole_number(dig_lab), closed_right, closed_outside)
+    factor = Factor(codes, tuple(intervals), _flag_of(ordered_result))
+    return factor if labels is None else _relabelled(factor, _words_of(labels))
+
+
+def _breaks(x: Numbers, breaks: Numbers) -> Array:
+    if len(breaks) != 1:
+        ends = np.sort(breaks.values[~breaks.undefined])
+    elif not 2 <= (n_intervals := whole_number(breaks)) <= MAX_INTERVALS:
+        raise InputError(f"the number of intervals must be from 2 to {MAX_INTERVALS:,}")
+    else:
+        values = _finite_values(x)
+        low, high = values.min(), values.max()
+        # The outer ends move out by 0.1% of the range, so that they hold the extremes.
+        ends = np.linspace(low, high, n_intervals + 1)
+        ends[[0, -1]] = low - (high - low) / 1000, high + (high - low) / 1000
+    if len(ends) < 2 or not (ends[:-1] < ends[1:]).all():
+        raise InputError("the breaks are not distinct")
+    return ends
+
+
+def _intervals(ends: Array, digits: int, closed_right: bool, closed_outside: bool) -> list[str]:
+    for shown in range(max(1, min(digits, 17)), 18):
+        numerals = [short_numeral(end, shown) for end in ends]
+        if len(set(numerals)) == len(numerals):
+            break
+    numerals = [" Inf" if end == "Inf" else end for end in numerals]  # R pads it as wide as -Inf.
+    labels = [f"({a},{b}]" if closed_right else f"[{a},{b})" for a, b in pairwise(numerals)]
+    if closed_outside:
+        outer = 0 if closed_right else -1
+        labels[outer] = f"[{labels[outer][1:-1]}]"
+    return labels

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -14,7 +15,7 @@ import numpy as np
 from narwhals import dependencies
 
 from refimpl.data.formula.arithmetic import packed, to_float
-from refimpl.data.formula.values import Array, Factor, Mask, Numbers, Vector, row_name
+from refimpl.data.formula.values import Array, Factor, Mask, Numbers, Unit, Vector, row_name
 from refimpl.display.numbers import numeral
 from refimpl.exact.columns import MAX_COLUMN_BITS
 from refimpl.spec.errors import InputError
@@ -43,11 +44,17 @@ def read_column(label: str, column: Any) -> Vector:
         return _from_pandas(label, column)
     if (polars := dependencies.get_polars()) and isinstance(column, polars.Series):
         return _from_polars(label, column, polars)
-    if arrow and isinstance(column, arrow.Array | arrow.ChunkedArray):
+    if arrow and isinstance(column, arrow.Array):
+        column = arrow.chunked_array([column])
+    if arrow and isinstance(column, arrow.ChunkedArray):
         return _from_arrow(label, column, arrow)
     if hasattr(column, "__array__"):
         return _from_array(label, np.asarray(column))
     raise InputError(f"{label} must be an array or a list, not {type(column).__name__}")
+
+
+def constant(value: object) -> Vector:
+    return read_column("a constant", [value])
 
 
 def categorical_dtype(levels: Sequence[Any], ordered: bool) -> np.dtype[Any]:
@@ -74,13 +81,10 @@ def _from_pandas(label: str, series: Any) -> Vector:
     if hasattr(dtype, "pyarrow_dtype"):
         return read_column(label, series.array.__arrow_array__())
     if dtype.kind == "O":
-        try:
+        with suppress(TypeError):  # An unhashable entry, which the slow path will name.
             codes, distinct = series.array.factorize()
-        except TypeError:  # An unhashable entry, which the slow path will name.
-            return _from_objects(label, series.tolist())
-        words = distinct.tolist()
-        if words and all(isinstance(word, str) for word in words):
-            return Factor.of_text(codes, words)
+            if (words := distinct.tolist()) and all(isinstance(word, str) for word in words):
+                return Factor.of_text(codes, words)
         return _from_objects(label, series.tolist())
     if isinstance(dtype, np.dtype):
         return _from_array(label, series.to_numpy())
@@ -100,8 +104,6 @@ def _from_polars(label: str, series: Any, polars: Any) -> Vector:
 
 
 def _from_arrow(label: str, array: Any, arrow: Any) -> Vector:
-    if isinstance(array, arrow.Array):
-        array = arrow.chunked_array([array])
     is_text = str(array.type) in ("string", "large_string", "string_view")
     if not is_text and not arrow.types.is_dictionary(array.type):
         return _from_series(label, array)
@@ -115,10 +117,8 @@ def _from_arrow(label: str, array: Any, arrow: Any) -> Vector:
 
 def _categorical(codes: Array, categories: Sequence[Any], ordered: bool) -> Factor:
     labels = tuple(map(level_label, categories))
-    levels = {
-        label: None for label, each in zip(labels, categories, strict=True) if each is not None
-    }
-    return Factor(codes, labels, bool(ordered)).with_levels(list(levels))
+    levels = [label for label, each in zip(labels, categories, strict=True) if each is not None]
+    return Factor(codes, labels, bool(ordered)).with_levels(levels)
 
 
 def _from_series(label: str, native: Any) -> Vector:
@@ -167,9 +167,8 @@ def _from_clock(array: Array, missing: Mask) -> Numbers:
         return Numbers(array.astype("M8[D]").astype(np.int64), missing, "dates")
     whole = array.astype(f"{kind}8[s]")
     seconds, rest = whole.astype(np.int64), (array - whole) / np.timedelta64(1, "s")
-    return Numbers(
-        seconds + rest if rest.any() else seconds, missing, "times" if kind == "M" else None
-    )
+    unit: Unit | None = "times" if kind == "M" else None
+    return Numbers(seconds + rest if rest.any() else seconds, missing, unit)
 
 
 def _from_objects(label: str, entries: Sequence[Any]) -> Vector:
@@ -225,9 +224,8 @@ def _common_kind(label: str, entries: Sequence[Any]) -> str:
     by_row = {row: kind_of[type(entry)] for row, entry in enumerate(entries) if entry is not None}
     usual = Counter(by_row.values()).most_common(1)[0][0]
     row = next(row for row, kind in by_row.items() if kind != usual or not kind)
-    problem = (
-        f"mixes {usual} and {by_row[row]}" if by_row[row] else "must hold numbers, words or dates"
-    )
+    kind = by_row[row]
+    problem = f"mixes {usual} and {kind}" if kind else "must hold numbers, words or dates"
     raise InputError(f"{label} {problem}: {entries[row]!r} is in {row_name(row)}")
 
 

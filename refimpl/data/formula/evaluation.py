@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from refimpl.data.formula import factors
-from refimpl.data.formula.arguments import FALSE, TRUE, CallContext, constant
 from refimpl.data.formula.arithmetic import are_whole, floats
-from refimpl.data.formula.contrasts import CONTRASTS
+from refimpl.data.formula.column_functions import FALSE, TRUE, CallContext
+from refimpl.data.formula.columns import constant
+from refimpl.data.formula.factors import CONTRASTS, as_factor, confined, extended
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.functions import FUNCTIONS
 from refimpl.data.formula.operators import operate, parsed_times
 from refimpl.data.formula.syntax import Call, Chain, Constant, Expression, Name, names_in
-from refimpl.data.formula.values import Array, Factor, Matrix, Value, numeric, row_name
+from refimpl.data.formula.values import Array, Factor, Matrix, Value, numeric, past_limit, row_name
 from refimpl.display.numbers import short_numeral
 from refimpl.spec.errors import InputError, unknown
 
@@ -34,6 +34,13 @@ class NeedsWholeColumn(InputError):
 
 
 @dataclass(frozen=True)
+class ArrayArgument(Expression):
+    """An array passed in place of an expression."""
+
+    value: Value = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Scope:
     frame: Frame
     # Levels, centres and the like, by the text of the call that estimated them.
@@ -45,17 +52,11 @@ class Scope:
     # Whether `frame` is only some of the rows, so that no result may depend on which.
     is_batch: bool = False
 
-    def over(self, new: Frame) -> "Scope":
-        return Scope(new, self.learned, self.frame)
-
     def variable(self, expression: Expression) -> Value:
         """The value of an expression that must have one entry for each row."""
         value = self.evaluate(expression)
-        if len(value) != self.frame.n_rows:
-            raise InputError(
-                f"{expression.text} has length {len(value)}, but the data has "
-                f"{self.frame.n_rows} rows"
-            )
+        if (n := len(value)) != (n_rows := self.frame.n_rows):
+            raise InputError(f"{expression.text} has length {n}, but the data has {n_rows} rows")
         return value
 
     def evaluate(self, expression: Expression) -> Value:
@@ -64,6 +65,8 @@ class Scope:
                 return self._column(expression.name)
             case Constant():
                 return constant(expression.value)
+            case ArrayArgument():
+                return expression.value
             case Call():
                 return self._counted(self._call(expression))
         assert isinstance(expression, Chain)
@@ -71,7 +74,7 @@ class Scope:
         for symbol, operand in expression.steps():
             right = self.evaluate(operand)
             with blaming(expression.text):
-                if self.is_batch and symbol == "^" and any(names_in(operand)):
+                if self.is_batch and symbol == "^" and names_in(operand):
                     _refuse_mixed_powers(value, right)
                 value = self._counted(operate(symbol, value, right))
         return value
@@ -80,9 +83,7 @@ class Scope:
         if len(value) > max(self.frame.n_rows, _SHORT):
             self.overlong.append(len(value))
             if sum(self.overlong) > (limit := MAX_OVERLONG + 10 * self.frame.n_rows):
-                raise InputError(
-                    f"vectors longer than the data hold more than {limit:,} values, which is the limit"
-                )
+                raise past_limit(f"vectors longer than the data hold more than {limit:,} values")
         return value
 
     def _column(self, name: str) -> Value:
@@ -95,15 +96,16 @@ class Scope:
         if isinstance(was, Factor):
             if was.is_text and isinstance(column, Factor):
                 return Factor.of_text(column.codes, column.levels)
-            return factors.like(label, column, was)
+            new, levels = as_factor(column), was.levels
+            new = confined(label, new, levels) if was.ordered else extended(new, levels)
+            return replace(was, codes=new.codes, levels=new.levels)
         with blaming(label):
             if was.unit and isinstance(column, Factor):
                 return parsed_times(column, was.unit)
             column = numeric(column)
-            if column.unit != was.unit and not column.missing.all():
-                raise InputError(
-                    f"expected {was.unit or 'numbers'}, but found {column.unit or 'numbers'}"
-                )
+            expected, found = was.unit or "numbers", column.unit or "numbers"
+            if found != expected and not column.missing.all():
+                raise InputError(f"expected {expected}, but found {found}")
         return replace(column, unit=was.unit)
 
     def _call(self, call: Call) -> Value:
@@ -119,8 +121,9 @@ class Scope:
         ]
         with blaming(call.text), np.errstate(all="ignore"):
             positional, named = matched(call, values)
-            context = CallContext(call, self.learned, self.is_batch)
-            return FUNCTIONS[call.function](context, *positional, **named)
+            if "context" in _parameters(call.function):
+                positional = [CallContext(call, self.learned, self.is_batch), *positional]
+            return FUNCTIONS[call.function](*positional, **named)
 
     def check_finite(self, expression: Expression, value: Value, rows: Array) -> None:
         """`value` is that of `expression` at `rows`."""
@@ -180,17 +183,17 @@ def _refuse_mixed_powers(base: Value, exponents: Value) -> None:
 
 @cache
 def _parameters(function: str) -> dict[str, inspect.Parameter]:
-    """By their names in R, without the context."""
-    _, *parameters = inspect.signature(FUNCTIONS[function]).parameters.values()
+    """By their names in R."""
+    parameters = inspect.signature(FUNCTIONS[function]).parameters.values()
     return {
         each.name if each.name == "ordered_result" else each.name.replace("_", "."): each
         for each in parameters
     }
 
 
-def matched(call: Call, values: Sequence[T]) -> tuple[Sequence[T], dict[str, T]]:
+def matched(call: Call, values: Sequence[T]) -> tuple[Sequence[Any], dict[str, T]]:
     """R's matching of arguments: by name or a unique prefix of one, and then by position."""
-    parameters = dict(_parameters(call.function))
+    parameters = {k: v for k, v in _parameters(call.function).items() if k != "context"}
     if any(each.kind is each.VAR_POSITIONAL for each in parameters.values()):
         if not values or (any(call.keywords) and call.function not in ("c", "cbind")):
             raise InputError("expected one or more unnamed arguments")

@@ -57,7 +57,7 @@ class DesignSource(Source):
         if isinstance(values, str):
             return design.column(values)
         array = inputs.vector("cluster", values)
-        return array[design.rows] if len(array) == design.n_rows else array
+        return array[design.rows] if len(array) == design.data.n_rows else array
 
     def levels(self, name: str) -> Sequence[str] | None:
         column = self.design.vector(name)

@@ -1,6 +1,6 @@
 """The R functions that a formula may call.
 
-Each takes its `CallContext`, then R's arguments, with `_` for the `.` in their names.
+Each takes R's arguments, with `_` for the `.` in their names, after a `context` if it needs one.
 """
 
 import math
@@ -12,11 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.data.formula.arguments import TRUE, ZERO, CallContext, constant
-from refimpl.data.formula.arithmetic import alike, floats, negated, packed
-from refimpl.data.formula.column_functions import SUMMARIES, poly, scaled, summary
-from refimpl.data.formula.columns import read_column
-from refimpl.data.formula.factor_functions import cut, factor_of, relevel, to_factor, with_contrast
+from refimpl.data.formula import column_functions as whole
+from refimpl.data.formula.arithmetic import alike, calculate, floats, packed
+from refimpl.data.formula.column_functions import TRUE, ZERO, CallContext
+from refimpl.data.formula.columns import constant, read_column
 from refimpl.data.formula.factors import as_factor, confined
 from refimpl.data.formula.operators import is_true, logical, operate, parsed_times, whole_number
 from refimpl.data.formula.syntax import Name
@@ -38,72 +37,61 @@ _SECONDS_PER_DAY = 86_400
 # ---- Row by row
 
 
-def _identity(context: CallContext, x: Value) -> Value:
-    return x
-
-
-def _negative(context: CallContext, x: Value) -> Value:
+def _negative(x: Value) -> Value:
     x = numeric(x)
-    return Numbers(negated(x.values), x.missing)
+    return Numbers(calculate("-", np.zeros(1, np.int64), x.values), x.missing)
 
 
-def _not(context: CallContext, x: Value) -> Value:
+def _not(x: Value) -> Value:
     x = logical(x)
     return Numbers(~x.values, x.missing)
 
 
-def _in_floats(function: Callable[[Array], Array], context: CallContext, x: Value) -> Value:
+def _in_floats(function: Callable[[Array], Array], x: Value) -> Value:
     x = numeric(x)
     return Numbers(function(floats(x.values)), x.missing)
 
 
-def _log(context: CallContext, x: Value, base: Value | None = None) -> Value:
+def _log(x: Value, base: Value | None = None) -> Value:
     if base is None:
-        return _in_floats(np.log, context, x)
+        return _in_floats(np.log, x)
     for common, function in ((2, np.log2), (10, np.log10)):
         if numeric(base).values.tolist() == [common]:
-            return _in_floats(function, context, x)
-    return operate("/", _log(context, x), _log(context, base))
+            return _in_floats(function, x)
+    return operate("/", _log(x), _log(base))
 
 
-def _abs(context: CallContext, x: Value) -> Value:
+def _abs(x: Value) -> Value:
     is_negative = Numbers.complete(is_true(operate("<", numeric(x), ZERO)))
-    return _ifelse(context, is_negative, _negative(context, x), x)
+    return _ifelse(is_negative, _negative(x), x)
 
 
-def _sign(context: CallContext, x: Value) -> Value:
+def _sign(x: Value) -> Value:
     x = numeric(x)
     if x.values.dtype.kind == "f":
-        return _in_floats(np.sign, context, x)
+        return _in_floats(np.sign, x)
     return operate("-", operate(">", x, ZERO), operate("<", x, ZERO))
 
 
-def _to_whole(
-    of_floats: Callable[[Array], Array],
-    exactly: Callable[[Any], int],
-    context: CallContext,
-    x: Value,
-) -> Value:
+def _to_whole(of_floats: Callable[[Array], Array], exact: Callable[[Any], int], x: Value) -> Value:
     x = numeric(x)
-    if x.values.dtype.kind == "f":
-        return _in_floats(of_floats, context, x)
-    return _each_finite(exactly, x)
+    return _in_floats(of_floats, x) if x.values.dtype.kind == "f" else _each_finite(exact, x)
 
 
-def _round(context: CallContext, x: Value, digits: Value = ZERO) -> Value:
+def _round(x: Value, digits: Value = ZERO) -> Value:
     places = max(-400, min(400, whole_number(digits)))
     if places == 0:
-        return _to_whole(np.rint, round, context, x)
+        return _to_whole(np.rint, round, x)
     if numeric(x).values.dtype.kind == "f":
         places = max(-300, places)
         return _each_finite(lambda number: round(number, places), numeric(x))
     return _each_finite(lambda number: round(Fraction(number), places), numeric(x))
 
 
-def _each_finite(function: Callable[[Any], Any], x: Numbers, whole: bool = False) -> Numbers:
+def _each_finite(function: Callable[[Any], Any], x: Numbers, to_int: bool = False) -> Numbers:
     pairs = zip(x.values.tolist(), x.not_finite, strict=True)
     results = [each if skip else function(each) for each, skip in pairs]
-    if x.values.dtype.kind == "f" and not whole:
+    if x.values.dtype.kind == "f" and not to_int:
         return Numbers(np.array(results, np.float64), x.missing)
     # An NA or an infinity in one row must not turn the other rows into doubles.
     results = [0 if absent else each for each, absent in zip(results, x.missing, strict=True)]
@@ -111,12 +99,12 @@ def _each_finite(function: Callable[[Any], Any], x: Numbers, whole: bool = False
     return Numbers(packed(results) if exact else np.array(results, object), x.missing)
 
 
-def _is_na(context: CallContext, x: Value) -> Value:
+def _is_na(x: Value) -> Value:
     x = single_column(x)
     return Numbers.complete(x.undefined if isinstance(x, Numbers) else x.missing)
 
 
-def _ifelse(context: CallContext, test: Value, yes: Value, no: Value) -> Value:
+def _ifelse(test: Value, yes: Value, no: Value) -> Value:
     check_lengths([test, yes, no])
     test = logical(test)
     branches = [single_column(yes), single_column(no)]
@@ -128,7 +116,7 @@ def _ifelse(context: CallContext, test: Value, yes: Value, no: Value) -> Value:
     return Numbers(np.where(test.values, *alike([a.values, b.values])), missing)
 
 
-def _extreme(symbol: str, context: CallContext, *values: Value) -> Value:
+def _extreme(symbol: str, *values: Value) -> Value:
     def pick(a: Numbers, b: Numbers) -> Numbers:
         # NA and NaN win, so that they reach the result.
         first = is_true(operate(symbol, a, b)) | a.undefined
@@ -140,7 +128,7 @@ def _extreme(symbol: str, context: CallContext, *values: Value) -> Value:
 # ---- Building and converting
 
 
-def _concatenate(context: CallContext, *values: Value) -> Value:
+def _concatenate(*values: Value) -> Value:
     if any(isinstance(value, Factor) for value in values):
         return read_column("the result", [word for v in values for word in as_factor(v).labels()])
     parts = [numeric(value) for value in values]
@@ -172,15 +160,15 @@ def _as_numeric(context: CallContext, x: Value) -> Value:
 
 
 def _as_integer(context: CallContext, x: Value) -> Value:
-    return _each_finite(math.trunc, numeric(_as_numeric(context, x)), whole=True)
+    return _each_finite(math.trunc, numeric(_as_numeric(context, x)), to_int=True)
 
 
-def _as_character(context: CallContext, x: Value) -> Value:
+def _as_character(x: Value) -> Value:
     factor = as_factor(x)
     return Factor.of_text(factor.codes, factor.levels)
 
 
-def _as_date(context: CallContext, x: Value) -> Value:
+def _as_date(x: Value) -> Value:
     x = single_column(x)
     if isinstance(x, Factor):
         return parsed_times(x, "dates")
@@ -196,10 +184,10 @@ _IN_FLOATS = ("log2", "log10", "log1p", "exp", "expm1", "sqrt")
 _TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **dict.fromkeys(("(", "+", "I", "offset"), _identity),
+    **dict.fromkeys(("(", "+", "I", "offset"), lambda x: x),
     **{name: partial(_in_floats, getattr(np, name)) for name in _IN_FLOATS + _TRIGONOMETRIC},
     **{f"a{name}": partial(_in_floats, getattr(np, f"arc{name}")) for name in _TRIGONOMETRIC},
-    **dict.fromkeys(SUMMARIES, summary),
+    **dict.fromkeys(whole.SUMMARIES, whole.summary),
     "-": _negative,
     "!": _not,
     "log": _log,
@@ -220,13 +208,13 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "as.integer": _as_integer,
     "as.character": _as_character,
     "as.Date": _as_date,
-    "factor": factor_of,
-    "as.factor": to_factor,
-    "ordered": partial(factor_of, ordered=TRUE),
-    "as.ordered": partial(factor_of, ordered=TRUE),
-    "relevel": relevel,
-    "C": with_contrast,
-    "cut": cut,
-    "scale": scaled,
-    "poly": poly,
+    "factor": whole.factor_of,
+    "as.factor": whole.to_factor,
+    "ordered": partial(whole.factor_of, ordered=TRUE),
+    "as.ordered": partial(whole.factor_of, ordered=TRUE),
+    "relevel": whole.relevel,
+    "C": whole.with_contrast,
+    "cut": whole.cut,
+    "scale": whole.scaled,
+    "poly": whole.poly,
 }

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from refimpl.data.formula.arithmetic import product
-from refimpl.data.formula.contrasts import CONTRASTS, indicators
+from refimpl.data.formula.arithmetic import calculate
 from refimpl.data.formula.evaluation import blaming
-from refimpl.data.formula.factors import as_factor, confined
+from refimpl.data.formula.factors import CONTRASTS, as_factor, confined, indicators
 from refimpl.data.formula.terms import Formula, Term
 from refimpl.data.formula.values import Array, Factor, Matrix, Value, numeric, row_name
 from refimpl.estimation.inputs import Predictor
@@ -73,7 +72,11 @@ def code_terms(formula: Formula, values: Mapping[str, Value]) -> Coding:
                 parts.append(CodedVariable(label, value.levels, contrast_of(value)))
         # R gives no column to a response that is repeated on the right.
         coding.append([] if term.labels == {formula.response.text} else parts)
-    _check_width(formula.terms, coding, values)
+    if sum(widths := term_widths(coding, values)) > MAX_COLUMNS:
+        raise InputError(
+            f"the model matrix would have {sum(widths):,} columns, {max(widths):,} of them for "
+            f"{formula.terms[widths.index(max(widths))].label}; the limit is {MAX_COLUMNS:,}"
+        )
     return coding
 
 
@@ -88,16 +91,6 @@ def _has_margin(term: Term, label: str, earlier: Sequence[Term]) -> bool:
 
 def term_widths(coding: Coding, values: Mapping[str, Value]) -> list[int]:
     return [math.prod(part.width(values[part.label]) for part in parts) for parts in coding]
-
-
-def _check_width(terms: Sequence[Term], coding: Coding, values: Mapping[str, Value]) -> None:
-    widths = term_widths(coding, values)
-    if sum(widths) > MAX_COLUMNS:
-        widest = max(widths)
-        raise InputError(
-            f"the model matrix would have {sum(widths):,} columns, {widest:,} of them for "
-            f"{terms[widths.index(widest)].label}; the limit is {MAX_COLUMNS:,}"
-        )
 
 
 def term_columns(coding: Coding, values: Mapping[str, Value], rows: Array) -> list[list[Predictor]]:
@@ -118,7 +111,9 @@ def model_matrix(coding: Coding, values: Mapping[str, Value], rows: Array) -> li
 
 
 def _interaction(left: Predictor, right: Predictor, rows: Array) -> Predictor:
-    name, values = f"{left.name}:{right.name}", product(left.values, right.values)
+    name, a, b = f"{left.name}:{right.name}", left.values, right.values
+    # Products of indicators stay one byte wide.
+    values = a * b if a.dtype == b.dtype == np.int8 else calculate("*", a, b)
     if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         raise InputError(f"{name} overflows in {row_name(rows[finite.argmin()])}")
     return Predictor(name, values)

@@ -1,77 +1,53 @@
-"""A formula's variables, at the rows where none is NA. R: `model.frame`."""
+"""A formula's variables and options, at the rows where none is NA. R: `model.frame`."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any, Self
 
 import numpy as np
 
+from refimpl.data.formula import syntax
 from refimpl.data.formula.arithmetic import calculate
-from refimpl.data.formula.evaluation import Scope, blaming
-from refimpl.data.formula.factors import as_factor, refuse_stray_words
-from refimpl.data.formula.options import ArrayArgument
+from refimpl.data.formula.columns import read_column
+from refimpl.data.formula.evaluation import ArrayArgument, Scope, blaming
+from refimpl.data.formula.factors import as_factor, contrast_named, refuse_stray_words
+from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.syntax import Expression, Name
-from refimpl.data.formula.values import (
-    Array,
-    Factor,
-    Matrix,
-    Numbers,
-    Value,
-    numeric,
-    row_name,
-)
+from refimpl.data.formula.terms import Formula
+from refimpl.data.formula.values import Array, Factor, Numbers, Value, numeric, row_name
 from refimpl.estimation.inputs import Predictor
-from refimpl.spec.errors import InputError
+from refimpl.spec.errors import InputError, unknown
 
 
-class Variables(dict[Expression, Value]):
-    """The values of some expressions in every row."""
+class ModelFrame:
+    """`variables` have a value in every row. `rows` are those selected in which none is NA."""
 
-    def __init__(self, scope: Scope, expressions: Iterable[Expression]) -> None:
-        self.scope = scope
-        for each in expressions:
-            self[each] = each.value if isinstance(each, ArrayArgument) else scope.variable(each)
-
-    def complete(self, rows: Array) -> Array:
-        """Those of the rows in which none is NA."""
-        missing = np.zeros(self.scope.frame.n_rows, bool)
-        for value in self.values():
+    def __init__(self, scope: Scope, expressions: Iterable[Expression], selected: Array) -> None:
+        self.scope, self.selected = scope, selected
+        self.variables = {each: scope.variable(each) for each in expressions}
+        missing = np.zeros(scope.frame.n_rows, bool)
+        for value in self.variables.values():
             missing |= value.missing
-        return rows[~missing[rows]] if missing.any() else rows
+        self.rows = selected[~missing[selected]] if missing.any() else selected
+        self._is_all = np.array_equal(self.rows, np.arange(len(missing)))
 
-    def count_missing(self, rows: Array) -> dict[str, int]:
-        return {each.text: int(value.missing[rows].sum()) for each, value in self.items()}
+    def count_missing(self) -> dict[str, int]:
+        return {k.text: int(v.missing[self.selected].sum()) for k, v in self.variables.items()}
 
-    def require_complete(self, rows: Array) -> None:
-        for variable, value in self.items():
-            for row in rows[value.missing[rows]][:1]:
+    def require_complete(self) -> Self:
+        for variable, value in self.variables.items():
+            for row in self.selected[value.missing[self.selected]][:1]:
                 raise InputError(
                     f"{variable.text} is NA in {row_name(row)}, which the model uses; "
                     "remove such rows first, so that the models can be compared"
                 )
-
-
-def no_rows_left(n_selected: int, n_missing: Mapping[str, int]) -> InputError:
-    if n_selected == 0:
-        return InputError("no rows are left: the subset selects none")
-    worst = max(n_missing, key=n_missing.__getitem__)
-    return InputError(
-        f"no rows are left: each of the {n_selected:,} has an NA, "
-        f"and {worst} is NA in {n_missing[worst]:,}"
-    )
-
-
-class KeptRows:
-    """Variables at the rows kept, where they must be finite."""
-
-    def __init__(self, variables: Variables, rows: Array) -> None:
-        self.scope, self.variables, self.rows = variables.scope, variables, rows
-        self.is_all = np.array_equal(rows, np.arange(self.scope.frame.n_rows))
+        return self
 
     def __getitem__(self, variable: Expression) -> Value:
+        """At the rows kept, where it must be finite."""
         value = self.variables[variable]
-        if not self.is_all:
-            value = value.take(self.rows)
+        value = value if self._is_all else value.take(self.rows)
         self.scope.check_finite(variable, value, self.rows)
         return value
 
@@ -89,7 +65,8 @@ class KeptRows:
                 addends.append(numeric(value).values)
         return reduce(partial(calculate, "+"), addends) if addends else None
 
-    def responses(self, response: Expression) -> tuple[list[Predictor], list[str] | None]:
+    def response(self, response: Expression) -> tuple[list[Predictor], list[str] | None]:
+        """Its columns, and its levels if it is a factor."""
         value = self[response]
         name = response.name if isinstance(response, Name) else response.text
         if isinstance(value, Factor):
@@ -97,7 +74,6 @@ class KeptRows:
             return [Predictor(name, factor.codes.astype(np.int64))], list(factor.levels)
         if isinstance(value, Numbers):
             return [Predictor(name, value.values)], None
-        assert isinstance(value, Matrix)
         named = enumerate(zip(value.names, value.columns, strict=True), 1)
         return [Predictor(own or f"Y{j}", column.values) for j, (own, column) in named], None
 
@@ -117,3 +93,89 @@ class KeptRows:
         if not isinstance(value, Factor):
             raise InputError(f"contrasts apply only to factors, and {label} is numeric")
         return replace(value, contrast=contrasts[label])
+
+
+def no_rows_left(n_selected: int, n_missing: Mapping[str, int]) -> InputError:
+    if n_selected == 0:
+        return InputError("no rows are left: the subset selects none")
+    worst = max(n_missing, key=n_missing.__getitem__)
+    return InputError(
+        f"no rows are left: each of the {n_selected:,} has an NA, "
+        f"and {worst} is NA in {n_missing[worst]:,}"
+    )
+
+
+@dataclass(frozen=True)
+class Options:
+    """All that `build` was given but the formula and the data."""
+
+    weights: Expression | None
+    offset: Expression | None
+    selected: Array
+    n_undecided: int  # rows where the subset is NA, which R counts as dropped
+    contrasts: dict[str, str]
+
+    def offsets(self, formula: Formula) -> list[Expression]:
+        return [*formula.offsets, *filter(None, [self.offset])]
+
+    def variables(self, formula: Formula) -> list[Expression]:
+        return [formula.response, *formula.variables, *filter(None, [self.weights, self.offset])]
+
+
+def expression_of(label: str, text: str, names: Container[str]) -> Expression:
+    with blaming(label):
+        return syntax.name(text) if text in names else syntax.parse_expression(text)
+
+
+def option(label: str, given: Any, frame: Frame) -> Expression | None:
+    if given is None:
+        return None
+    if isinstance(given, str):
+        return expression_of(label, given, frame.names)
+    value = read_column(label, given)
+    if len(value) != frame.n_rows:
+        raise InputError(f"{label} has {len(value)} values, but the data has {frame.n_rows} rows")
+    return ArrayArgument(label, value)
+
+
+def selection(subset: Any, frame: Frame) -> tuple[Array, int]:
+    """The rows selected, and the number for which the condition is NA."""
+    if subset is None:
+        return np.arange(frame.n_rows), 0
+    if isinstance(subset, str):
+        chosen = Scope(frame).variable(expression_of("subset", subset, frame.names))
+    else:
+        chosen = read_column("subset", subset)
+        if len(chosen) == 0:
+            return np.arange(0), 0
+        if isinstance(chosen, Numbers) and chosen.values.dtype.kind == "i":
+            rows, last = chosen.values, frame.n_rows - 1
+            for place in np.flatnonzero(chosen.missing | (rows < 0) | (rows > last))[:1]:
+                found = "NA" if chosen.missing[place] else rows[place]
+                raise InputError(f"subset holds {found}, but row indices run from 0 to {last}")
+            return rows, 0
+    return satisfying(chosen, frame.n_rows)
+
+
+def satisfying(chosen: Value, n_rows: int) -> tuple[Array, int]:
+    if not (isinstance(chosen, Numbers) and chosen.is_logical):
+        raise InputError("subset must be a condition, a boolean mask or an array of row indices")
+    if len(chosen) != n_rows:
+        raise InputError(f"subset has {len(chosen)} values, but the data has {n_rows} rows")
+    return np.flatnonzero(chosen.values & ~chosen.missing), int(chosen.missing.sum())
+
+
+def contrasts_by_label(
+    given: Mapping[str, str] | None, formula: Formula, frame: Frame
+) -> dict[str, str]:
+    """A column outside the formula may have one too, since `update` may add that column."""
+    if not isinstance(given, Mapping | None):
+        raise InputError("contrasts must be a dict such as {'f': 'sum'}")
+    labels = [variable.text for variable in formula.variables]
+    contrasts = {}
+    for key, spelling in (given or {}).items():
+        variable = expression_of("contrasts", str(key), frame.names)
+        if key not in frame.names and variable.text not in labels:
+            raise InputError("in contrasts: " + unknown("variable", key, labels))
+        contrasts[variable.text] = contrast_named(spelling)
+    return contrasts

@@ -14,7 +14,6 @@ from refimpl.data.formula.values import (
     Numbers,
     Unit,
     Value,
-    Vector,
     check_lengths,
     numeric,
     single_column,
@@ -34,12 +33,17 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def operate(symbol: str, left: Value, right: Value) -> Numbers:
     if symbol == "%in%":
-        return _member(*_comparable(left, right))
+        sought, table = _comparable(left, right, needs_order=False)
+        x, y = alike([sought.values, table.values[~table.missing]])
+        return Numbers.complete(np.where(sought.missing, table.missing.any(), np.isin(x, y)))
     if symbol == ":":
         return _sequence(whole_number(left), whole_number(right))
     check_lengths([left, right])
     if symbol in _COMPARISONS:
-        return _compare(symbol, *_comparable(left, right))
+        a, b = _comparable(left, right, needs_order=symbol not in ("==", "!="))
+        # A Decimal refuses to be ordered against NaN.
+        x, y = alike([np.where(side.undefined, False, side.values) for side in (a, b)])
+        return Numbers(_COMPARISONS[symbol](x, y), a.undefined | b.undefined)
     if symbol in ("&", "|"):
         return _connect(symbol, logical(left), logical(right))
     a, b = numeric(left), numeric(right)
@@ -83,28 +87,17 @@ def _check_units(a: Numbers, b: Numbers) -> None:
         raise InputError("cannot combine dates with times; apply as.Date() to the times")
 
 
-def _comparable(left: Value, right: Value) -> tuple[Numbers, Numbers] | tuple[Factor, Factor]:
+def _comparable(left: Value, right: Value, needs_order: bool) -> tuple[Numbers, Numbers]:
+    """Text beside dates is read as dates. Other words become their ranks."""
     a, b = single_column(left), single_column(right)
-    a, b = _as_time_beside(b, a), _as_time_beside(a, b)
-    if isinstance(a, Numbers) and isinstance(b, Numbers):
-        _check_units(a, b)
-        return a, b
-    return as_factor(a), as_factor(b)
-
-
-def _as_time_beside(other: Vector, value: Vector) -> Vector:
-    if isinstance(value, Factor) and isinstance(other, Numbers) and other.unit:
-        return parsed_times(value, other.unit)
-    return value
-
-
-def _compare(symbol: str, a: Vector, b: Vector) -> Numbers:
-    if isinstance(a, Factor) and isinstance(b, Factor):
-        a, b = _ranks(a, b, needs_order=symbol not in ("==", "!="))
-    a, b = numeric(a), numeric(b)
-    # A Decimal refuses to be ordered against NaN.
-    x, y = alike([np.where(side.undefined, False, side.values) for side in (a, b)])
-    return Numbers(_COMPARISONS[symbol](x, y), a.undefined | b.undefined)
+    if isinstance(a, Factor) and isinstance(b, Numbers) and b.unit:
+        a = parsed_times(a, b.unit)
+    if isinstance(b, Factor) and isinstance(a, Numbers) and a.unit:
+        b = parsed_times(b, a.unit)
+    if isinstance(a, Factor) or isinstance(b, Factor):
+        return _ranks(as_factor(a), as_factor(b), needs_order)
+    _check_units(a, b)
+    return a, b
 
 
 def _ranks(a: Factor, b: Factor, needs_order: bool) -> tuple[Numbers, Numbers]:
@@ -115,15 +108,6 @@ def _ranks(a: Factor, b: Factor, needs_order: bool) -> tuple[Numbers, Numbers]:
         raise InputError("only numbers, dates, text and ordered factors have an order to compare")
     a, b = a.with_levels(levels), b.with_levels(levels)
     return Numbers(a.codes, a.missing), Numbers(b.codes, b.missing)
-
-
-def _member(value: Vector, table: Vector) -> Numbers:
-    if isinstance(value, Factor) and isinstance(table, Factor):
-        value, table = _ranks(value, table, needs_order=False)
-    value, table = numeric(value), numeric(table)
-    sought, present = alike([value.values, table.values[~table.missing]])
-    found = np.isin(sought, present)
-    return Numbers.complete(np.where(value.missing, table.missing.any(), found))
 
 
 def _connect(symbol: str, a: Numbers, b: Numbers) -> Numbers:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
+from refimpl.data.formula.values import past_limit
 from refimpl.display.numbers import NUMERAL_DIGITS, numeral
 from refimpl.spec.errors import InputError
 
@@ -102,9 +103,8 @@ def call(
         f"{name(keyword).text} = {operand.text}" if keyword else operand.text
         for keyword, operand in zip(keywords, operands, strict=True)
     )
-    text = (
-        function + listed if function in _PREFIX_PRECEDENCE else f"{function.strip('(')}({listed})"
-    )
+    is_prefix = function in _PREFIX_PRECEDENCE
+    text = function + listed if is_prefix else f"{function.strip('(')}({listed})"
     return Call(text, function, tuple(operands), tuple(keywords))
 
 
@@ -134,39 +134,29 @@ def subexpressions(expression: Expression) -> Iterator[Expression]:
     yield expression
 
 
-def names_in(expression: Expression) -> Iterator[str]:
+def names_in(*expressions: Expression) -> list[str]:
     """R's `all.vars`."""
-    return (each.name for each in subexpressions(expression) if isinstance(each, Name))
+    parts = (part for each in expressions for part in subexpressions(each))
+    return [part.name for part in parts if isinstance(part, Name)]
 
 
 def with_dot_as(meaning: Expression, expression: Expression) -> Expression:
-    dots = sum(each == DOT.name for each in names_in(expression))
-    if (dots - 1) * len(meaning.text) > MAX_REPEATED:
-        raise InputError(
-            f"repeating . adds more than {MAX_REPEATED:,} characters to the formula, which is the limit"
-        )
+    if (names_in(expression).count(DOT.name) - 1) * len(meaning.text) > MAX_REPEATED:
+        raise past_limit(f"repeating . adds more than {MAX_REPEATED:,} characters to the formula")
     return _substituted(meaning, expression)
 
 
 def _substituted(meaning: Expression, expression: Expression) -> Expression:
+    if not isinstance(expression, Call | Chain):
+        return meaning if expression == DOT else expression
+    is_operator = isinstance(expression, Chain) or expression.function in _PREFIX_PRECEDENCE
+    dot = call("(", [meaning]) if is_operator and isinstance(meaning, Chain) else meaning
+    operands = [dot if each == DOT else _substituted(meaning, each) for each in expression.operands]
     if isinstance(expression, Call):
-        operands = [_substituted(meaning, operand) for operand in expression.operands]
-        if expression.function in _PREFIX_PRECEDENCE and expression.operands == (DOT,):
-            operands = [_enclosed(meaning)]
         return call(expression.function, operands, expression.keywords)
-    if isinstance(expression, Chain):
-        operands = [
-            _enclosed(meaning) if operand == DOT else _substituted(meaning, operand)
-            for operand in expression.operands
-        ]
-        if expression.operands[0] == DOT and expression.operators[0] == "+":
-            operands[0] = meaning
-        return chain(operands, expression.operators)
-    return meaning if expression == DOT else expression
-
-
-def _enclosed(expression: Expression) -> Expression:
-    return call("(", [expression]) if isinstance(expression, Chain) else expression
+    if expression.operands[0] == DOT and expression.operators[0] == "+":
+        operands[0] = meaning
+    return chain(operands, expression.operators)
 
 
 def parse_expression(text: str) -> Expression:

@@ -1,12 +1,13 @@
 """The algebra of model terms (Wilkinson and Rogers), in the order that R's `terms` gives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 
 from refimpl.data.formula import syntax
 from refimpl.data.formula.syntax import DOT, ONE, Call, Chain, Constant, Expression
+from refimpl.data.formula.values import past_limit
 from refimpl.spec.errors import InputError
 
 MAX_TERMS = 2_000
@@ -99,8 +100,7 @@ def variables_used(formula_text: str) -> set[str] | None:
 
     `pi`, `T` and the like are among them, since a column of that name would take precedence.
     """
-    sides = filter(None, syntax.parse_sides(formula_text))
-    names = {name for side in sides for name in syntax.names_in(side)}
+    names = set(syntax.names_in(*filter(None, syntax.parse_sides(formula_text))))
     return None if DOT.name in names else names
 
 
@@ -117,7 +117,7 @@ def _expanded(response: Expression, right_side: Expression) -> Formula:
     sets = expansion.terms(right_side, adding=True)
     variables = list(expansion.bits)
     offsets = tuple(v for v in variables[1:] if isinstance(v, Call) and v.function == "offset")
-    offset_bits = _union(expansion.bits[offset] for offset in offsets)
+    offset_bits = sum(expansion.bits[offset] for offset in offsets)
     terms = tuple(
         Term(tuple(variables[i] for i in range(bits.bit_length()) if bits >> i & 1))
         for bits in sorted(sets, key=int.bit_count)
@@ -159,8 +159,7 @@ class _Expansion:
                     else:
                         terms = self.combined(operator, terms, self.terms(operand, adding))
                 return terms
-        if len(self.bits) > MAX_TERMS:
-            raise _too_many_terms()
+        _check_count(self.bits)
         return [self.bits.setdefault(expression, 1 << len(self.bits))]
 
     def summed(self, first: list[int], chain: Chain, adding: bool) -> list[int]:
@@ -172,8 +171,7 @@ class _Expansion:
                     terms[term] = None
                 else:
                     terms.pop(term, None)
-            if len(terms) > MAX_TERMS:
-                raise _too_many_terms()
+            _check_count(terms)
         return list(terms)
 
     def combined(self, operator: str, left: list[int], right: list[int]) -> list[int]:
@@ -181,12 +179,12 @@ class _Expansion:
             case ":":
                 return self.crossed(left, right)
             case "%in%":
-                return self.crossed(left, [_union(right)])
+                return self.crossed(left, [reduce(or_, right, 0)])
             case _ if not left:  # R takes 1 * a and 1 / a for no terms at all.
                 return []
             case "*":
                 return _distinct(left + right + self.crossed(left, right))
-        return _distinct(left + self.crossed([_union(left)], right))
+        return _distinct(left + self.crossed([reduce(or_, left, 0)], right))
 
     def power(self, base: list[int], exponent: Expression) -> list[int]:
         order = exponent.value if isinstance(exponent, Constant) else None
@@ -205,23 +203,16 @@ class _Expansion:
     def crossed(self, left: Sequence[int], right: Sequence[int]) -> list[int]:
         self.products += len(left) * len(right)
         if self.products > _MAX_PRODUCTS:
-            raise InputError(
-                f"the formula multiplies more than {_MAX_PRODUCTS:,} pairs of terms, "
-                "which is the limit"
-            )
+            raise past_limit(f"the formula multiplies more than {_MAX_PRODUCTS:,} pairs of terms")
         return _distinct(one | other for one in left for other in right)
-
-
-def _union(terms: Iterable[int]) -> int:
-    return reduce(or_, terms, 0)
 
 
 def _distinct(terms: Iterable[int]) -> list[int]:
     distinct = list(dict.fromkeys(terms))
-    if len(distinct) > MAX_TERMS:
-        raise _too_many_terms()
+    _check_count(distinct)
     return distinct
 
 
-def _too_many_terms() -> InputError:
-    return InputError(f"the formula expands to more than {MAX_TERMS:,} terms, which is the limit")
+def _check_count(terms: Sized) -> None:
+    if len(terms) > MAX_TERMS:
+        raise past_limit(f"the formula expands to more than {MAX_TERMS:,} terms")

@@ -70,7 +70,7 @@ class Factor:
     @classmethod
     def of_text(cls, codes: Array, words: Sequence[str]) -> Self:
         """Python sorts by code point, as R does in the C locale."""
-        return cls(codes, tuple(words), is_text=True).with_levels(sorted(set(words)))
+        return cls(codes, tuple(words), is_text=True).with_levels(sorted(words))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -90,12 +90,12 @@ class Factor:
         return self.spread(self.levels, None, object)
 
     def with_levels(self, levels: Sequence[str]) -> Self:
-        """Recode by label. A value that is not among `levels` becomes NA."""
-        if tuple(levels) == self.levels:
+        """Recode by label. Repeated labels are one level, and any other value becomes NA."""
+        if (levels := tuple(dict.fromkeys(levels))) == self.levels:
             return self
         position = {level: code for code, level in enumerate(levels)}
         codes = self.spread([position.get(level, -1) for level in self.levels], -1, np.intp)
-        return replace(self, codes=codes, levels=tuple(levels))
+        return replace(self, codes=codes, levels=levels)
 
     def without_unused(self) -> Self:
         used = np.zeros(len(self.levels) + 1, bool)
@@ -121,6 +121,10 @@ class Matrix:
 
 Vector = Numbers | Factor
 Value = Vector | Matrix
+
+
+def past_limit(what: str) -> InputError:
+    return InputError(f"{what}, which is the limit")
 
 
 def check_lengths(values: Sequence[Value]) -> None:

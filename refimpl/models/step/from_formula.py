@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import TypeVar, cast
 
@@ -98,7 +97,6 @@ class _TermSpace(Space):
             term: {other for other in self._upper if term.contains(other)} for term in self._upper
         }
         self._values = design.predictors_of(design.formula.with_terms(self._upper))
-        self._incomplete = design.incomplete_rows()
 
         codings = {term: self._codings(term) for term in self._upper}
         self._recoded = any(len(each) > 1 for each in codings.values())
@@ -114,7 +112,7 @@ class _TermSpace(Space):
 
         self.columns = self._columns(design.formula.terms)
         columns = model_matrix(coding, self._values, design.rows)
-        self.pool = fit_like(fit, replace(design, columns=columns), self.columns)
+        self.pool = fit_like(fit, design.with_columns(columns), self.columns)
 
     def _codings(self, term: Term) -> list[list[CodedVariable]]:
         """A factor needs contrasts, and also indicators if the rest of its term may be dropped."""
@@ -182,7 +180,7 @@ class _TermSpace(Space):
         changed = self._formula.with_terms(others if move.term in terms else [*terms, move.term])
         self._formula = changed.with_terms(changed.terms)  # written in order, as by R's `update`
         self.columns = self._columns(self._formula.terms)
-        if freed := self._incomplete.freed_by(self._formula):
+        if freed := self._design.freed_by(self._formula):
             raise InputError(
                 f"the step '{move.label}' would change the rows in use: {freed}; "
                 "remove the rows with NA first, so that the models can be compared"
