@@ -15,6 +15,7 @@ from refimpl.data.batches.summed import WeightTotals
 from refimpl.data.formula.arithmetic import floats, magnitude
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import MAX_COLUMNS, Coding
+from refimpl.data.formula.model_frame import checked_contrasts
 from refimpl.data.formula.terms import Formula, names_of_option, variables_used
 from refimpl.data.formula.values import Array, Factor, Vector, row_name
 from refimpl.exact.columns import Columns
@@ -52,7 +53,8 @@ class Plan:
         """The names that may be columns, or None if every column is used."""
         names = variables_used(str(self.formula))
         options = map(names_of_option, filter(None, self.options.values()))
-        return None if names is None else names.union(*options, map(str, self.contrasts or ()))
+        contrasted = map(str, checked_contrasts(self.contrasts))
+        return None if names is None else names.union(*options, contrasted)
 
     def parse(self, names: Iterable[str]) -> ParsedPlan:
         return parsed_plan(str(self.formula), tuple(self.options.items()), tuple(names))

@@ -165,15 +165,17 @@ def satisfying(chosen: Value, n_rows: int) -> tuple[Array, int]:
     return np.flatnonzero(chosen.values & ~chosen.missing), int(chosen.missing.sum())
 
 
-def contrasts_by_label(
-    given: Mapping[str, str] | None, formula: Formula, frame: Frame
-) -> dict[str, str]:
-    """A column outside the formula may have one too, since `update` may add that column."""
+def checked_contrasts(given: object) -> Mapping[str, str]:
     if not isinstance(given, Mapping | None):
         raise InputError("contrasts must be a dict such as {'f': 'sum'}")
+    return given or {}
+
+
+def contrasts_by_label(given: object, formula: Formula, frame: Frame) -> dict[str, str]:
+    """A column outside the formula may have one too, since `update` may add that column."""
     labels = [variable.text for variable in formula.variables]
     contrasts = {}
-    for key, spelling in (given or {}).items():
+    for key, spelling in checked_contrasts(given).items():
         variable = expression_of("contrasts", str(key), frame.names)
         if key not in frame.names and variable.text not in labels:
             raise InputError("in contrasts: " + unknown("variable", key, labels))

@@ -256,6 +256,7 @@ GOOD = {"y": [1.0, 2.0, 4.0], "x": [1, 2, 3]}
         ("y ~ x", [GOOD, {"y": [1], "x": ["a"]}], {}, "numbers in some batches and words in"),
         ("y ~ log(x)", [GOOD, {"y": [1, 2], "x": [1, 0]}], {}, r"in row 5 \(index 4\)"),
         ("y ~ x", [GOOD, GOOD], {"weights": [1] * 6}, "weights must be a column or an expr"),
+        ("y ~ x", [GOOD, GOOD], {"contrasts": 3}, "contrasts must be a dict"),
         ("y ~ x", [GOOD, GOOD], {"weights": "2 - x"}, "row 3 .* cannot be negative"),
         ("y ~ x", [GOOD, GOOD], {"weights": "0 * x"}, "all weights are zero"),
         ("y ~ x", [GOOD, GOOD], {"subset": "x > 9"}, "the subset selects none"),
