@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from refimpl.cli import options as o
-from refimpl.spec.errors import UsageError
+from refimpl.spec.errors import UsageError, printable
 
 KeepTotals = Annotated[
     bool, o.option("--keep-totals", None, "Fit a row even if it looks like the sum of others.")
@@ -53,17 +53,15 @@ def fit(
 
     o.require_writable([json_file, plot_file], data)
     if plot_file is not None:
-        from refimpl.plot.output import require_format
+        from refimpl.plot.canvas import require_format
         from refimpl.plot.residuals import panels
 
         require_format(plot_file)
     _warn_plainly()
     reading = ReadOptions(exact_decimals, decimal_mark, sheet, text or (), keep_totals)
     needs_rows = "--diagnostics" if diagnostics else "--plot" if plot_file else None
-    model = family, link, weights, subset
-    fitted = fit_file(
-        data, formula, reading, *model, needs_rows=needs_rows, lists_rows=bool(json_file)
-    )
+    model = formula, reading, family, link, weights, subset
+    fitted = fit_file(data, *model, needs_rows=needs_rows, lists_rows=bool(json_file))
     if plot_file is not None:
         require_one_response("--plot", fitted)
     tests = diagnosed(fitted) if diagnostics else {}
@@ -98,14 +96,12 @@ def compare(
     hello_timeout: o.HelloTimeout = 10,
 ) -> None:
     """Show a target's answer on your data beside the exact one, with the correct digits."""
-    from refimpl.cli.file_fitting import fit_file
-    from refimpl.cli.fitted import problem_of_fit
+    from refimpl.cli.file_fitting import fit_file, problem_of_fit
     from refimpl.data.files.cells import ReadOptions
     from refimpl.display.summary import missingness
     from refimpl.gate.cases import case_path, save_case
     from refimpl.judge.session import Session
     from refimpl.report.comparison import Comparison
-    from refimpl.report.text import printable
 
     if len(arguments) != (2 if command else 3):
         raise UsageError('compare takes TARGET DATA "FORMULA", or --cmd COMMAND DATA "FORMULA"')
@@ -115,15 +111,13 @@ def compare(
     reading = ReadOptions(False, decimal_mark, sheet, text or (), keep_totals)
     fitted = fit_file(data, formula, reading, family, link, weights, subset, needs_rows="compare")
     problem = problem_of_fit(fitted)
-    with o.opened(
-        target[0] if target else None, command, conventions, timeout, hello_timeout, problem.model
-    ) as loaded:
+    name = target[0] if target else None
+    with o.opened(name, command, conventions, timeout, hello_timeout, problem.model) as loaded:
         comparison = Comparison(Session(loaded), problem, fitted.names)
     report = "\n".join(comparison.lines()).rstrip()
     print(printable(report), *missingness(fitted.source.n_dropped), sep="\n")
     if path:
         save_case(path, problem, f"{formula} of {data}")
-        print(
-            f"Saved as {path}, which holds the model's data. It is the check {problem.model}.case-{save}."
-        )
+        check = f"{problem.model}.case-{save}"
+        print(f"Saved as {path}, which holds the model's data. It is the check {check}.")
     raise typer.Exit(1 if comparison.fails(strict) else 0)

@@ -4,14 +4,21 @@ import warnings
 from functools import partial
 from typing import Any
 
-from refimpl.data.batches.sources import SequentialBatches
+import numpy as np
+
+from refimpl.data.batches.sources import Batches
 from refimpl.data.batches.sums import Plan
 from refimpl.data.files.cells import ReadOptions
 from refimpl.data.files.reading import DataFile
 from refimpl.data.formula.evaluation import NeedsWholeColumn
+from refimpl.estimation.regression import RegressionFit
+from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.from_formula import glm
+from refimpl.models.glm.spec import GlmProblem
 from refimpl.models.lm.from_formula import lm
-from refimpl.spec.errors import InputError
+from refimpl.models.lm.spec import LinearProblem
+from refimpl.spec.errors import InputError, UsageError
+from refimpl.spec.problem import Problem
 
 STREAMED_CELLS = 1 << 24  # A larger table is streamed, wherever that gives the same output.
 BATCH_CELLS, BATCH_ROWS = 1 << 21, 1 << 17
@@ -68,7 +75,7 @@ def _streamed(
     table: DataFile, formula: str, weights: str | None, subset: str | None, lists_rows: bool
 ) -> Any:
     size = max(1, min(BATCH_ROWS, BATCH_CELLS // table.n_columns))
-    batches = SequentialBatches(partial(table.batches, size), numbered=False)
+    batches = Batches(partial(table.batches, size), numbered=False)
     fit = lm(formula, batches, weights=weights, subset=subset)
     if lists_rows:
         warnings.warn(
@@ -77,3 +84,17 @@ def _streamed(
             stacklevel=2,
         )
     return fit
+
+
+def problem_of_fit(fit: Any) -> Problem:
+    """What a target is given to fit the same model: its model matrix, in doubles."""
+    if not isinstance(fit, RegressionFit):
+        raise UsageError("a target is compared on one response at a time")
+    data = fit.data
+    predictors = [data.columns.to_doubles(j) for j in range(1, len(data.names))]
+    X = np.array(predictors).reshape(-1, data.n_rows).T
+    weights = None if data.weights is None else data.weights.to_doubles(0)
+    offset = None if data.offset is None else data.columns.to_doubles(data.offset)
+    if isinstance(fit, GlmFit):
+        return GlmProblem(X, fit.glm.y, fit.family, fit.link, weights, offset, fit.intercept)
+    return LinearProblem(X, data.columns.to_doubles(data.y), weights, offset, fit.intercept)

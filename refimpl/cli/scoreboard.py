@@ -1,9 +1,8 @@
 """The command that judges many targets side by side."""
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -11,18 +10,7 @@ from rich.console import Console
 from refimpl.cli import options as o
 from refimpl.spec.errors import RefimplError, UsageError, printable
 
-if TYPE_CHECKING:
-    from refimpl.report.scoreboard import Scoreboard
-
 _INTERRUPTED = 130
-
-
-class Entrant(NamedTuple):
-    name: str | None
-    command: str | None = None
-
-    def __str__(self) -> str:
-        return self.name or self.command or ""
 
 
 def scoreboard(
@@ -58,6 +46,7 @@ def scoreboard(
     from refimpl.judge.session import Session
     from refimpl.report import scoreboard as report
     from refimpl.report.terminal import progress_bar
+    from refimpl.targets.loading import BUILTIN
     from refimpl.targets.remote import Timeouts
 
     # A bad option must end the command now, and not pass for a reason to skip every target.
@@ -66,39 +55,38 @@ def scoreboard(
     Timeouts(timeout, hello_timeout)
     o.require_writable([json_file, markdown, picture], *(targets or ()))
     if picture:
-        from refimpl.plot.output import require_format
+        from refimpl.plot.canvas import require_format
 
         require_format(str(picture))
         from refimpl.report.scoreboard_picture import draw
     checks = select(models or (), only or ())
 
-    given = [*map(Entrant, targets or ()), *(Entrant(None, each) for each in commands or ())]
-    entrants = list(dict.fromkeys([*(_built_in() if everything or not given else ()), *given]))
+    # Each entrant is a target's name or a command.
+    given = [*((each, None) for each in targets or ()), *((None, each) for each in commands or ())]
+    built_in = [(name, None) for name in ("r", *BUILTIN) if name != "reference"]
+    entrants = dict.fromkeys([*(built_in if everything or not given else ()), *given])
     console, model, interrupted = Console(stderr=True), models[0] if models else None, False
-    for position, entrant in enumerate(entrants, 1):
+    for position, (name, command) in enumerate(entrants, 1):
+        label = name or command or ""
         if interrupted:
-            board.skip(str(entrant), INTERRUPTED)
+            board.skip(label, INTERRUPTED)
             continue
-        print(printable(f"[{position}/{len(entrants)}] {entrant}"), file=sys.stderr)
+        print(printable(f"[{position}/{len(entrants)}] {label}"), file=sys.stderr)
         try:
-            with o.opened(
-                entrant.name, entrant.command, None, timeout, hello_timeout, model
-            ) as target:
-                session = Session(target, board.profile, board.seed)
+            with o.opened(name, command, None, timeout, hello_timeout, model) as target:
+                session, cores = Session(target, board.profile, board.seed), jobs or usable_cores()
                 with progress_bar(console) as progress:
-                    outcome = run(
-                        session, checks, jobs=jobs or usable_cores(), digits=True, progress=progress
-                    )
+                    outcome = run(session, checks, jobs=cores, digits=True, progress=progress)
                 interrupted = outcome.stopped == INTERRUPTED
                 if outcome.examples:
                     board.add(outcome)
                 else:
-                    board.skip(str(entrant), outcome.stopped or "no selected check could use it")
+                    board.skip(label, outcome.stopped or "no selected check could use it")
         except RefimplError as error:
-            board.skip(str(entrant), str(error))
+            board.skip(label, str(error))
         except KeyboardInterrupt:
             interrupted = True
-            board.skip(str(entrant), INTERRUPTED)
+            board.skip(label, INTERRUPTED)
 
     # Files first: printing fails if the output is a pipe that was closed.
     content = board.document()
@@ -112,18 +100,8 @@ def scoreboard(
         stream.write(report.plain(content))
     if interrupted:
         raise typer.Exit(_INTERRUPTED)
-    _require_judged(board, given)
-
-
-def _built_in() -> list[Entrant]:
-    from refimpl.targets.loading import BUILTIN
-
-    return [Entrant(name) for name in ("r", *BUILTIN) if name != "reference"]
-
-
-def _require_judged(board: "Scoreboard", given: Sequence[Entrant]) -> None:
     skipped = {each["target"] for each in board.skipped}
-    if missing := [str(entrant) for entrant in given if str(entrant) in skipped]:
+    if missing := [each for each in (*(targets or ()), *(commands or ())) if each in skipped]:
         raise UsageError(f"could not judge {', '.join(missing)}")
     if not board.targets:
         raise UsageError("nothing was judged")

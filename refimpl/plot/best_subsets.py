@@ -42,9 +42,8 @@ def subsets(best: Any, scale: str = "bic") -> Figure:
     edges = [np.arange(count + 1) - 0.5 for count in which.shape[::-1]]
     axes.pcolormesh(*edges, ranks, cmap=_SHADES, edgecolors="white", linewidth=1, gid="subsets")
     canvas.describe(axes, "", "", STATISTICS[scale].replace("R2", "R²"))
-    axes.set_xticks(
-        range(len(names)), map(canvas.shortened, names), **canvas.SLANTED, **canvas.LITERAL
-    )
+    labels = map(canvas.shortened, names)
+    axes.set_xticks(range(len(names)), labels, **canvas.SLANTED, **canvas.LITERAL)
     axes.set_yticks(range(len(order)), numbers.column(scores[order].tolist(), 4))
     axes.invert_yaxis()
     axes.grid(False)

@@ -3,17 +3,17 @@
 import io
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from refimpl.spec.errors import printable
+from refimpl.spec.errors import UsageError, printable
 
 INK, MUTED, FAINT = "#222222", "#666666", "#e9e9e9"
 POINTS, ACCENT = "#2f6ea5", "#d1401f"
@@ -24,9 +24,11 @@ PALETTE = (
 )  # fmt: skip
 # Names come from users' data, so a dollar sign is a dollar sign.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+WORDS: dict[str, Any] = {"color": INK, **LITERAL}
 GUIDE: dict[str, Any] = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 2.5}
 SLANTED: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 PANEL_INCHES = (4.0, 3.2)
+SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _LETTERS_PER_INCH = 12
 
 
@@ -37,6 +39,11 @@ class Plot(Figure):
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=100)
         return image.getvalue()
+
+
+def require_format(path: str) -> None:
+    if Path(path).suffix.lower() not in SUFFIXES:
+        raise UsageError(f"cannot draw to {path!r}: its name must end in {', '.join(SUFFIXES)}")
 
 
 def grid(
@@ -55,7 +62,7 @@ def grid(
     layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
     figure = Plot(figsize=(width, height), dpi=150, layout=layout, facecolor="white")
     if heading:
-        figure.suptitle(heading, fontsize=10.5, color=INK, **LITERAL)
+        figure.suptitle(heading, fontsize=10.5, **WORDS)
     if footer:
         figure.supxlabel(footer, fontsize=8, color=MUTED, **LITERAL)
     return figure, [_styled(figure.add_subplot(rows, columns, k + 1)) for k in range(count)]
@@ -84,11 +91,9 @@ def shortened(text: object, width: int = 24) -> str:
 
 
 def describe(axes: Axes, title: str, x: str, y: str) -> None:
-    axes.set_title(
-        shortened(title, 44), loc="left", fontsize=9.5, fontweight="bold", color=INK, **LITERAL
-    )
-    axes.set_xlabel(_wrapped(x, 48, 2), fontsize=9, color=INK, **LITERAL)
-    axes.set_ylabel(_wrapped(y, 40, 2), fontsize=9, color=INK, **LITERAL)
+    axes.set_title(shortened(title, 44), loc="left", fontsize=9.5, fontweight="bold", **WORDS)
+    axes.set_xlabel(_wrapped(x, 48, 2), fontsize=9, **WORDS)
+    axes.set_ylabel(_wrapped(y, 40, 2), fontsize=9, **WORDS)
 
 
 def say_empty(axes: Axes, why: str) -> None:
@@ -96,15 +101,15 @@ def say_empty(axes: Axes, why: str) -> None:
     axes.text(0.5, 0.5, why, transform=axes.transAxes, ha="center", fontsize=9, color=MUTED)
 
 
-def legend(axes: Axes, entries: Sequence[tuple[Any, str]], title: str = "", **place: Any) -> None:
-    """`place` must be given: matplotlib's search for the best one visits every point."""
-    handles: list[Artist] = [handle for handle, _ in entries]
+def legend(axes: Axes, keys: Any, names: Collection[str], title: str = "", **place: Any) -> None:
+    """In a fixed place: matplotlib's search for the best one visits every point."""
+    place.setdefault("loc", "upper left")
     # The names are set afterwards, since a leading underscore would hide an entry.
-    box = axes.legend(handles, ["-"] * len(handles), fontsize=8, frameon=False, **place)
-    for text, (_, name) in zip(box.get_texts(), entries, strict=True):
-        text.set(text=shortened(name, 30), color=INK, **LITERAL)
+    box = axes.legend(keys, ["-"] * len(names), fontsize=8, frameon=False, **place)
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=shortened(name, 30), **WORDS)
     box.set_title(shortened(title))
-    box.get_title().set(fontsize=8.5, fontweight="bold", color=INK, **LITERAL)
+    box.get_title().set(fontsize=8.5, fontweight="bold", **WORDS)
 
 
 def level_ticks(axes: Axes, levels: Sequence[str]) -> None:
@@ -112,8 +117,7 @@ def level_ticks(axes: Axes, levels: Sequence[str]) -> None:
     places = range(0, len(levels), math.ceil(len(levels) / 25))
     names = [shortened(levels[k], 18) for k in places]
     crowded = len(names) * max(map(len, names)) > 42
-    slant = SLANTED if crowded else {}
-    axes.set_xticks(places, names, **slant, **LITERAL)
+    axes.set_xticks(places, names, **(SLANTED if crowded else {}), **LITERAL)
     axes.set_xlim(-0.6, len(levels) - 0.4)
     axes.grid(False, axis="x")
 
@@ -129,7 +133,7 @@ def log_axis(axes: Axes, which: str, low: float, high: float) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     if high < 1000 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 8 * low else MaxNLocator(6))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.7g}"))
+    axis.set_major_formatter(lambda value, _: f"{value:,.7g}")
     axis.set_minor_formatter(NullFormatter())
 
 

@@ -39,11 +39,8 @@ def compare(observed: Any, predicted: Any, *, n_labels: int = 3) -> Figure:
     notes = [f"{len(rows):,} rows. A residual is observed minus predicted."]
     notes += [f"{rows_are(dropped, 'with a missing value')} left out."] * bool(dropped)
     figure, axes = canvas.grid(3 * (1 + len(names)), 3, "", notes, (3.4, 2.6))
-    colours = canvas.PALETTE[: len(names)]
     outlines = _histograms(axes[0], "Distribution of values", "Value", predictions, y)
-    canvas.legend(
-        axes[0], list(zip(outlines, ["observed", *names], strict=True)), loc="upper right"
-    )
+    canvas.legend(axes[0], outlines, ["observed", *names], loc="upper right")
     _histograms(axes[1], "Distribution of residuals", "Residual", residuals)
     axes[1].axvline(0, **canvas.GUIDE)
     _errors(axes[2], names, [norm(each) / np.sqrt(len(each)) for each in residuals])
@@ -56,7 +53,7 @@ def compare(observed: Any, predicted: Any, *, n_labels: int = 3) -> Figure:
         for j, (title, x) in enumerate(against.items()):
             panel = axes[3 * (k + 1) + j]
             canvas.describe(panel, "" if j else name, title, "" if j else "Residual")
-            marks.points(panel, x, residual, colours[k])
+            marks.points(panel, x, residual, canvas.PALETTE[k])
             marks.smoother(panel, x, residual, robust=False, colour=canvas.INK)
             panel.axhline(0, **canvas.GUIDE)
             panel.set_ylim(low - margin, high + margin)
@@ -92,9 +89,8 @@ def _histograms(
         low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
     edges = np.linspace(low, high, int(np.clip(3 * len(samples[0]) ** (1 / 3), 6, 80)) + 1)
     beyond = np.count_nonzero((pooled < low) | (pooled > high))
-    canvas.describe(
-        axes, title, name + f" ({beyond:,} beyond the axis)" * bool(beyond), "Share of rows"
-    )
+    name += f" ({beyond:,} beyond the axis)" * bool(beyond)
+    canvas.describe(axes, title, name, "Share of rows")
 
     def outline(values: Doubles, **style: Any) -> Any:
         shares = np.histogram(values, edges)[0] / len(values)
@@ -114,6 +110,6 @@ def _errors(axes: Axes, names: list[str], errors: list[float]) -> None:
     for place, (name, bar) in enumerate(zip(names, bars, strict=True)):
         axes.annotate(
             f"{canvas.shortened(name, 30)}: {bar.get_width():.4g}", (0, place - 0.15), (4, 3),
-            textcoords="offset points", fontsize=8.5, color=canvas.INK, **canvas.LITERAL,
+            textcoords="offset points", fontsize=8.5, **canvas.WORDS,
         )  # fmt: skip
     axes.set(yticks=[], ylim=(len(names) - 0.4, -0.7), xlim=(0, 1.05 * max(errors) or 1))

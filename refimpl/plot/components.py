@@ -25,8 +25,8 @@ def component_residual(fit: Any, terms: str | Iterable[str] | None = None) -> Fi
     Where the smoother leaves the dashed component, the term has the wrong shape.
     """
     shown = Shown(fit)
-    if shown.is_glm and not fit.exists:
-        raise InputError(f"there are no components to draw: {fit.why_no_maximum()}")
+    if shown.no_maximum:
+        raise InputError(f"there are no components to draw: {shown.no_maximum}")
     known = {term.label: term for term in shown.terms}
     wanted = known if terms is None else terms
     if isinstance(wanted, str) or not isinstance(wanted, Iterable):

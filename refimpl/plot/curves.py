@@ -46,8 +46,8 @@ def curve(
         inputs.choose("interval", interval, ["confidence", *["prediction"] * (fit.model == "lm")])
     if log not in ("", "x", "y", "xy", "yx"):
         raise InputError(f"log must be 'x', 'y' or 'xy', not {log!r}")
-    if shown.is_glm and not fit.exists:
-        raise InputError(f"there is no curve to draw: {fit.why_no_maximum()}")
+    if shown.no_maximum:
+        raise InputError(f"there is no curve to draw: {shown.no_maximum}")
     shakes = _shares(jitter)
     sweep = _Sweep(shown, x, by, "x" in log)
     response, restored = _response(shown, "y" in log)
@@ -57,7 +57,9 @@ def curve(
     across = sweep.places()
     logged = [each for each in (("x", sweep.x.name, across), ("y", response, y)) if each[0] in log]
     for _, name, values in logged:
-        _require_positive(name, values, shown.row_numbers)
+        for place in np.flatnonzero(values <= 0)[:1]:
+            found = f"{name} is {values[place]:g} in row {shown.row_numbers[place]}"
+            raise InputError(f"a log axis needs positive values, but {found}")
     curves = [
         (places, [restored(line) for line in _predicted(shown, new, interval, level)])
         for places, new in map(sweep.new_rows, range(sweep.n_curves))
@@ -84,16 +86,14 @@ def curve(
 
     for k, (places, lines) in enumerate(curves):
         colour = canvas.PALETTE[k] if sweep.splits else canvas.INK if sweep.by else canvas.ACCENT
-        (_estimates if sweep.discrete else _line)(axes, places, lines, colour)
+        (_estimates if sweep.discrete else _line)(axes, places, colour, *lines)
     if "y" in log and any((np.array(lines) <= 0).any() for _, lines in curves):
         axes.set_ylim(y.min() / 2, max(y.max(), *(np.nanmax(lines) for _, lines in curves)) * 1.2)
     if sweep.by:
-        keys = [
-            Line2D([], [], color=c, marker="o", markersize=5, linewidth=1.8 * sweep.splits)
-            for c in canvas.PALETTE
-        ]
-        entries = list(zip(keys, sweep.group_names, strict=False))
-        canvas.legend(axes, entries, sweep.by.name, loc="upper left", bbox_to_anchor=(1, 1))
+        style: Any = {"marker": "o", "markersize": 5, "linewidth": 1.8 * sweep.splits}
+        keys = [Line2D([], [], color=colour, **style) for colour in canvas.PALETTE]
+        names = sweep.group_names
+        canvas.legend(axes, keys[: len(names)], names, sweep.by.name, bbox_to_anchor=(1, 1))
     return figure
 
 
@@ -118,10 +118,8 @@ class _Sweep:
         ]
         if x is None:
             fitted = [name for term in shown.terms for name in shown.columns_behind(term.label)]
-            x = min(
-                fitted or through_factor,
-                key=lambda name: (name in discrete, isinstance(by, str) and name == by),
-            )
+            grouping = by if isinstance(by, str) else None
+            x = min(fitted or through_factor, key=lambda name: (name in discrete, name == grouping))
         self.x = self._variables[inputs.choose("predictor", x, self._variables)]
         self.discrete, self._only_observed = x in discrete, through_factor.get(x, False)
         if logarithmic and (self.discrete or self.x.values.dtype.kind == "M"):
@@ -132,9 +130,8 @@ class _Sweep:
             few = len(self._variables[others[0]].factor.levels) <= len(canvas.PALETTE)
             by = others[0] if few else None
         self.by = None if by is None else shown.variable(by, "by")
-        self.groups, self.group_names = np.zeros(len(shown.used), np.intp), [""]
-        if self.by:
-            self.groups, self.group_names = _grouped(self.by)
+        ungrouped = np.zeros(len(shown.used), np.intp), [""]
+        self.groups, self.group_names = _grouped(self.by) if self.by else ungrouped
         self.splits = self.by is not None and self.by.name in others
         self.n_curves = len(self.group_names) if self.splits else 1
         varied = {x, self.by and self.by.name}
@@ -250,20 +247,15 @@ def _predicted(
         return list(np.where(lost, np.nan, link.mean(np.clip(lines, *link.float_range)).mu))
 
 
-def _line(axes: Axes, x: Doubles, lines: list[Any], colour: str) -> None:
-    fit, *ends = lines
+def _line(axes: Axes, x: Doubles, colour: str, fit: Doubles, *ends: Any) -> None:
     if ends:
         axes.fill_between(x, *ends, color=colour, alpha=0.2, linewidth=0, gid="band", zorder=2.5)
-    axes.plot(x, fit, color=colour, linewidth=1.8, gid="fit", zorder=3, path_effects=marks.HALO)
+    axes.plot(x, fit, color=colour, linewidth=1.8, gid="fit", **marks.RAISED)
 
 
-def _estimates(axes: Axes, x: Doubles, lines: list[Any], colour: str) -> None:
-    fit, *ends = lines
+def _estimates(axes: Axes, x: Doubles, colour: str, fit: Doubles, *ends: Any) -> None:
     if ends:
-        low, high = ends
-        axes.vlines(
-            x, low, high, colour, linewidth=2, gid="band", zorder=3, path_effects=marks.HALO
-        )
+        axes.vlines(x, ends[0], ends[1], colour, linewidth=2, gid="band", **marks.RAISED)
     axes.plot(x, fit, "D", color=colour, markeredgecolor="white", markersize=7, gid="fit", zorder=4)
 
 
@@ -282,11 +274,3 @@ def _shaken(values: Doubles, share: float, logarithmic: bool, seed: int) -> Doub
     if logarithmic:
         return np.exp(_shaken(np.log(values), share, False, seed))
     return marks.jittered(values, share * np.ptp(values), seed)
-
-
-def _require_positive(name: str, values: Doubles, row_numbers: Indices) -> None:
-    for place in np.flatnonzero(values <= 0)[:1]:
-        raise InputError(
-            f"a log axis needs positive values, but {name} is {values[place]:g} "
-            f"in row {row_numbers[place]}"
-        )

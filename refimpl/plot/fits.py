@@ -17,12 +17,10 @@ from refimpl.data.formula.fitting import design_of
 from refimpl.data.formula.syntax import names_in
 from refimpl.data.formula.values import Factor, Numbers, Value, Vector, numeric
 from refimpl.estimation import inputs
+from refimpl.estimation.design_fit import DesignFit
 from refimpl.estimation.source import ModelTerm
 from refimpl.exact.columns import Doubles
-from refimpl.models.glm.fit import GlmFit
-from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.multiple import MultipleFits
-from refimpl.models.rlm.fit import RlmFit
 from refimpl.spec.errors import InputError
 
 MAX_MODELS = 6
@@ -58,9 +56,10 @@ class Shown:
         self.fit = fit
         if isinstance(fit, MultipleFits):
             raise InputError(f"a plot shows one response; choose from {', '.join(fit)}")
-        if not isinstance(fit, LinearFit | GlmFit | RlmFit):
+        if not isinstance(fit, DesignFit) or fit.model not in ("lm", "glm", "rlm"):
             raise InputError(f"expected a fit of lm, glm or rlm, not {type(fit).__name__}")
-        self.is_glm, self.is_robust = isinstance(fit, GlmFit), isinstance(fit, RlmFit)
+        self.is_glm, self.is_robust = fit.model == "glm", fit.model == "rlm"
+        self.no_maximum = self.fit.why_no_maximum() if self.is_glm and not self.fit.exists else None
         self.design = design_of(self.fit, "a plot")
         self.used = fit.data.weighted_rows
         self.row_numbers = fit.source.rows[self.used] + 1
@@ -112,9 +111,7 @@ class Shown:
             "of weight zero": fit.data.n_rows - len(self.used),
         }
         notes = [f"{rows_are(count, why)} left out." for why, count in reasons.items() if count]
-        if self.is_glm and not fit.exists:
-            notes.append(f"Warning: {fit.why_no_maximum()}.")
-        return notes
+        return [*notes, f"Warning: {self.no_maximum}."] if self.no_maximum else notes
 
     def variable(self, given: Any, role: str) -> Variable:
         """A column by its name, or an array with a value for each row of the data."""
@@ -141,9 +138,8 @@ class Shown:
     def columns_behind(self, term: str | None = None) -> dict[str, bool]:
         """The columns of the data in one term or all, and whether a factor is made of each."""
         if self.design is None:
-            return {
-                each.label: False for each in self.fit.source.terms if term in (None, each.label)
-            }
+            labels = [each.label for each in self.fit.source.terms]
+            return {label: False for label in labels if term in (None, label)}
         found: dict[str, bool] = {}
         for each in self.design.formula.terms:
             for variable in each.variables if term in (None, each.label) else ():

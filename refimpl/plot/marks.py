@@ -19,7 +19,9 @@ from refimpl.plot.lowess import lowess
 MAX_POINTS = 5000
 _CELLS = 200  # along each axis; a cell is smaller than a marker
 _FADING = ([20, 12, 6], [0.75, 0.55, 0.35])  # a marker's area and opacity, as the rows multiply
+_LIFTS = (0, 9, -9, 18, -18, 27, -27)  # where a label may stand, in points above its mark
 HALO: Any = [withStroke(linewidth=3, foreground="white", alpha=0.8)]
+RAISED: dict[str, Any] = {"zorder": 3, "path_effects": HALO}
 
 
 def points(
@@ -67,7 +69,7 @@ def smoother(axes: Axes, x: Doubles, y: Doubles, robust: bool = True, colour: st
     """It does not widen the axes: beside a lone point, a local line can stray far."""
     scale = axes.xaxis.get_transform()
     across, up = lowess(scale.transform(x), y, 3 if robust else 0)
-    style = {"color": colour, "linewidth": 1.5, "zorder": 3, "path_effects": HALO}
+    style = {"color": colour, "linewidth": 1.5, **RAISED}
     axes.add_artist(Line2D(scale.inverted().transform(across), up, gid="smoother", **style))
 
 
@@ -97,9 +99,7 @@ def label(axes: Axes, x: Doubles, y: Doubles, rows: Indices, name: Callable[[int
     for row, spot in zip(rows, spots, strict=True):
         text = shortened(name(int(row)))
         width, inward = 4.9 * len(text), 1 if spot[0] < size[0] / 2 else -1
-        shifts = [
-            (4 * side, up) for up in (0, 9, -9, 18, -18, 27, -27) for side in (inward, -inward)
-        ]
+        shifts = [(4 * side, up) for up in _LIFTS for side in (inward, -inward)]
         boxes = [
             Bbox.from_bounds(spot[0] + dx - width * (dx < 0), spot[1] + dy - 4, width, 8)
             for dx, dy in shifts

@@ -36,7 +36,7 @@ def calibration(observed: Any, predicted: Any = None, **options: Any) -> Figure:
     limits = (-0.03 * top, 1.03 * top)
     axes.set(xlim=limits, ylim=limits, aspect="equal")
     if isinstance(predicted, Mapping):
-        canvas.legend(axes, list(zip(lines, results, strict=True)), loc="upper left")
+        canvas.legend(axes, lines, results)
     return figure
 
 
@@ -64,7 +64,7 @@ def cumulative_calibration(observed: Any, predicted: Any = None, *, weights: Any
     totals.axline((0, 0), slope=1, **canvas.GUIDE)
     gap.axhline(0, **canvas.GUIDE)
     if isinstance(predicted, Mapping):
-        canvas.legend(totals, list(zip(lines, results, strict=True)), loc="upper left")
+        canvas.legend(totals, lines, results)
     return figure
 
 

@@ -17,6 +17,11 @@ from refimpl.plot.fits import Shown, rows_are
 from refimpl.spec.errors import InputError
 
 COOK_LEVELS = (0.5, 1)
+_STANDARDIZED = {
+    "lm": "Standardized residual",
+    "glm": "Std. Pearson residual",
+    "rlm": "Residual / scale",
+}
 _QQ_LINE: dict[str, Any] = canvas.GUIDE | {"color": canvas.ACCENT, "linewidth": 1.2}
 _CONTOUR: dict[str, Any] = canvas.GUIDE | {"linestyle": ":", "linewidth": 1.1}
 
@@ -56,15 +61,11 @@ class _Panels:
     def __init__(self, shown: Shown, labels: Any, n_labels: int) -> None:
         inputs.whole("n_labels", n_labels, 0)
         self.shown, self.fit, self.n_labels = shown, shown.fit, n_labels
-        self.names = (
-            shown.row_numbers if labels is None else shown.variable(labels, "labels").values
-        )
+        rows = shown.row_numbers
+        self.names = rows if labels is None else shown.variable(labels, "labels").values
+        self.rows = rows.astype(np.float64)
         self.fitted_name = "Linear predictor" if shown.is_glm else "Fitted value"
-        self.standardized_name = (
-            "Residual / scale" if shown.is_robust
-            else "Std. Pearson residual" if shown.is_glm
-            else "Standardized residual"
-        )  # fmt: skip
+        self.standardized_name = _STANDARDIZED[self.fit.model]
 
     def offered(self) -> dict[str, Callable[[Axes], None]]:
         common = {"residuals": self.residuals, "qq": self.qq, "scale": self.scale}
@@ -111,9 +112,8 @@ class _Panels:
         half = self.shown.is_glm
         y = np.abs(self.shown["rstandard"]) if half else self.standardized
         name = "|Std. deviance residual|" if half else self.standardized_name
-        canvas.describe(
-            axes, "Half-normal Q-Q" if half else "Normal Q-Q", "Theoretical quantile", name
-        )
+        title = "Half-normal Q-Q" if half else "Normal Q-Q"
+        canvas.describe(axes, title, "Theoretical quantile", name)
 
         def quantile(p: Doubles) -> Doubles:
             return np.asarray(ndtri((1 + p) / 2 if half else p))
@@ -121,9 +121,8 @@ class _Panels:
         rows = _defined(y)
         margin = 3 / 8 if len(rows) <= 10 else 1 / 2  # R's ppoints
         x = np.full(len(y), np.nan)
-        x[rows[np.argsort(y[rows], kind="stable")]] = quantile(
-            (np.arange(1, len(rows) + 1) - margin) / (len(rows) + 1 - 2 * margin)
-        )
+        shares = (np.arange(1, len(rows) + 1) - margin) / (len(rows) + 1 - 2 * margin)
+        x[rows[np.argsort(y[rows], kind="stable")]] = quantile(shares)
         if self._scatter(axes, x, y, smooth=False):
             quartiles = np.array([0.25, 0.75])
             across, up = quantile(quartiles), np.quantile(y[rows], quartiles)
@@ -144,7 +143,7 @@ class _Panels:
         defined = hat[_defined(hat, y)]
         # In a balanced design, every point would fall on one vertical line.
         constant = len(defined) > 0 and np.ptp(defined) <= 1e-10 * defined.mean()
-        x = self.shown.row_numbers.astype(np.float64) if constant else hat
+        x = self.rows if constant else hat
         if constant:
             title = f"Residuals at constant leverage, {defined[0]:.3g}"
             canvas.describe(axes, title, "Row", self.standardized_name)
@@ -182,7 +181,7 @@ class _Panels:
                 )  # fmt: skip
 
     def cook(self, axes: Axes) -> None:
-        x, y = self.shown.row_numbers.astype(np.float64), self.shown["cooks_distance"]
+        x, y = self.rows, self.shown["cooks_distance"]
         canvas.describe(axes, "Cook's distance", "Row", "Cook's distance")
         canvas.row_ticks(axes)
         rows = _defined(y)
@@ -200,7 +199,7 @@ class _Panels:
         return self._label(axes, x, y, y)
 
     def weights(self, axes: Axes) -> None:
-        x, y = self.shown.row_numbers.astype(np.float64), self.shown["robust_weights"]
+        x, y = self.rows, self.shown["robust_weights"]
         canvas.describe(axes, "Robust weights", "Row", "Weight")
         canvas.row_ticks(axes)
         self._scatter(axes, x, y, smooth=False)
@@ -220,7 +219,7 @@ class _Panels:
         return True
 
     def _say_undefined(self, axes: Axes) -> None:
-        if self.shown.is_glm and not self.fit.exists:
+        if self.shown.no_maximum:
             canvas.say_empty(axes, "Undefined: there is no interior maximum")
         else:
             canvas.say_empty(axes, "Undefined" + ": the fit is perfect" * self.fit.perfect)

@@ -13,13 +13,12 @@ from typing import Any, Self
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from refimpl.data.batches.locality import ParsedPlan
 from refimpl.data.formula.evaluation import Scope
 from refimpl.data.formula.factors import as_factor
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import CodedVariable, Coding, code_terms, term_columns
 from refimpl.data.formula.model_frame import ModelFrame, Options, satisfying
-from refimpl.data.formula.syntax import Expression
-from refimpl.data.formula.terms import Formula
 from refimpl.data.formula.values import Array, Factor, Numbers, Value, Vector
 from refimpl.estimation.inputs import Predictor
 from refimpl.exact.arithmetic import entries
@@ -29,6 +28,7 @@ from refimpl.exact.gram import cross_product
 # A column's owner (a term's number, or one of the words below), and then, for each variable of
 # the term, its level or the number of its column.
 Key = tuple[int | str, tuple[Hashable, ...]]
+Vectors = dict[str, Vector]
 Keyed = dict[Key, Array]
 ONES, RESPONSE, OFFSET = "ones", "response", "offset"
 _SCALING = ("helmert", "poly")
@@ -44,10 +44,9 @@ def is_recodable(parts: Sequence[CodedVariable]) -> bool:
 class BatchFrame(ModelFrame):
     """The model frame of one batch. Its factors have only the levels that it happens to hold."""
 
-    def __init__(
-        self, formula: Formula, given: Sequence[Expression | None], table: Mapping[str, Vector]
-    ) -> None:
-        frame, (weights, offset, subset) = Frame(table), given
+    def __init__(self, parsed: ParsedPlan, table: Vectors) -> None:
+        self.parsed, self.table, formula = parsed, table, parsed.formula
+        frame, (weights, offset, subset) = Frame(table), parsed.options
         selected, n_undecided = np.arange(frame.n_rows), 0
         if frame.n_rows == 1:  # A vector of length one would pass for a constant.
             frame = Frame({name: each.take(np.zeros(2, np.intp)) for name, each in table.items()})
@@ -56,7 +55,7 @@ class BatchFrame(ModelFrame):
             selected, n_undecided = satisfying(scope.variable(subset).take(selected), len(selected))
         options = Options(weights, offset, selected, n_undecided, {})
         super().__init__(scope, options.variables(formula), selected)
-        self.formula, self.n_dropped = formula, len(selected) - len(self.rows) + n_undecided
+        self.n_dropped = len(selected) - len(self.rows) + n_undecided
         if len(self.rows):
             self.responses = self.response(formula.response)[0]
             self.values = {each.text: _categories(self[each]) for each in formula.predictors}
@@ -66,7 +65,7 @@ class BatchFrame(ModelFrame):
         """Each term's cells, or its `settled` columns if the cells could not give them."""
         if not len(self.rows):
             return {}
-        coding = code_terms(self.formula, self.values)
+        coding = code_terms(self.parsed.formula, self.values)
         coding = [[replace(part, contrast=None) for part in parts] for parts in coding]
         if settled is not None:
             pairs = zip(coding, settled, strict=True)

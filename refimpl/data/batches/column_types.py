@@ -1,6 +1,6 @@
 """The type that a column has in the whole data, from the types that it has in the batches."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -63,6 +63,9 @@ class ColumnType:
         levels = self.levels or tuple(sorted({word for each in pieces for word in each.levels}))
         codes = np.concatenate([each.with_levels(levels).codes for each in pieces])
         return Factor(codes, levels, self.ordered, self.kind == "text")
+
+
+Types = Mapping[str, ColumnType]
 
 
 def common_type(name: str, types: Collection[ColumnType]) -> ColumnType:

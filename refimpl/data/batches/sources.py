@@ -1,6 +1,5 @@
 """Data that comes in pieces: an iterable of batches, or the partitions of a Dask data frame."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -40,50 +39,41 @@ class BatchPosition:
 
 
 Work = Callable[[Frame, BatchPosition], T]
+Names = Collection[str] | None
 
 
-class Batches(ABC):
-    repeatable = True
-
-    @abstractmethod
-    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
-        """One pass, in order. `work` reads only `columns`, if they are given."""
-
-    def reduce(
-        self, work: Work[T], columns: Collection[str] | None, join: Callable[[T, T], T]
-    ) -> T:
-        """One pass. `join` is associative, and changes neither argument."""
-        return reduce(join, self.map(work, columns))
-
-
-class SequentialBatches(Batches):
+class Batches:
     """Batches that this process reads one after another."""
 
     def __init__(
-        self, start: Callable[[], Iterable[Any]], repeatable: bool = True, numbered: bool = True
+        self, start: Callable[[], Any], repeatable: bool = True, numbered: bool = True
     ) -> None:
-        self._start, self.repeatable, self._numbered = start, repeatable, numbered
+        self.start, self.repeatable, self.numbered = start, repeatable, numbered
 
-    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
-        batches, first_row, number = self._start(), 0, 0
+    def map(self, work: Work[T], columns: Names) -> Iterator[T]:
+        """One pass, in order. `work` reads only `columns`, if they are given."""
+        batches, first_row, number = self.start(), 0, 0
         if not _holds_batches(batches):
-            raise InputError(
-                f"a function given as data must return batches, not {type(batches).__name__}"
-            )
+            kind = type(batches).__name__
+            raise InputError(f"a function given as data must return batches, not {kind}")
         for number, batch in enumerate(batches, 1):
-            place = BatchPosition(f"batch {number}" if self._numbered else None, first_row)
+            place = BatchPosition(f"batch {number}" if self.numbered else None, first_row)
             n_rows, result = _apply(work, place, batch)
             first_row += n_rows
             yield result
         if not number:
             yield work(Frame({}), BatchPosition(None, 0))
 
+    def reduce(self, work: Work[T], columns: Names, join: Callable[[T, T], T]) -> T:
+        """One pass. `join` is associative, and changes neither argument."""
+        return reduce(join, self.map(work, columns))
+
 
 class Partitions(Batches):
     """A Dask data frame. Tasks have no side effects, so a lost one is simply run again."""
 
     def __init__(self, frame: Any) -> None:
-        self._frame = frame
+        self._frame, self.repeatable = frame, True
         self.names = {str(key): key for key in frame.columns}
 
     def refuse_stringified(self, names: Collection[str]) -> None:
@@ -106,16 +96,14 @@ class Partitions(Batches):
                     f"or write factor({key}) if these are categories"
                 )
 
-    def map(self, work: Work[T], columns: Collection[str] | None) -> Iterator[T]:
+    def map(self, work: Work[T], columns: Names) -> Iterator[T]:
         from dask.base import compute
 
         tasks = self._tasks(work, columns)
         for start in range(0, len(tasks), _PARTITIONS_AT_ONCE):
             yield from compute(*tasks[start : start + _PARTITIONS_AT_ONCE])  # type: ignore[no-untyped-call]
 
-    def reduce(
-        self, work: Work[T], columns: Collection[str] | None, join: Callable[[T, T], T]
-    ) -> T:
+    def reduce(self, work: Work[T], columns: Names, join: Callable[[T, T], T]) -> T:
         from dask.delayed import delayed
 
         tasks, joined = self._tasks(work, columns), delayed(partial(reduce, join), name="join")
@@ -124,7 +112,7 @@ class Partitions(Batches):
         result: T = tasks[0].compute()
         return result
 
-    def _tasks(self, work: Work[T], columns: Collection[str] | None) -> list[Any]:
+    def _tasks(self, work: Work[T], columns: Names) -> list[Any]:
         from dask.delayed import delayed
 
         frame = self._frame
@@ -159,8 +147,8 @@ def batches_of(data: Any) -> Batches | None:
     if dependencies.is_dask_dataframe(data):
         return Partitions(data)
     if _holds_batches(data):
-        return SequentialBatches(partial(iter, data), repeatable=not isinstance(data, Iterator))
-    return SequentialBatches(data) if callable(data) else None
+        return Batches(partial(iter, data), repeatable=not isinstance(data, Iterator))
+    return Batches(data) if callable(data) else None
 
 
 def _holds_batches(data: Any) -> bool:

@@ -1,7 +1,7 @@
 """A formula applied to batches: as few passes as give exactly the sums of the whole data."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -10,11 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from refimpl.data.batches.cells import BatchFrame, is_recodable
-from refimpl.data.batches.column_types import ColumnType, common_type
-from refimpl.data.batches.locality import ParsedPlan
+from refimpl.data.batches.column_types import Types, common_type
 from refimpl.data.batches.sources import Batches, BatchPosition, Partitions
 from refimpl.data.batches.summed import NeedsSecondPass, SummedData
-from refimpl.data.batches.sums import BatchSums, Checksum, Plan, Representatives, summarise
+from refimpl.data.batches.sums import BatchSums, Checksum, Chosen, Plan, Representatives, summarise
 from refimpl.data.formula.design import Design, build
 from refimpl.data.formula.frame import Frame
 from refimpl.data.formula.matrix import model_matrix
@@ -49,7 +48,7 @@ class Stream:
         if not found.n_kept:
             raise no_rows_left(found.n_selected, found.n_missing)
 
-        self.design = _design(plan, parsed, types, found)
+        self.design = _design(plan, parsed.names, types, found.representatives)
         self._settled = replace(self._settled, coding=self.design.coding)
         terms = zip(parsed.formula.terms, self.design.coding, strict=True)
         if rounding := [term.label for term, parts in terms if not is_recodable(parts)]:
@@ -108,9 +107,8 @@ class Stream:
         def revisit(frame: Frame, place: BatchPosition) -> tuple[Checksum, T | None]:
             if not frame.n_rows:
                 return Checksum(), None
-            parsed, table = plan.read(frame)
-            batch = BatchFrame(parsed.formula, parsed.options, table)
-            return Checksum.of(table, frame.n_rows), work(batch) if len(batch.rows) else None
+            batch = BatchFrame(*plan.read(frame))
+            return Checksum.of(batch.table, frame.n_rows), work(batch) if len(batch.rows) else None
 
         for checksum, result in self.batches.map(revisit, plan.columns):
             total += checksum
@@ -124,16 +122,14 @@ class Stream:
             raise InputError(f"the batches changed since the first pass: they now hold {change}")
 
 
-def _design(
-    plan: Plan, parsed: ParsedPlan, types: dict[str, ColumnType], found: BatchSums
-) -> Design:
+def _design(plan: Plan, columns: Sequence[str], types: Types, found: Chosen) -> Design:
     chosen: dict[Representatives, set[int]] = defaultdict(set)
-    for sample, row in found.representatives.values():
+    for sample, row in found.values():
         chosen[sample].add(row)
     samples = [(sample, np.array(sorted(rows))) for sample, rows in chosen.items()]
     samples.sort(key=lambda pair: pair[0].place.first_row or 0)
     names = [sample.place.row_name(int(at)) for sample, rows in samples for at in sample.rows[rows]]
-    table: dict[str, Any] = {name: [None] * len(names) for name in parsed.names}
+    table: dict[str, Any] = {name: [None] * len(names) for name in columns}
     for name, common in types.items():
         table[name] = common.joined([sample.table[name].take(rows) for sample, rows in samples])
     with rows_named(names.__getitem__):

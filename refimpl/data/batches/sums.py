@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from refimpl.data.batches.cells import BatchFrame, CellSums, Keyed
-from refimpl.data.batches.column_types import ColumnType
+from refimpl.data.batches.cells import BatchFrame, CellSums, Keyed, Vectors
+from refimpl.data.batches.column_types import ColumnType, Types
 from refimpl.data.batches.locality import ParsedPlan, parsed_plan, sets_reference
 from refimpl.data.batches.sources import BatchPosition
 from refimpl.data.batches.summed import WeightTotals
@@ -21,8 +21,6 @@ from refimpl.data.formula.values import Array, Factor, Vector, row_name
 from refimpl.exact.columns import Columns
 from refimpl.spec.errors import InputError
 
-Vectors = dict[str, Vector]
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -33,7 +31,7 @@ class Plan:
     offset: str | None = None
     subset: str | None = None
     contrasts: Mapping[str, str] | None = None
-    types: Mapping[str, ColumnType] | None = None
+    types: Types | None = None
     coding: Coding | None = None
 
     def __post_init__(self) -> None:
@@ -75,7 +73,7 @@ class BatchTypes:
     same_as_floats: frozenset[frozenset[str]] = frozenset()  # Casting these changes nothing.
     failed: bool = False  # The formula could not be evaluated with them.
 
-    def misread(self, parsed: ParsedPlan, final: Mapping[str, ColumnType]) -> list[str]:
+    def misread(self, parsed: ParsedPlan, final: Types) -> list[str]:
         """The columns whose final types could have given this batch other numbers."""
         misread = []
         for name, own in zip(parsed.columns, self.types, strict=True):
@@ -138,7 +136,7 @@ def _hash_total(column: Vector) -> int:
 class BatchSums:
     parsed: ParsedPlan | None = None  # None without rows
     checksum: Checksum = field(default_factory=Checksum)
-    batch_types: frozenset[BatchTypes] = frozenset()
+    batch_types: Counter[BatchTypes] = field(default_factory=Counter)
     n_selected: int = 0
     n_kept: int = 0
     n_dropped: int = 0
@@ -158,25 +156,16 @@ class BatchSums:
         representatives = other.representatives | self.representatives
         if len(representatives) > MAX_COLUMNS:
             _check_levels(representatives)
-        return BatchSums(
-            self.parsed,
-            self.checksum + other.checksum,
-            self.batch_types | other.batch_types,
-            self.n_selected + other.n_selected,
-            self.n_kept + other.n_kept,
-            self.n_dropped + other.n_dropped,
-            self.n_missing + other.n_missing,
-            representatives,
-            self.sums + other.sums,
-            self.weights + other.weights,
-        )
+        others = vars(self).keys() - {"parsed", "representatives"}
+        totals = {name: getattr(self, name) + getattr(other, name) for name in others}
+        return replace(self, representatives=representatives, **totals)
 
 
 def _check_levels(representatives: Chosen) -> None:
-    for label, count in Counter(label for label, _, kept in representatives if kept).items():
-        if count > MAX_COLUMNS + 1:
+    for label, n in Counter(label for label, _, kept in representatives if kept).items():
+        if n > MAX_COLUMNS + 1:
             raise InputError(
-                f"{label} has at least {count:,} levels; the limit is {MAX_COLUMNS:,} columns"
+                f"{label} has at least {n:,} levels; the limit is {MAX_COLUMNS:,} columns"
             )
 
 
@@ -187,26 +176,25 @@ def summarise(plan: Plan, only_pass: bool, frame: Frame, place: BatchPosition) -
     read = BatchTypes(tuple(map(ColumnType.of, table.values())))
     checksum = Checksum.of(table, frame.n_rows)
     try:
-        batch = BatchFrame(parsed.formula, parsed.options, table)
+        batch = BatchFrame(parsed, table)
     except InputError:
         if plan.types is not None or not any(each.all_missing for each in read.types):
             raise
         # A column of NA has no type of its own, and may have been given the wrong one.
-        return BatchSums(parsed, checksum, frozenset([replace(read, failed=True)]))
+        return BatchSums(parsed, checksum, Counter([replace(read, failed=True)]))
     columns = batch.columns(plan.coding)
     if only_pass:
-        agreeing = _same_as_floats(parsed, table, read, batch, columns)
-        read = replace(read, same_as_floats=frozenset(agreeing))
+        read = replace(read, same_as_floats=frozenset(_same_as_floats(batch, read, columns)))
     weights = _checked_weights(batch) if columns else None
     return BatchSums(
         parsed,
         checksum,
-        frozenset([read]),
+        Counter([read]),
         len(batch.selected),
         len(batch.rows),
         batch.n_dropped,
         Counter({} if columns else batch.count_missing()),
-        _representatives(batch, table, frame.n_rows, place),
+        _representatives(batch, frame.n_rows, place),
         CellSums.of(columns, weights) if columns else CellSums(),
         WeightTotals.of(weights, len(batch.rows)),
     )
@@ -223,12 +211,13 @@ def _checked_weights(batch: BatchFrame) -> Columns | None:
 
 
 def _same_as_floats(
-    parsed: ParsedPlan, table: Vectors, read: BatchTypes, batch: BatchFrame, columns: Keyed
+    batch: BatchFrame, read: BatchTypes, columns: Keyed
 ) -> Iterator[frozenset[str]]:
     """The sets of columns that would give this batch the same numbers if they were floats.
 
     A later batch may turn out to hold floats, and an iterator cannot give this one again.
     """
+    parsed, table = batch.parsed, batch.table
     types = dict(zip(parsed.columns, read.types, strict=True))
     doubtful = [
         name
@@ -239,7 +228,7 @@ def _same_as_floats(
     for names in {frozenset([name]) for name in doubtful} | {frozenset(doubtful)} - {frozenset()}:
         floated = {name: ColumnType("float", types[name].unit).cast(table[name]) for name in names}
         try:
-            other = BatchFrame(parsed.formula, parsed.options, table | floated)
+            other = BatchFrame(parsed, table | floated)
             others = other.columns(None)
         except InputError:
             continue
@@ -261,9 +250,7 @@ def _equal(one: Array | None, other: Array | None) -> bool:
     return np.array_equal(one.astype(object) if large else one, other)
 
 
-def _representatives(
-    batch: BatchFrame, table: Vectors, n_rows: int, place: BatchPosition
-) -> Chosen:
+def _representatives(batch: BatchFrame, n_rows: int, place: BatchPosition) -> Chosen:
     chosen = {("", "", True): int(batch.rows[0])} if len(batch.rows) else {}
     for variable, value in batch.variables.items():
         label = variable.text
@@ -273,7 +260,7 @@ def _representatives(
             firsts = _firsts(value.take(slice(n_rows)))
             chosen |= {(label, k, False): at for k, at in firsts.items()}
     rows = np.array(sorted(set(chosen.values())), np.intp)
-    taken = {name: column.take(rows) for name, column in table.items()}
+    taken = {name: column.take(rows) for name, column in batch.table.items()}
     taken |= {k: v.without_unused() for k, v in taken.items() if isinstance(v, Factor)}
     sample = Representatives(taken, rows, place)
     return {key: (sample, int(rows.searchsorted(row))) for key, row in chosen.items()}
