@@ -3,15 +3,12 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 PATIENCE = 1.0  # seconds of work before a bar appears
-_SHOWN: list["Progress"] = []
+_SHOWN: list[Any] = []
 
 
 def tracked(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
@@ -34,27 +31,24 @@ def tracked(items: Iterable[T], description: str, total: int | None = None) -> I
 
 
 def _with_bar(items: Iterator[T], description: str, done: int, total: int | None) -> Iterator[T]:
-    with _display() as display:
+    with ExitStack() as stack:
+        if not _SHOWN:  # Nested loops share one display, or they would draw over each other.
+            _SHOWN.append(stack.enter_context(_display()))
+            stack.callback(_SHOWN.clear)
+        display = _SHOWN[0]
         task = display.add_task(description, total=total, completed=done)
-        try:
-            for item in items:
-                yield item
-                display.advance(task)
-        finally:
-            display.remove_task(task)
+        stack.callback(display.remove_task, task)
+        for item in items:
+            yield item
+            display.advance(task)
 
 
-@contextmanager
-def _display() -> Iterator["Progress"]:
-    """Nested loops share one display, or they would draw over each other."""
-    if _SHOWN:
-        yield _SHOWN[0]
-        return
+def _display() -> Any:
     # Imported late: most searches end before a bar is due.
     from rich import progress
     from rich.console import Console
 
-    with progress.Progress(
+    return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -63,9 +57,4 @@ def _display() -> Iterator["Progress"]:
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
-    ) as display:
-        _SHOWN.append(display)
-        try:
-            yield display
-        finally:
-            _SHOWN.remove(display)
+    )

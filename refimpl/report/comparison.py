@@ -9,8 +9,7 @@ from refimpl.judge.check import oracle_id
 from refimpl.judge.digits import correct_digits
 from refimpl.judge.error_model import Standard
 from refimpl.judge.session import Session
-from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
+from refimpl.judge.verdict import Mechanism, Status, Violation
 from refimpl.report import text
 from refimpl.spec.errors import UsageError
 from refimpl.spec.problem import Problem
@@ -18,33 +17,24 @@ from refimpl.spec.problem import Problem
 
 class Comparison:
     def __init__(self, session: Session, problem: Problem, names: Sequence[str]) -> None:
-        self.trial: Trial = session.trial(problem)
-        self._names, self._target = list(names), session.target
-        if self.trial.answer.unsupported:
+        self.trial, self._names, self._target = session.trial(problem), list(names), session.target
+        self._standard, answer = Standard(session.target.conventions), self.trial.answer
+        if answer.unsupported:
             wants = ", ".join([problem.model, *problem.options(), f"{len(names)} coefficients"])
             raise UsageError(f"{session.target.name} does not support this problem ({wants})")
-        answer = self.trial.answer
-        offered = [
-            name for name in problem.quantities if name in {*answer.values, *answer.misshapen}
-        ]
-        checks = {
-            name: catalog()[oracle_id(problem.model, name)]
+        given = {*answer.values, *answer.misshapen}
+        offered = [name for name in problem.quantities if name in given]
+        self.verdicts = {
+            name: session.judge(catalog()[oracle_id(problem.model, name)], self.trial, 0)
             for name in offered or problem.estimates[:1]
-        }
-        self.verdicts: dict[str, Verdict | None] = {
-            name: session.judge(check, self.trial, 0) for name, check in checks.items()
         }
 
     def fails(self, strict: bool) -> bool:
-        return any(
-            verdict.status.fails_run(strict) for verdict in self.verdicts.values() if verdict
-        )
+        return any(each.status.fails_run(strict) for each in self.verdicts.values() if each)
 
     def lines(self) -> Iterator[str]:
-        answer, bounds = self.trial.answer, self.trial.bounds
-        yield (
-            f"{self._target.title} on {self.trial.problem.n_rows:,} rows; {text.conditioning(bounds)}\n"
-        )
+        answer, bounds, n_rows = self.trial.answer, self.trial.bounds, self.trial.problem.n_rows
+        yield f"{self._target.title} on {n_rows:,} rows; {text.conditioning(bounds)}\n"
         if answer.error is not None:
             yield f"It gave no answer: {answer.error}"
             if self.fails(strict=False):
@@ -57,54 +47,35 @@ class Comparison:
         rows: list[Sequence[str]] = [("quantity", "target", "exact", "digits", "verdict")]
         rows += [row for name in self.verdicts if name in answer.values for row in self._rows(name)]
         yield from text.aligned(rows, "<>>><")
-        yield from (
-            "",
-            *answer.misshapen.values(),
-            *(f"It warned: {warning}" for warning in self.trial.warnings),
-        )
-        causes = (
-            verdict.cause for verdict in self.verdicts.values() if isinstance(verdict, Violation)
-        )
+        yield from ("", *answer.misshapen.values())
+        yield from (f"It warned: {warning}" for warning in self.trial.warnings)
+        causes = (each.cause for each in self.verdicts.values() if isinstance(each, Violation))
         for cause in dict.fromkeys(causes):
             if cause.mechanism in (Mechanism.CONVENTION, Mechanism.DROPPED_COLUMN):
                 yield text.meaning(cause)
         if bounds.reduced:
             yield "A column is nearly dependent on the others. This is the exact fit without it."
-        if gap := bounds.gap("*", self.trial.adapted(Standard(self._target.conventions))):
+        if gap := bounds.gap("*", self.trial.adapted(self._standard)):
             yield f"No number is judged, because {gap.when}: {gap.reason}."
 
     def _rows(self, name: str) -> Iterator[tuple[str, ...]]:
         """Every coefficient; of any other array, the entry with the fewest correct digits."""
-        trial, verdict, standard = (
-            self.trial,
-            self.verdicts[name],
-            Standard(self._target.conventions),
-        )
-        shape, digits = (
-            trial.problem.quantities[name].shape,
-            correct_digits(trial, name, standard),
-        )
+        trial, quantity = self.trial, self.trial.problem.quantities[name]
+        digits = correct_digits(trial, name, self._standard)
         if not digits.size:
             return
         worst = np.unravel_index(np.nan_to_num(digits, nan=99).argmin(), digits.shape)
         with np.errstate(all="ignore"):
-            expected = trial.bounds.expected(name, trial.adapted(standard))
-        for index in (
-            np.ndindex(digits.shape) if trial.problem.quantities[name].shown_whole else [worst]
-        ):
+            expected = trial.bounds.expected(name, trial.adapted(self._standard))
+        status = verdict.status if (verdict := self.verdicts[name]) else Status.INCONCLUSIVE
+        for index in np.ndindex(digits.shape) if quantity.shown_whole else [worst]:
             given = trial.answer.values[name][index]
             within = abs(given - expected.value[index]) <= expected.radius[index]
-            status = (
-                Status.PASS
-                if within and len(index) == 1 and shape.axes == ["p"]
-                else verdict.status
-                if verdict
-                else Status.INCONCLUSIVE
-            )
+            passes = within and len(index) == 1 and quantity.shape.axes == ["p"]
             yield (
-                text.entry(name, shape, index, self._names),
+                text.entry(name, quantity.shape, index, self._names),
                 text.number(given),
                 text.number(expected.value[index]),
                 "" if np.isnan(digits[index]) else f"{digits[index]:.1f}",
-                status.value,
+                (Status.PASS if passes else status).value,
             )

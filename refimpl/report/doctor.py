@@ -40,11 +40,8 @@ class Doctor:
                 yield from self._exchange(None)
                 yield self._mistake(str(error))
         yield from [f"\nIt printed:\n{target.printed}"] * bool(target.printed)
-        yield (
-            f"\n{self.mistakes} mistake{'s' * (self.mistakes > 1)} found."
-            if self.mistakes
-            else "\nThe adapter looks right."
-        )
+        found = f"{self.mistakes} mistake{'s' * (self.mistakes > 1)} found"
+        yield f"\n{found if self.mistakes else 'The adapter looks right'}."
 
     def _mistake(self, message: str) -> str:
         self.mistakes += 1
@@ -57,14 +54,10 @@ class Doctor:
             yield self._mistake("it supports none of the plainest problems")
             return
         yield from self._exchange(first)
-        standard = Standard(
-            self.target.conventions
-            if first.answer.misshapen
-            else probe(self.target, model).conventions
-        )
-        for topic, choice in sorted(
-            standard.conventions.departures - self.target.conventions.departures
-        ):
+        declared = self.target.conventions
+        probed = declared if first.answer.misshapen else probe(self.target, model).conventions
+        standard = Standard(probed)
+        for topic, choice in sorted(probed.departures - declared.departures):
             yield f'  note     it differs from R; declare  conventions = {{"{topic}": "{choice}"}}'
         seen: set[str] = set()
         for trial in (first, *(trial for trial in trials if not trial.problem.has_zero_weights)):
@@ -76,17 +69,11 @@ class Doctor:
 
     def _exchange(self, trial: Trial | None) -> Iterator[str]:
         if isinstance(self.target, CommandTarget):
-            yield from (
-                f"  {arrow} {line}"
-                for arrow, line in zip("><", self.target.last_exchange, strict=True)
-            )
+            for arrow, line in zip("><", self.target.last_exchange, strict=True):
+                yield f"  {arrow} {line}"
         elif trial:
-            answer = trial.answer
-            reply = (
-                {"error": answer.error}
-                if answer.error
-                else {"values": answer.values, "warnings": answer.warnings}
-            )
+            fields = ["error"] if trial.answer.error else ["values", "warnings"]
+            reply = {name: getattr(trial.answer, name) for name in fields}
             yield f"  > {json.dumps(encode(problem_fields(trial.problem)))}"
             yield f"  < {json.dumps(encode(reply))}"
 
@@ -120,20 +107,16 @@ def _is_wrong(trial: Trial, name: str, standard: Standard) -> bool:
 
 def _same(given: Array, exact: Array) -> bool:
     known = np.isfinite(exact)
-    return given.shape == exact.shape and np.allclose(
-        given[known], exact[known], _CLOSE, _CLOSE * 1e-3
-    )
+    tolerances = _CLOSE, _CLOSE * 1e-3
+    return given.shape == exact.shape and np.allclose(given[known], exact[known], *tolerances)
 
 
 def _neighbours(target: Target, trial: Trial) -> Iterator[Trial]:
     """Other data with the same options. Some models have one probe, so it is also shortened."""
     problem = trial.source
     rows = np.arange(problem.n_rows)
-    for other in (
-        problem.take(rows[1:]),
-        problem.take(rows[:-1]),
-        *MODELS[problem.model].probes.plain,
-    ):
+    shortened = problem.take(rows[1:]), problem.take(rows[:-1])
+    for other in (*shortened, *MODELS[problem.model].probes.plain):
         if other is not problem and other.options().keys() == problem.options().keys():
             yield Trial(target, other)
 

@@ -7,8 +7,6 @@ from typing import Any
 from refimpl.models.anova.comparison import anova
 from refimpl.models.diagnostics.display import Diagnostics
 from refimpl.models.diagnostics.overview import diagnostics
-from refimpl.models.glm.fit import GlmFit
-from refimpl.models.lm.multiple import MultipleFits
 from refimpl.models.lm.streamed import StreamedFit
 from refimpl.spec.errors import printable
 from refimpl.spec.wire import encode
@@ -21,28 +19,24 @@ def diagnosed(fit: Any) -> dict[str | None, Diagnostics]:
 
 def fit_text(fit: Any, table: bool, tests: Mapping[str | None, Diagnostics]) -> str:
     shown = [anova(one) for one in _by_response(fit).values()] if table else [fit.summary()]
-    added = (
-        f"\nResponse {name}:" * (name is not None) + f"\n{each}" for name, each in tests.items()
-    )
+    added = (f"\nResponse {y}:" * (y is not None) + f"\n{each}" for y, each in tests.items())
     return printable("\n\n".join(map(str, shown)) + "\n".join(added))
 
 
 def fit_document(fit: Any, table: bool, tests: Mapping[str | None, Diagnostics]) -> Any:
     """Every quantity by its name in the glossary; for several responses, one document each."""
-    documents = {
-        name: _document(one, table, tests.get(name)) for name, one in _by_response(fit).items()
-    }
-    return {"responses": documents} if isinstance(fit, MultipleFits) else documents[None]
+    documents = {y: _document(one, table, tests.get(y)) for y, one in _by_response(fit).items()}
+    return documents.get(None, {"responses": documents})
 
 
 def _by_response(fit: Any) -> Mapping[Any, Any]:
-    return fit if isinstance(fit, MultipleFits) else {None: fit}
+    return fit if isinstance(fit, Mapping) else {None: fit}
 
 
 def _document(fit: Any, table: bool, tested: Diagnostics | None) -> Any:
     document = {"names": fit.names, "formula": fit.source.formula}
     document |= {"n": fit.data.n, "n_dropped": fit.n_dropped}
-    if isinstance(fit, GlmFit):
+    if fit.model == "glm":
         document |= {name: getattr(fit, name) for name in ("family", "link", "exists", "diverging")}
     omitted = fit.needing_rows() if isinstance(fit, StreamedFit) else []
     document |= {name: getattr(fit, name) for name in fit.quantities() if name not in omitted}

@@ -52,9 +52,8 @@ class Scoreboard:
             title = f"{title} ({target.name})"
         judged = [] if run.stopped else [result.check for result in run.results]
         nist = [score._asdict() for score in nist_digits(run.session, judged)]
-        self.targets.append(
-            {"title": title, "models": _scores(report), "nist": nist, "run": report}
-        )
+        scores = _scores(report)
+        self.targets.append({"title": title, "models": scores, "nist": nist, "run": report})
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append({"target": name, "reason": reason})
@@ -85,9 +84,8 @@ def nist_digits(session: Session, checks: Iterable[Check]) -> Iterator[NistScore
             if trial.refused:
                 yield NistScore(name, None, False)
             elif "coef" in trial.answer.values:
-                whole = copy(
-                    trial
-                )  # to drop a nearly dependent column is fair, but keeps no digits
+                # To drop a nearly dependent column is fair, but keeps no digits.
+                whole = copy(trial)
                 whole.bounds = bounds_of(trial.problem, trial.roundoff)
                 digits = fewest_digits(whole, "coef", Standard())
                 yield NistScore(name, digits and round(digits, 1), bool(trial.warnings))
@@ -104,9 +102,8 @@ def _scores(report: Fields) -> dict[str, Fields]:
     scores: dict[str, Fields] = {}
     for model in MODELS:
         checks = [c for c in report["checks"] if c["id"].startswith(f"{model}.") and c["examples"]]
-        found = Counter(
-            f["status"] for f in report["findings"] if f["counterexample"]["model"] == model
-        )
+        own = [f for f in report["findings"] if f["counterexample"]["model"] == model]
+        found = Counter(finding["status"] for finding in own)
         digits = {each["quantity"]: each for each in report["digits"] if each["model"] == model}
         if checks:
             estimates = MODELS[model].problem.estimates
@@ -122,13 +119,9 @@ def _scores(report: Fields) -> dict[str, Fields]:
 def _rows(board: Fields) -> Iterator[tuple[str, list[list[str]]]]:
     """For each model, the title and the cells of each target that offers it."""
     for model in MODELS:
-        rows = [
-            [target["title"], *_cells(target["models"][model])]
-            for target in board["targets"]
-            if model in target["models"]
-        ]
-        if rows:
-            yield model, rows
+        offering = [target for target in board["targets"] if model in target["models"]]
+        if offering:
+            yield model, [[each["title"], *_cells(each["models"][model])] for each in offering]
 
 
 def _cells(score: Fields) -> list[str]:

@@ -40,9 +40,8 @@ def export(
     write_text(folder / "schema.json", json.dumps(_schema(), indent=1) + "\n")
     counts = {}
     for model in models or MODELS:
-        vectors = list(
-            filter(None, (_vector(*source) for source in _sources(model, profile, seed, licensed)))
-        )
+        sources = _sources(model, profile, seed, licensed)
+        vectors = [vector for source in sources if (vector := _vector(*source))]
         head = json.dumps({"schema": 1, "refimpl": __version__, "model": model})[:-1]
         body = ",\n".join(json.dumps(encode(vector), allow_nan=False) for vector in vectors)
         write_text(folder / f"{model}.json", f'{head}, "vectors": [\n{body}\n]}}\n')
@@ -71,9 +70,8 @@ def _sources(
 ) -> Iterator[tuple[str, dict[str, str], Problem]]:
     variants = tuple(key for key, _ in MODELS[model].probes.variants)
     capabilities = Capabilities(frozenset(MODELS[model].problem.optional()), variants=variants)
-    for index, problem in enumerate(
-        generate(model, capabilities, PROFILES[profile].examples, seed)
-    ):
+    generated = generate(model, capabilities, PROFILES[profile].examples, seed)
+    for index, problem in enumerate(generated):
         if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
             yield f"generated-{seed}-{index}", _GENERATED, problem
     for case in golden_cases():
@@ -91,26 +89,12 @@ def _vector(id: str, data: dict[str, str], problem: Problem) -> dict[str, Any] |
             bounds = bounds_of(problem, ROUNDOFF["float64"])
             if not bounds.must_answer or bounds.gap("*", Standard()):
                 return None
-            names = bounds.exact.quantities()
-            tight, wide = (
-                {name: bounds.expected(name, standard) for name in names}
-                for standard in (
-                    bounds.adapted(Standard(normwise=n), {}, ANY_STOP) for n in (False, True)
-                )
-            )
+            names, allowed = bounds.exact.quantities(), {}
+            for key, normwise in (("allowed", False), ("allowed_normwise", True)):
+                standard = bounds.adapted(Standard(normwise=normwise), {}, ANY_STOP)
+                radii = {name: bounds.expected(name, standard).radius for name in names}
+                allowed[key] = {k: np.where(np.isnan(r), np.inf, r) for k, r in radii.items()}
     except (InputError, NotCertified):
         return None
-    return {
-        "id": id,
-        "data": data,
-        "args": encode_problem(problem),
-        "exact": {name: getattr(bounds.exact, name) for name in names},
-        "allowed": {
-            name: np.nan_to_num(interval.radius, nan=np.inf, posinf=np.inf)
-            for name, interval in tight.items()
-        },
-        "allowed_normwise": {
-            name: np.nan_to_num(interval.radius, nan=np.inf, posinf=np.inf)
-            for name, interval in wide.items()
-        },
-    }
+    exact = {name: getattr(bounds.exact, name) for name in names}
+    return {"id": id, "data": data, "args": encode_problem(problem), "exact": exact, **allowed}

@@ -103,6 +103,7 @@ class Column:
     database: DuckDBPyConnection
     position: int
     name: str
+    exact: bool
     decimal_mark: str = "."
     # Long numerals are slow to store, so `body` may keep their doubles, and only other cells' text.
     as_doubles: bool = False
@@ -117,23 +118,21 @@ class Column:
             f"CASE WHEN {double} IS NULL OR NOT isfinite({double}) THEN {self.raw} END AS {self.raw}"
         )
 
-    def conversion(self, *, exact: bool) -> Conversion:
+    def conversion(self) -> Conversion:
         """To numbers, logicals, dates or text, whichever the cells spell."""
-        if not self.as_doubles and not self.first(
-            f"regexp_full_match({self.raw}, '{SHORT_INTEGER}') IS NOT TRUE"
-        ):
+        is_short = f"regexp_full_match({self.raw}, '{SHORT_INTEGER}')"
+        if not self.as_doubles and not self.first(f"{is_short} IS NOT TRUE"):
             return Conversion(f"{self.raw}::BIGINT", double=f"{self.raw}::DOUBLE")
         plain = f"d{self.position}" if self.as_doubles else self._plain_double
         suspect = f"NOT isfinite(coalesce({plain}, 'nan'))"
         if not self.first(f"CASE WHEN {suspect} THEN {self._folded} IS NOT NULL END"):
-            return self._numbers(plain, exact=exact)
+            return self.numbers(plain)
 
         value = f"try_cast({self._number} AS DOUBLE)"
         in_range = f"(isfinite({value}) OR contains({self._folded}, 'inf'))"
         is_number = f"(regexp_full_match({self._number}, '{NUMBER}') AND {in_range})"
         if not self.first(f"NOT {is_number}"):
-            either = f"CASE WHEN {suspect} THEN {value} ELSE {plain} END"
-            return self._numbers(either, exact=exact)
+            return self.numbers(f"CASE WHEN {suspect} THEN {value} ELSE {plain} END")
         if self.as_doubles:
             raise TextDiscarded
         is_logical = f"({self._folded} IN ('true', 'false'))"
@@ -178,8 +177,7 @@ class Column:
 
     @property
     def _folded(self) -> str:
-        trimmed = f"lower(trim({self.raw}, '{PADDING}'))"
-        return _unless_among(trimmed, MISSING_UNLESS_TEXT)
+        return _unless_among(f"lower(trim({self.raw}, '{PADDING}'))", MISSING_UNLESS_TEXT)
 
     @property
     def _number(self) -> str:
@@ -197,28 +195,23 @@ class Column:
         query = f"SELECT rowid + 1, {self.raw} FROM body WHERE {condition} LIMIT 1"
         return next(iter(self.database.execute(query).fetchall()), None)
 
-    def _numbers(self, value: str, *, exact: bool) -> Conversion:
-        if self.as_doubles or self.first(
-            rf"CASE WHEN NOT regexp_full_match({self.raw}, '-?\d+') "
-            rf"THEN NOT regexp_full_match({self._number}, '[+-]?\d+') END"
-        ):
-            return self._reals(value, exact=exact)
-        return self.whole_numbers(value, exact=exact)
-
-    def whole_numbers(self, value: str, *, exact: bool) -> Conversion:
-        """`value` is their double, or else NULL or NaN."""
-        [(complete, large)] = self.database.execute(
-            "SELECT count(v) = count(*), max(abs(v)) >= 2 ** 53 "
-            f"FROM (SELECT nullif({value}, 'nan') AS v FROM body)"
-        ).fetchall()
-        if large:
-            return Conversion(self._number, _large_integers, value)
-        if complete:
-            return Conversion(f"({value})::BIGINT", double=value)
-        return self._reals(value, exact=exact)
-
-    def _reals(self, value: str, *, exact: bool) -> Conversion:
-        if exact:
+    def numbers(self, value: str, whole: bool | None = None) -> Conversion:
+        """`value` is their double, or else NULL or NaN. The cells show if they are `whole`."""
+        if whole is None:
+            whole = not self.as_doubles and not self.first(
+                rf"CASE WHEN NOT regexp_full_match({self.raw}, '-?\d+') "
+                rf"THEN NOT regexp_full_match({self._number}, '[+-]?\d+') END"
+            )
+        if whole:
+            [(complete, large)] = self.database.execute(
+                "SELECT count(v) = count(*), max(abs(v)) >= 2 ** 53 "
+                f"FROM (SELECT nullif({value}, 'nan') AS v FROM body)"
+            ).fetchall()
+            if large:
+                return Conversion(self._number, _large_integers, value)
+            if complete:
+                return Conversion(f"({value})::BIGINT", double=value)
+        if self.exact:
             return Conversion(self._number, partial(objects, parse=Decimal), value)
         return doubles(value)
 

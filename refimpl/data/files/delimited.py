@@ -112,12 +112,8 @@ def load_rows(
     }
     shown = options.decimal_mark or infer_decimal_mark(chain(*sampled.values()))
     mark, keep_text = shown or ".", keep_text or not shown
-    found = [
-        Column(
-            database, at, name, mark, not keep_text and is_fractional(sampled.get(name, ()), mark)
-        )
-        for name, at in positions.items()
-    ]
+    doubled = {k for k, cells in sampled.items() if not keep_text and is_fractional(cells, mark)}
+    found = [Column(database, at, k, exact, mark, k in doubled) for k, at in positions.items()]
     stored = {0: cells[0]} | {column.position: column.stored() for column in found}
     last_named = max(at for at, name in enumerate(names) if name)
     nameless = [cells[at] for at in range(1, len(names)) if not names[at] and columns is None]
@@ -136,7 +132,7 @@ def load_rows(
     if not shown:
         refuse_thousands([column for column in found if column.name not in text], delimiter)
     conversions = {
-        column.name: column.strings() if column.name in text else column.conversion(exact=exact)
+        column.name: column.strings() if column.name in text else column.conversion()
         for column in tracked(found, "Typing columns")
     }
     return conversions, sample

@@ -68,8 +68,8 @@ def open_parquet(
 
     conversions, arrow_types = {}, _arrow_types(database)
     for name, at in positions.items():
-        column = Column(database, at, name)
-        conversion = _conversion(column, types[at], name in options.text, options.exact)
+        column = Column(database, at, name, options.exact)
+        conversion = _conversion(column, types[at], name in options.text)
         if name not in options.text and at in arrow_types:
             reader = _opened(file, name, f"a {arrow_types[at]}")
             if arrow_types[at] == "duration":
@@ -81,7 +81,7 @@ def open_parquet(
     return conversions, head
 
 
-def _conversion(column: Column, kind: str, as_text: bool, exact: bool) -> Conversion:
+def _conversion(column: Column, kind: str, as_text: bool) -> Conversion:
     typed = f"p{column.position}"
     if re.match(r"STRUCT|MAP|BLOB|.*\]$", kind):
         raise InputError(f"column {column.name!r} has type {kind}, which a model cannot use")
@@ -92,8 +92,8 @@ def _conversion(column: Column, kind: str, as_text: bool, exact: bool) -> Conver
     if kind in ("FLOAT", "DOUBLE"):
         return doubles(f"{typed}::DOUBLE")
     if re.fullmatch("U?((TINY|SMALL|BIG)INT|INTEGER)", kind):
-        return column.whole_numbers(f"{typed}::DOUBLE", exact=exact)
-    return Conversion(typed, logicals) if kind == "BOOLEAN" else column.conversion(exact=exact)
+        return column.numbers(f"{typed}::DOUBLE", whole=True)
+    return Conversion(typed, logicals) if kind == "BOOLEAN" else column.conversion()
 
 
 def _arrow_types(database: DuckDBPyConnection) -> dict[int, str]:

@@ -7,7 +7,7 @@ import re
 import shutil
 import weakref
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -30,11 +30,7 @@ from refimpl.spec.errors import InputError
 
 WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 PARQUET_SUFFIXES = {".parquet", ".pq"}
-DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
+DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 ARCHIVE_SUFFIXES = {".zip", ".zst", ".7z", ".tar", ".tgz"}
 BATCHES_PER_QUERY = 4
 
@@ -91,11 +87,8 @@ class DataFile:
                 numbers = {name: c.double for name, c in self._conversions.items() if c.double}
                 refuse_totals(database, numbers, head)
             self.n_rows: int = database.execute("SELECT count(*) FROM body").fetchall()[0][0]
+            self.n_columns = len(self._conversions)
             self.close = weakref.finalize(self, resources.pop_all().close)
-
-    @property
-    def n_columns(self) -> int:
-        return len(self._conversions)
 
     def whole(self) -> dict[str, Array]:
         """Every row. This closes the table."""
