@@ -26,4 +26,6 @@ function anova({ y, group }) {
   return { f_statistic: jStat.anovafscore(...samples), p_value: jStat.anovaftest(...samples) };
 }
 
-serve({ name, version, models: { lm: [], cor: ["method"], anova: [] } }, { lm, cor, anova });
+// It regresses each predictor on the others, which takes too long on larger problems.
+const limits = { max_predictors: 40, max_rows: 50000 };
+serve({ name, version, ...limits, models: { lm: [], cor: ["method"], anova: [] } }, { lm, cor, anova });

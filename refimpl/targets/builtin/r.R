@@ -12,6 +12,9 @@ optional <- function(value) {
   })
 }
 
+# Of a long fit, these would take R many seconds to compute and to print.
+if_short <- function(fit, value) if (length(fit$residuals) <= 20000) value
+
 formula_of <- function(X, intercept) {
   as.formula(paste("y ~", as.integer(intercept), if (ncol(X)) "+ X"), env = parent.frame())
 }
@@ -97,7 +100,7 @@ models <- list(
         conf_int = optional(confint(fit)), extract_aic = extractAIC(fit)[2]
       ),
       optional(tests(fit, report)), overall_test(report$fstatistic), likelihood(fit),
-      optional(diagnostics(fit)), sandwiches(fit),
+      if_short(fit, c(optional(diagnostics(fit)), sandwiches(fit))),
       if (length(cluster)) optional(covariance(fit, "cluster", sandwich::vcovCL(fit, cluster))),
       if (length(dim(new_X))) optional(predictions(fit, new_X))
     )
@@ -119,14 +122,14 @@ models <- list(
         deviance = deviance(fit), null_deviance = fit$null.deviance, df_null = fit$df.null,
         df_model = fit$df.null - fit$df.residual, dispersion = report$dispersion
       ),
-      optional(tests(fit, report)), likelihood(fit), sandwiches(fit),
-      optional({
+      optional(tests(fit, report)), likelihood(fit), if_short(fit, sandwiches(fit)),
+      if_short(fit, optional({
         infl <- influence(fit, do.coef = FALSE)
         list(
           hat = hatvalues(fit, infl), rstandard = rstandard(fit, infl),
           cooks_distance = cooks.distance(fit, infl, dispersion = report$dispersion)
         )
-      })
+      }))
     )
   },
 
@@ -142,7 +145,8 @@ models <- list(
         autocorrelation = acf(e, lag, plot = FALSE)$acf[lag + 1],
         cross_correlation = ccf(e, model.matrix(fit)[, 2], lag, plot = FALSE)$acf[2 * lag + 1]
       ),
-      test("ljung_box", Box.test(e, lag, "Ljung-Box")), test("harvey_collier", lmtest::harvtest(fit)),
+      test("ljung_box", Box.test(e, lag, "Ljung-Box")),
+      if_short(fit, test("harvey_collier", lmtest::harvtest(fit))),
       test("breusch_pagan", lmtest::bptest(fit)),
       test("breusch_pagan_original", lmtest::bptest(fit, studentize = FALSE)),
       optional({
@@ -161,7 +165,7 @@ models <- list(
 )
 
 hello <- list(
-  id = jsonlite::unbox(0), name = jsonlite::unbox("R"),
+  id = jsonlite::unbox(0), name = jsonlite::unbox("R"), max_rows = jsonlite::unbox(200000L),
   version = jsonlite::unbox(paste0(
     getRversion(), if (has_sandwich) paste(", sandwich", packageVersion("sandwich"))
   )),

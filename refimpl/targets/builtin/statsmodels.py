@@ -24,6 +24,8 @@ version = statsmodels.__version__
 
 # Its leave-one-out measures refit the model once per row.
 _MAX_REFITS = 8
+# `ccf` and Ljung-Box take quadratic time, and the recursive residuals loop over the rows in Python.
+_MAX_SERIES = 20_000
 
 _FAMILIES = {
     "binomial": families.Binomial,
@@ -272,16 +274,16 @@ def diagnostics(X: Array, y: Array, lag: int = 1) -> dict[str, Any]:
     design = with_intercept(X, True)
     result = OLS(y, design).fit()
     e, (n, p) = result.resid, design.shape
-    box = diagnostic.acorr_ljungbox(e, [lag]).iloc[0]
     names = "jarque_bera", "jarque_bera_p_value", "skewness", "kurtosis"
     values = dict(zip(names, stattools.jarque_bera(e), strict=True)) | {
         "residuals": e,
         "durbin_watson": stattools.durbin_watson(e),
         "autocorrelation": acf(e, nlags=lag)[lag],
-        "cross_correlation": ccf(e, X[:, 0], adjusted=False)[lag],
-        "ljung_box": box["lb_stat"],
-        "ljung_box_p_value": box["lb_pvalue"],
     }
+    if n <= _MAX_SERIES:
+        box = diagnostic.acorr_ljungbox(e, [lag]).iloc[0]
+        values |= {"ljung_box": box["lb_stat"], "ljung_box_p_value": box["lb_pvalue"]}
+        values["cross_correlation"] = ccf(e, X[:, 0], adjusted=False)[lag]
     if result.model.rank < p:  # the other tests are documented for, or count on, full rank
         return values
     for name, robust in (("breusch_pagan", True), ("breusch_pagan_original", False)):
@@ -291,6 +293,8 @@ def diagnostics(X: Array, y: Array, lag: int = 1) -> dict[str, Any]:
         values["outlier"], _, values["outlier_p_value"] = np.abs(
             tests[np.abs(tests[:, 0]).argmax()]
         )
+    if n > _MAX_SERIES:
+        return values
     # It refuses a singular start, which is no refusal of the other tests.
     with suppress(ValueError, np.linalg.LinAlgError):
         scaled = diagnostic.recursive_olsresiduals(result)[4]
