@@ -6,11 +6,11 @@ norm, also drops timestamps and high powers, whose coefficients are perfectly we
 """
 
 import math
-import sys
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from flint import arb, fmpq
 
 from refimpl.estimation.cross_products import CrossProducts
 from refimpl.exact.arithmetic import precision
-from refimpl.exact.columns import Columns, Doubles, log2_size
+from refimpl.exact.columns import Columns, log2_size
 from refimpl.exact.gram import cross_product
 from refimpl.exact.rounding import COARSE
 
@@ -61,11 +61,10 @@ class Aliasing:
         n = len(columns)
         if self._clearly_independent(columns):
             return n
-        first_suspect = bisect_left(
+        first = bisect_left(
             range(n), True, start, key=lambda j: not self._clearly_independent(columns[: j + 1])
         )
-        suspects = range(first_suspect, n)
-        return next((j for j in suspects if self._is_aliased(columns[j], columns[:j])), n)
+        return next((j for j in range(first, n) if self._is_aliased(columns[j], columns[:j])), n)
 
     def _clearly_independent(self, columns: list[int]) -> bool:
         """Neither rule aliases a column while the scaled condition number is below 1 / tolerance."""
@@ -93,47 +92,28 @@ class Aliasing:
     ) -> bool:
         """Repeat the test with each row in its own units: one huge row must not hide the others."""
         purpose = f"deciding, without tol, whether {self.rows.names[column]} is aliased"
-        scaled: Any = 0
-        unrounded: Any = 0
-        smallest, n = math.inf, 0
-        for block in self.rows.passes(purpose, partial(_in_own_units, [*earlier, column], rounded)):
-            scaled, unrounded = scaled + block.scaled, unrounded + block.unrounded
-            smallest, n = min(smallest, block.smallest), n + block.n
+        blocks = self.rows.passes(purpose, partial(_in_own_units, [*earlier, column], rounded))
+        totals: list[Any] = [0, 0, 0]
+        smallest = math.inf
+        for *of_block, exponent in blocks:
+            totals, smallest = list(map(add, totals, of_block)), min(smallest, exponent)
+        scaled, unrounded, n = totals
+        # The rows with no rounded input take the smallest unit of all blocks.
         sums = CrossProducts(scaled + unrounded * fmpq(4) ** -int(smallest))
         _, rss = sums.regress(len(earlier), range(len(earlier)))
         return bool(rss <= fmpq(*INPUT_ROUNDING.as_integer_ratio()) ** 2 * n)
 
 
-@dataclass(frozen=True)
-class _ScaledSums:
-    scaled: Any
-    unrounded: Any  # of the rows with no rounded input, which take the smallest unit of all blocks
-    smallest: float  # the exponent of this block's smallest unit
-    n: int
-
-
-def _in_own_units(
-    chosen: list[int], rounded: list[tuple[int, fmpq]], rows: "ModelRows"
-) -> _ScaledSums:
+def _in_own_units(chosen: list[int], rounded: list[tuple[int, fmpq]], rows: "ModelRows") -> Any:
+    """The sums of the scaled rows and of the others, the count, and the least unit's exponent."""
     columns = rows.columns if rows.weights is None else rows.columns.take(rows.weighted_rows)
-    sizes = np.logaddexp2.reduce([_log2_sizes(columns, j) + log2_size(by) for j, by in rounded])
+    sizes = np.logaddexp2.reduce([columns.log2_sizes(j) + log2_size(by) for j, by in rounded])
     known, unknown = np.flatnonzero(np.isfinite(sizes)), np.flatnonzero(~np.isfinite(sizes))
     exponents, columns = np.ceil(sizes[known]), columns.select(chosen)
     powers = -2 * exponents.astype(np.int64)
     scaled = cross_product(columns.take(known), _powers_of_two(powers)) if len(known) else 0
     unrounded = cross_product(columns.take(unknown)) if len(unknown) else 0
-    return _ScaledSums(scaled, unrounded, exponents.min(initial=math.inf), len(sizes))
-
-
-def _log2_sizes(columns: Columns, column: int) -> Doubles:
-    """From the values alone: how a column is cut into parts depends on the rows beside it."""
-    if columns.select([column]).plain_parts() is not None:
-        return columns.log2_sizes(column)
-    values = columns.select([column]).rationals()[:, 0]
-    sizes = np.array([log2_size(value) for value in values])
-    normal = np.flatnonzero(np.abs(sizes) < -sys.float_info.min_exp)
-    sizes[normal] = np.log2([abs(int(v.p)) / int(v.q) for v in values[normal]])
-    return sizes
+    return scaled, unrounded, len(sizes), exponents.min(initial=math.inf)
 
 
 def _powers_of_two(exponents: np.ndarray) -> Columns:

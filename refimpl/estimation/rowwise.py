@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-import refimpl.exact.doubledouble_functions  # noqa: F401  (registers them)
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns

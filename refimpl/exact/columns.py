@@ -1,6 +1,7 @@
 """Columns of numbers, held without rounding."""
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,7 +13,6 @@ from flint import arb, fmpq
 from numpy.typing import NDArray
 
 from refimpl.exact.threads import in_parallel, row_ranges
-from refimpl.exact.underflow import flushes_to_zero, require_no_flushing
 from refimpl.spec.errors import InputError
 
 Doubles = NDArray[np.float64]
@@ -25,6 +25,8 @@ MAX_COLUMN_BITS = 16_384
 _PART_BITS = 42
 _COPY_ROWS = 8192
 _DOUBLE = np.dtype(np.float64)
+# Above this, a value's last bit is a normal double, with room for the limbs that hold it.
+_SMALLEST_SAFE = 1e-250
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Columns:
         for label, values in named:
             recipe = []
             for piece, by in _split(label, values):
-                require_no_flushing(label, piece)
+                _require_no_flushing(label, piece)
                 recipe.append((len(sources), by))
                 sources.append(piece)
                 owners.append(label)
@@ -86,7 +88,7 @@ class Columns:
 
     def take(self, rows: Rows) -> Self:
         parts = self.parts[:, rows]
-        require_no_flushing("the data", parts)  # the mode may have been turned on since the fit
+        _require_no_flushing("the data", parts)  # the mode may have been turned on since the fit
         return type(self)(parts, self.recipes)
 
     def beside(self, other: Self) -> Self:
@@ -140,13 +142,19 @@ class Columns:
         return np.asarray(np.sign(self.parts[own].sum(axis=0)))
 
     def log2_sizes(self, column: int) -> Doubles:
-        """About log2 of each entry's magnitude, however large or small; -inf for zero."""
-        with np.errstate(divide="ignore"):
-            sizes = [
-                np.log2(np.abs(self.parts[part])) + log2_size(by)
-                for part, by in self.recipes[column]
-            ]
-        return np.asarray(np.max(sizes, axis=0))
+        """About log2 of each entry's magnitude, however large or small; -inf for zero.
+
+        From the values alone: how a column is cut into parts depends on the rows beside it.
+        """
+        own = self.select([column])
+        if plain := own.plain_parts():
+            with np.errstate(divide="ignore"):
+                return np.asarray(np.log2(np.abs(self.parts[plain[0]])))
+        values = own.rationals()[:, 0]
+        sizes = np.array([log2_size(value) for value in values])
+        normal = np.flatnonzero(np.abs(sizes) < -sys.float_info.min_exp)
+        sizes[normal] = np.log2([abs(int(v.p)) / int(v.q) for v in values[normal]])
+        return sizes
 
 
 def log2_size(value: fmpq) -> float:
@@ -182,7 +190,7 @@ def _split(label: str, values: NDArray[Any]) -> list[tuple[NDArray[Any], fmpq]]:
 
 def exact_ratio(number: Any) -> tuple[int, int]:
     if flushes_to_zero():
-        require_no_flushing("the input", np.array([number]))
+        _require_no_flushing("the input", np.array([number]))
     if isinstance(number, Integral | np.bool_):
         return int(number), 1
     top, bottom = number.as_integer_ratio()
@@ -212,3 +220,26 @@ def _check_size(label: str, bits: int) -> None:
 def _not_finite(label: str, row: int, entry: object) -> InputError:
     what = "an infinite value" if "inf" in str(entry).lower() else "NaN"
     return InputError(f"{label} holds {what} at index {row}; every value must be finite")
+
+
+def flushes_to_zero() -> bool:
+    return sys.float_info.min / 2 == 0
+
+
+def _require_no_flushing(label: str, values: NDArray[Any]) -> None:
+    """Refuse data that are too small for a processor which flushes subnormal numbers to zero.
+
+    Loading a library built with `-Ofast` or `-ffast-math` can turn that mode on for a thread.
+    """
+    if values.dtype.kind != "f" or values.itemsize > 8 or not flushes_to_zero():
+        return
+    smallest = np.array(max(_SMALLEST_SAFE, float(np.finfo(values.dtype).tiny)), values.dtype)
+    # By their bits, because a subnormal number now compares equal to zero.
+    bits = f"u{values.itemsize}"
+    sizes = np.abs(values).view(bits)
+    if ((sizes > 0) & (sizes < np.abs(smallest).view(bits))).any():
+        raise InputError(
+            f"{label} holds a value below {smallest:.2g} in size, and this process flushes "
+            "subnormal numbers to zero, as it does after loading a library built with -Ofast or "
+            "-ffast-math; rescale the data, or fit them in a process without that library"
+        )

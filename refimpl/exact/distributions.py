@@ -176,7 +176,8 @@ def _plan(a: float, b: float, step: float, working: int) -> tuple[bool, int, int
     log_x, log_rest = -_log1p_exp(low), -_log1p_exp(-high)
     bits, cancelled = working - _SPARE_BITS, 0
     if high > math.log(b / a):
-        log_tail = b * log_rest - a * _log1p_exp(high) - _log_beta(a, b) - math.log(a)
+        log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+        log_tail = b * log_rest - a * _log1p_exp(high) - log_beta - math.log(a)
         cancelled = max(0, math.ceil(-log_tail / math.log(2)))
     # Where the tail is large, the other one is the shorter series, unless x itself is small.
     direct = _terms_needed(a, b, log_x, bits) if cancelled > 16 or log_x < -0.5 else _MAX_TERMS
@@ -192,7 +193,7 @@ def _log1p_exp(x: float) -> float:
 
 def _kernel(odds: arb, a: float, b: float, log_odds: arb) -> arb:
     """x^a (1 - x)^b / B(a, b), which is minus the tail's derivative by log(odds)."""
-    return (log_odds * b - odds.log1p() * (a + b) - _log_beta_ball(a, b, ctx.prec)).exp()
+    return (log_odds * b - odds.log1p() * (a + b) - _log_beta(a, b, ctx.prec)).exp()
 
 
 def _series(a: float, b: float, x: arb, terms: int) -> arb:
@@ -233,11 +234,6 @@ def _terms_needed(a: float, b: float, log_x: float, bits: int) -> int:
 
 
 @lru_cache(maxsize=512)
-def _log_beta(a: float, b: float) -> float:
-    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-
-
-@lru_cache(maxsize=512)
-def _log_beta_ball(a: float, b: float, bits: int) -> arb:
+def _log_beta(a: float, b: float, bits: int) -> arb:
     with precision(bits + _GUARD_BITS):
         return arb(a).lgamma() + arb(b).lgamma() - arb(a + b).lgamma()

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cache, partial, reduce
 from operator import is_
 from typing import Any
 
@@ -18,8 +18,20 @@ import numpy as np
 from flint import arb, ctx
 from numpy.typing import NDArray
 
-from refimpl.exact.arithmetic import Number, each
+from refimpl.exact.arithmetic import (
+    Number,
+    each,
+    exp,
+    expm1,
+    log,
+    precision,
+    side_by_side,
+    signed_root,
+    sqrt,
+    sum_runs,
+)
 from refimpl.exact.columns import Columns, Doubles
+from refimpl.exact.distributions import normal_cdf
 from refimpl.exact.surd import ball
 from refimpl.exact.threads import row_ranges
 
@@ -29,6 +41,7 @@ _SPLITTER = 2.0**27 + 1
 _BLOCK = 4096
 _CACHED_CELLS = 3 << 15  # of both factors of a product, so that their slices stay in cache
 _ZERO = bytes(8)  # read-only; a view of it takes a fifth of the time of `np.broadcast_to`
+_STEPS = 1024  # of the table of powers of two
 
 
 class DoubleDouble:
@@ -60,7 +73,7 @@ class DoubleDouble:
             + sum(DoubleDouble.of(columns.parts[part]) * by for part, by in recipe)
             for recipe in columns.recipes
         ]
-        return DoubleDouble(*(np.stack(same).T for same in zip(*map(fields, lifted), strict=True)))
+        return joined(lifted, np.stack).T
 
     def balls(self) -> Number:
         return each(
@@ -111,7 +124,7 @@ class DoubleDouble:
         low += self.high * other.low + self.low * other.high
         radius = ROUNDOFF * np.abs(high) + np.abs(self.high) * other.radius + UNDERFLOW
         radius += self.radius * (np.abs(other.high) + other.radius)
-        return normalised(high, low, radius)
+        return _normalised(high, low, radius)
 
     def __truediv__(self, other: Number) -> DoubleDouble:
         other = DoubleDouble.of(other)
@@ -121,7 +134,7 @@ class DoubleDouble:
         floor = np.where(other.radius < size / 1024, size, np.nan)
         radius = 1.01 * remainder.radius / floor + ROUNDOFF * np.abs(first) + UNDERFLOW
         radius += 1.01 * np.abs(remainder.high) / floor * (other.radius / floor)
-        return normalised(first, remainder.high / other.high, radius)
+        return _normalised(first, remainder.high / other.high, radius)
 
     def __rtruediv__(self, other: Number) -> DoubleDouble:
         return DoubleDouble.of(other) / self
@@ -214,8 +227,8 @@ def fields(x: DoubleDouble) -> tuple[Any, Any, Any]:
     return x.high, x.low, x.radius
 
 
-def joined(pieces: Sequence[DoubleDouble]) -> DoubleDouble:
-    return DoubleDouble(*map(np.concatenate, zip(*map(fields, pieces), strict=True)))
+def joined(pieces: Sequence[DoubleDouble], join: Any = np.concatenate) -> DoubleDouble:
+    return DoubleDouble(*map(join, zip(*map(fields, pieces), strict=True)))
 
 
 def _pieces(number: arb) -> tuple[float, float, float]:
@@ -226,7 +239,7 @@ def _pieces(number: arb) -> tuple[float, float, float]:
     return high, low, float((number - high - low).abs_upper()) + UNDERFLOW
 
 
-def normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
+def _normalised(high: Any, low: Any, radius: Any) -> DoubleDouble:
     total = high + low
     return DoubleDouble(total, low - (total - high), radius)
 
@@ -278,3 +291,84 @@ def _slices(high: Doubles, low: Any, bits: int, depth: int) -> tuple[list[Double
         if level == 2 < depth:  # the third slice reaches into the low word
             high, low = two_sum(high, low)
     return pieces, rests
+
+
+# The functions of `arithmetic`, for double-doubles.
+@sqrt.register(DoubleDouble)
+def _(x: DoubleDouble) -> DoubleDouble:
+    root = np.sqrt(np.where(x.radius <= x.high / 2, x.high, np.nan))
+    remainder, divisor = x - DoubleDouble.of(root) * root, root + (root == 0)
+    radius = remainder.radius / divisor + ROUNDOFF * root
+    return _normalised(root, remainder.high / (2 * divisor), radius)
+
+
+@sum_runs.register(DoubleDouble)
+def _(x: DoubleDouble, starts: Any) -> DoubleDouble:
+    """Pairwise within each run: every round adds to an entry the one that is `gap` after it."""
+    x = DoubleDouble(*(np.array(field) for field in fields(x)))
+    lengths = np.diff(starts, append=len(x.high))
+    position = np.arange(len(x.high)) - np.repeat(starts, lengths)
+    remaining = np.repeat(lengths, lengths) - position
+    for gap in 1 << np.arange(int(lengths.max()).bit_length()):
+        rows = np.flatnonzero((position % (2 * gap) == 0) & (remaining > gap))
+        x[rows] += x[rows + gap]
+    return x[starts]
+
+
+@side_by_side.register(DoubleDouble)
+def _(left: DoubleDouble, right: DoubleDouble) -> DoubleDouble:
+    return joined([left, right], partial(np.stack, axis=-1))
+
+
+@cache
+def _exp_constants() -> tuple[DoubleDouble, DoubleDouble, DoubleDouble]:
+    with precision(192):
+        step = arb.const_log2() / _STEPS
+        powers = np.array([(step * k).exp() for k in range(_STEPS)])
+        return DoubleDouble.of(step), DoubleDouble.of(powers), DoubleDouble.of(1 / arb(6))
+
+
+@exp.register(DoubleDouble)
+def _(x: DoubleDouble) -> Any:
+    """A tabulated power of two, times a short series in what is left."""
+    step, powers, sixth = _exp_constants()
+    usable = (np.abs(x.high) < 700) & (x.radius < 1e-6)
+    steps = np.rint(np.where(usable, x.high, 0) / step.high)
+    r = x - step * steps
+    # From the fourth power on, the terms are so small that doubles serve.
+    tail = r.high * (
+        1 / 24 + r.high * (1 / 120 + r.high * (1 / 720 + r.high * (1 / 5040 + r.high / 40320)))
+    )
+    series = ((sixth + DoubleDouble(tail, 0 * tail, 2.0**-65 + r.radius)) * r + 0.5) * r * r + r + 1
+    doublings, fraction = np.divmod(steps.astype(np.intc), _STEPS)
+    high, low, radius = (np.ldexp(field, doublings) for field in fields(series * powers[fraction]))
+    # Far below the range of doubles, the value is zero to within underflow.
+    vanishes = x.high + x.radius < -699
+    high, low = (np.where(vanishes, 0, np.where(usable, part, np.nan)) for part in (high, low))
+    return DoubleDouble(high, low, np.where(vanishes, 0, radius) + UNDERFLOW)
+
+
+@expm1.register(DoubleDouble)
+def _(x: DoubleDouble) -> Any:
+    return exp(x) - 1
+
+
+@log.register(DoubleDouble)
+def _(x: DoubleDouble) -> Any:
+    """One step of correction to the logarithm in doubles."""
+    guess = DoubleDouble.of(np.log(x.high))
+    t = x * exp(-guess) - 1
+    size = np.abs(t.high) + t.radius
+    error = np.where(size < 1e-9, size * (t.radius + size * (2.0**-50 + size)), np.nan)
+    return guess + t - DoubleDouble(t.high**2 / 2, 0 * size, error)
+
+
+@signed_root.register(DoubleDouble)
+def _(square: DoubleDouble, sign: DoubleDouble) -> Any:
+    return sqrt(square) * np.where(np.abs(sign.high) > 2 * sign.radius, np.sign(sign.high), np.nan)
+
+
+@normal_cdf.register(DoubleDouble)
+def _(x: DoubleDouble) -> DoubleDouble:
+    with precision(128):
+        return DoubleDouble.of(normal_cdf(x.balls()))

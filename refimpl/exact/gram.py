@@ -6,7 +6,6 @@ whatever order it adds. The blocks are then added as integers. A few hundred num
 cutting, and flint multiplies them whole.
 """
 
-from collections.abc import Iterator
 from functools import cache, lru_cache, reduce
 from operator import iadd, mul
 from typing import Any, NamedTuple
@@ -32,6 +31,7 @@ FEW_CELLS = 400  # are multiplied whole
 _MANY_PARTS = 500
 
 Rationals = NDArray[Any]
+_upper_triangle = lru_cache(maxsize=32)(np.triu_indices)
 
 
 class LimbSums(NamedTuple):
@@ -39,6 +39,7 @@ class LimbSums(NamedTuple):
 
     values: Integers  # below 2^53, and together at most three times the products that they sum
     exponents: Integers
+    by: fmpq  # and times this, the multiplier of a part of the weights
 
 
 class Gram:
@@ -51,24 +52,30 @@ class Gram:
                 "the exact columns need over 250,000 bits in all, which is the limit; "
                 "pass floats instead"
             )
-        self._shares: list[tuple[LimbSums, fmpq]] = []
-        self._whole: Rationals | None = None
+        self._shares: list[LimbSums] = []
         # Every pair of parts costs a long product, so a few rows of huge numbers are not cut either.
         if columns.parts.size <= FEW_CELLS or extra_parts > max(_MANY_PARTS, 8 * columns.n_rows):
             self._whole = _multiplied_whole(columns, weights)
             return
         self._recipes = columns.recipes
         self._plain = columns.plain_parts() == list(range(len(columns.parts)))
-        if weights is None:
-            self._shares = [(sums, ONE) for sums in _passes(columns.parts, None)]
-        else:
-            for part, by in weights.recipes[0]:
-                self._shares += [(sums, by) for sums in _passes(columns.parts, weights.parts[part])]
+        for part, by in ((0, ONE),) if weights is None else weights.recipes[0]:
+            factors = (
+                [columns.parts] if weights is None else [columns.parts, weights.parts[part, None]]
+            )
+            for rows in row_ranges(0, columns.n_rows, _ROWS_PER_PASS):
+                rest = [factor[:, rows] for factor in factors]
+                while rest[0].size:
+                    sums, left_out = _one_pass(by, *rest)
+                    self._shares.append(sums)
+                    rest = [factor.take(left_out, axis=1) for factor in rest]
 
     def rationals(self) -> Rationals:
-        if self._whole is not None:
+        if not self._shares:
             return self._whole
-        product = _assembled(self._shares)
+        product = np.empty(self._shares[0].exponents.shape, dtype=object)
+        upper = _upper_triangle(len(product))
+        product[upper] = product.T[upper] = reduce(iadd, (_at(upper, s) for s in self._shares))
         for _ in () if self._plain else ("rows", "columns"):
             mixed = [sum(product[part] * by for part, by in recipe) for recipe in self._recipes]
             product = np.stack(mixed, axis=1)
@@ -79,15 +86,12 @@ class Gram:
 
         It spares making a rational of every entry. Only for many rows of doubles.
         """
-        if not self._shares or not self._plain or any(by != 1 for _, by in self._shares):
+        shares = self._shares
+        if not shares or not self._plain or any(share.by != 1 for share in shares):
             return None
-        sums = [share for share, _ in self._shares]
-        terms = np.concatenate([each.values for each in sums], dtype=np.float64)
-        levels = (LIMB_BITS * np.arange(len(each.values))[:, None, None] for each in sums)
-        places = np.concatenate(
-            [each.exponents - below for each, below in zip(sums, levels, strict=True)],
-            dtype=np.intc,
-        )
+        terms = np.concatenate([share.values for share in shares], dtype=np.float64)
+        levels = [s.exponents - LIMB_BITS * np.arange(len(s.values))[:, None, None] for s in shares]
+        places = np.concatenate(levels, dtype=np.intc)
         squares = terms.diagonal(0, 1, 2)
         sizes = np.frexp(squares)[1] + places.diagonal(0, 1, 2)
         norms = sizes.max(axis=0, where=squares != 0, initial=-(1 << 14)) // 2 + 1
@@ -128,30 +132,18 @@ def _as_integers(columns: Columns) -> tuple[NDArray[Any], Rationals]:
     return integers, np.array(common)
 
 
-def _passes(parts: Doubles, weights: Doubles | None) -> Iterator[LimbSums]:
-    for rows in row_ranges(0, parts.shape[1], _ROWS_PER_PASS):
-        rest, weights_of_rest = parts[:, rows], None if weights is None else weights[rows]
-        while True:
-            sums, left, right, left_out = _one_pass(rest, weights_of_rest)
-            yield _by_level(sums, left, right)
-            if not len(left_out):
-                break
-            rest = rest.take(left_out, axis=1)
-            weights_of_rest = None if weights_of_rest is None else weights_of_rest[left_out]
-
-
 def _one_pass(
-    parts: Doubles, weights: Doubles | None
-) -> tuple[Integers, LimbLayout, LimbLayout, NDArray[np.intp]]:
+    by: fmpq, parts: Doubles, weights: Doubles | None = None
+) -> tuple[LimbSums, NDArray[np.intp]]:
     """Sums of products of limbs over the rows that fit one grid; and the rows that do not."""
     grid = Grid(parts, BLOCK_ROWS)
-    weight_grid = None if weights is None else Grid(weights[None], BLOCK_ROWS)
+    weight_grid = None if weights is None else Grid(weights, BLOCK_ROWS)
     off_grid = np.zeros(parts.shape[1], dtype=bool)
 
     def of_slab(rows: slice) -> Integers:
         limbs = weighted = grid.cut(parts[:, rows], off_grid[rows])
         if weights is not None and weight_grid:
-            weight_limbs = weight_grid.cut(weights[None, rows], off_grid[rows])
+            weight_limbs = weight_grid.cut(weights[:, rows], off_grid[rows])
         if grid.sampled:
             skipped = np.flatnonzero(off_grid[rows])
             for each in (limbs, weight_limbs) if weight_grid else (limbs,):
@@ -171,42 +163,29 @@ def _one_pass(
         task_rows = BLOCK_ROWS * max(2, -(-len(off_grid) // (_TASKS * BLOCK_ROWS)))
         sums = reduce(iadd, in_parallel(of_slabs, row_ranges(0, len(off_grid), task_rows)))
     left = grid.layout.times(weight_grid.layout) if weight_grid else grid.layout
-    return sums, left, grid.layout, off_grid.nonzero()[0]
+    return _by_level(sums, left, grid.layout, by), off_grid.nonzero()[0]
 
 
-def _by_level(sums: Integers, left: LimbLayout, right: LimbLayout) -> LimbSums:
+def _by_level(sums: Integers, left: LimbLayout, right: LimbLayout, by: fmpq) -> LimbSums:
     """Gather the sums of products of limbs that belong to one pair of parts and one place."""
     size, levels = len(right.order), len(left.counts) + len(right.counts)
     across = right.positions(size * size, 1)
     positions = (left.positions(size * size, size)[:, None] + across).ravel()
-    high, low = _split(sums.ravel())  # so that doubles can add them
+    # A quotient by 2^21 to nearest, and the remainder, so that doubles can add them.
+    high = (sums.ravel() + (1 << (LIMB_BITS - 1))) >> LIMB_BITS
+    low = sums.ravel() - (high << LIMB_BITS)
     values = np.bincount(positions, high, levels * size * size).reshape(levels, size, size)
     values[1:] += np.bincount(positions, low, (levels - 1) * size * size).reshape(-1, size, size)
-    return LimbSums(values.astype(np.int64), left.highest[:, None] + (right.highest + LIMB_BITS))
+    exponents = left.highest[:, None] + (right.highest + LIMB_BITS)
+    return LimbSums(values.astype(np.int64), exponents, by)
 
 
-def _split(integers: Integers) -> tuple[Integers, Integers]:
-    """A quotient by 2^21 to nearest, and the remainder."""
-    high = (integers + (1 << (LIMB_BITS - 1))) >> LIMB_BITS
-    return high, integers - (high << LIMB_BITS)
-
-
-def _assembled(shares: list[tuple[LimbSums, fmpq]]) -> Rationals:
-    size = len(shares[0][0].exponents)
-    upper = _upper_triangle(size)
-    product = np.empty((size, size), dtype=object)
-    product[upper] = product.T[upper] = reduce(
-        iadd, (_of_pairs(share, by, upper) for share, by in shares)
-    )
-    return product
-
-
-def _of_pairs(share: LimbSums, by: fmpq, pairs: tuple[NDArray[np.intp], ...]) -> Rationals:
+def _at(pairs: tuple[NDArray[np.intp], ...], share: LimbSums) -> Rationals:
     values = share.values[:, pairs[0], pairs[1]]
     integers = (_bases(len(values)) @ values.astype(object)).tolist()
     exponents = (share.exponents[pairs] - LIMB_BITS * (len(values) - 1)).tolist()
     sums = np.fromiter(map(mul, map(power_of_two, exponents), integers), object, len(integers))
-    return sums if by == 1 else sums * by
+    return sums if share.by == 1 else sums * share.by
 
 
 @cache
@@ -217,8 +196,3 @@ def _bases(levels: int) -> NDArray[Any]:
 @lru_cache(maxsize=4096)
 def power_of_two(exponent: int) -> fmpq:
     return fmpq(2) ** exponent
-
-
-@lru_cache(maxsize=32)
-def _upper_triangle(size: int) -> tuple[NDArray[np.intp], ...]:
-    return np.triu_indices(size)

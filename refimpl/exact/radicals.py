@@ -47,8 +47,7 @@ class Radicals:
     def approximate(self, numbers: Rationals, bits: int) -> Rationals:
         """Rationals near the numbers, with every linear relation between them kept."""
         with precision(bits):
-            roots = (arb(square).sqrt().mid().man_exp() for square in self._basis)
-            return np.asarray(numbers @ [top * fmpq(2) ** int(power) for top, power in roots])
+            return np.asarray(numbers @ [arb(square).sqrt().mid().fmpq() for square in self._basis])
 
     def sign(self, number: Rationals) -> int:
         if not any(number[1:]):

@@ -20,6 +20,7 @@ from refimpl.spec.errors import InputError, NotCertified
 MAX_DIGITS = 10_000
 _SMALLEST_NORMAL = 2.0**-1022
 _SUBNORMALS_PER_UNIT = 2**1074
+_UNDECIDED = "this value cannot be rounded with certainty, even at {:,} bits"
 
 
 class Rounding(ABC):
@@ -55,7 +56,6 @@ class Rounding(ABC):
 
     def settle(self, formula: Callable[[Arithmetic], Number]) -> NDArray[Any]:
         """The correctly rounded value of a formula, of any shape."""
-
         results: list[Any] = []
         for arithmetic in self.ladder:
             with precision(arithmetic.bits), np.errstate(all="ignore"):
@@ -64,7 +64,7 @@ class Rounding(ABC):
                 results = list(map(self._keep_or_round, results or repeat(None), numbers))
             if not any(map(is_, results, repeat(None))):
                 return np.fromiter(results, self.dtype, len(results)).reshape(values.shape)
-        raise self._undecided()
+        raise NotCertified(_UNDECIDED.format(self.ladder[-1].bits))
 
     def settle_rows(
         self, formula: Callable[[Arithmetic, NDArray[np.intp]], Number], rows: NDArray[np.intp]
@@ -83,12 +83,7 @@ class Rounding(ABC):
             if not undecided:
                 return np.asarray(results, dtype=self.dtype)
             doubtful = np.unique(np.unravel_index(undecided, results.shape)[0])
-        raise self._undecided()
-
-    def _undecided(self) -> NotCertified:
-        return NotCertified(
-            f"this value cannot be rounded with certainty, even at {self.ladder[-1].bits:,} bits"
-        )
+        raise NotCertified(_UNDECIDED.format(self.ladder[-1].bits))
 
     def _keep_or_round(self, earlier: Any, number: Number) -> Any:
         return self.of(number) if earlier is None else earlier
@@ -154,9 +149,7 @@ class ToDigits(Rounding):
         # Scaled first: a p-value can have millions of leading zeros.
         exponent = int(float(abs(number.mid()).log() / arb.const_log10()))
         scaled = number / arb(10) ** exponent
-        low, high = (
-            self.of_exact(Surd(_rational(end))) for end in (scaled.lower(), scaled.upper())
-        )
+        low, high = (self.of_exact(Surd(end.fmpq())) for end in (scaled.lower(), scaled.upper()))
         return low.scaleb(exponent, self._context) if low == high else None
 
 
@@ -174,11 +167,6 @@ class Unrounded(Rounding):
 def _subnormal(count: int) -> float:
     """count 2^-1074, made from its bits: arithmetic could round twice, or flush it to zero."""
     return float(np.uint64(abs(count) | (count < 0) << 63).view(np.float64)) if count else 0.0
-
-
-def _rational(point: arb) -> fmpq:
-    mantissa, exponent = point.man_exp()
-    return fmpq(mantissa) * fmpq(2) ** int(exponent)
 
 
 TO_DOUBLE = ToDouble()

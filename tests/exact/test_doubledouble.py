@@ -4,11 +4,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import refimpl.exact.doubledouble_functions  # noqa: F401
 from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st
 
-import refimpl.exact.doubledouble_functions  # noqa: F401
 from refimpl.exact.arithmetic import each, exp, log, precision, sqrt
 from refimpl.exact.distributions import normal_cdf
 from refimpl.exact.doubledouble import DoubleDouble

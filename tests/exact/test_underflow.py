@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import refimpl
-from refimpl.exact.underflow import flushes_to_zero
+from refimpl.exact.columns import flushes_to_zero
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or not shutil.which("gcc"), reason="needs gcc on x86-64"

@@ -12,7 +12,7 @@ from refimpl.estimation.fit import ExactFit
 from refimpl.estimation.linear_data import checked_weights
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED
-from refimpl.exact.running import run_sums, running_sums
+from refimpl.exact.sequences import run_sums, running_sums
 from refimpl.models.calibration.spec import BINNINGS
 from refimpl.models.cor.fit import ranks
 from refimpl.models.glm.fit import GlmFit
