@@ -66,7 +66,10 @@ class Coeftest(ExactFit):
         blocks = [(some, methodcaller("cluster_sandwich", runs - runs[0])) for some, runs in pieces]
 
         def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
-            total = fit.rows.total_of(blocks, arithmetic)
+            if fit.degenerate:  # every sandwich is then zero, or undefined
+                total = fit.total(methodcaller("sandwich", 0), arithmetic, False)
+            else:
+                total = fit.rows.total_of(blocks, arithmetic)
             corrected = fit.solution(arithmetic).corrected_for_clusters(len(starts), total)
             return corrected.diagonal() if diagonal else corrected
 

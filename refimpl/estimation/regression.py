@@ -81,6 +81,11 @@ class RegressionFit(DesignFit):
         """Whether every residual of positive weight is known to be exactly zero."""
         return self.data.n == len(self.kept)
 
+    @property
+    def degenerate(self) -> bool:
+        """Whether the residuals are all zero, or do not exist."""
+        return self.perfect
+
     @cached_property
     @abstractmethod
     def unit_leverages(self) -> Indices:

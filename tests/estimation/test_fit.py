@@ -67,3 +67,14 @@ def test_cached_balls_do_not_stop_pickling(fitted):
     fit = fitted()
     assert np.isfinite(fit.fitted).all()
     assert pickle.loads(pickle.dumps(fit)).residuals.tolist() == fit.residuals.tolist()
+
+
+@pytest.mark.filterwarnings("ignore::refimpl.NoMaximumWarning")
+@pytest.mark.parametrize(
+    ("y", "family", "se"),
+    [([0, 0, 0, 1, 1, 1, 1], "binomial", np.nan), ([2**x for x in X], "poisson", 0.0)],
+)
+def test_clusters_of_a_separated_or_perfect_glm_are_as_the_other_sandwiches(y, family, se):
+    fit = refimpl.glm_fit(X, y, family)
+    np.testing.assert_array_equal(fit.se_hc0, [se, se])
+    np.testing.assert_array_equal(fit.robust(cluster=[0, 1, 2, 0, 1, 2, 0]).se, [se, se])

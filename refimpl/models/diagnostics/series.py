@@ -136,8 +136,7 @@ class Residuals(Series):
 
     @cached_property
     def degenerate(self) -> bool:
-        fit = self.fit
-        return (isinstance(fit, GlmFit) and not (fit.exists and fit.valid)) or fit.perfect
+        return self.fit.degenerate
 
     @cached_property
     def constant(self) -> bool:

@@ -235,6 +235,10 @@ class GlmFit(RegressionFit):
         saturated = len(self._likelihood.rows) == len(self._likelihood.design)
         return saturated or self.perfect_coefficients is not None
 
+    @property
+    def degenerate(self) -> bool:
+        return not (self.exists and self.valid) or self.perfect
+
     @cached_property
     def unit_leverages(self) -> Indices:
         return self.linear.unit_leverages
