@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
-from operator import methodcaller
-from typing import Any, Self
+from operator import attrgetter, methodcaller
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,6 @@ from refimpl.spec.model import MODELS
 from refimpl.spec.quantities import INTERVALS, Shape
 
 TYPES = {name.upper(): kind for name, kind in KINDS.items()}
-# Given an arithmetic and whether only the diagonal is wanted, the covariance.
-Sandwich = Callable[[Arithmetic, bool], Number]
 
 
 class Coeftest(ExactFit):
@@ -38,50 +36,47 @@ class Coeftest(ExactFit):
     p_value: Values
     conf_int: Values
 
-    def __init__(self, fit: Any, title: str, sandwich: Sandwich, df: float | None) -> None:
+    def __init__(self, fit: Any, type: str | None, cluster: Any, df: float | None) -> None:
+        self._fit, self.names, self.df = fit, fit.names, fit.sandwich_df if df is None else df
+        self._n_clusters = 0
+        if cluster is None:
+            self._title = inputs.choose("type", str(type or "HC3").upper(), TYPES)
+        elif type is None:
+            self._group(inputs.codes("cluster", fit.source.grouping(cluster), fit.data.n_rows))
+        else:
+            raise InputError("give either a type or clusters, not both")
         if df is not None and not _is_df(df):
             raise InputError(f"df must be a positive whole number or infinity, not {df!r}")
-        self._fit, self._title, self._sandwich, self.names = fit, title, sandwich, fit.names
-        self.df = fit.sandwich_df if df is None else df
 
-    @classmethod
-    def heteroskedastic(cls, fit: Any, type: str, df: float | None) -> Self:
-        kind = TYPES[inputs.choose("type", str(type).upper(), TYPES)]
+    def _group(self, codes: NDArray[np.intp]) -> None:
+        """Sort the rows into blocks of whole clusters."""
+        rows = self._fit.data.weighted_rows
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        starts = np.flatnonzero(np.diff(codes[rows], prepend=-1))
+        firsts = np.flatnonzero(np.diff(starts // self._fit.rows.block_rows, prepend=-1))[1:]
+        pieces = zip(np.split(rows, starts[firsts]), np.split(starts, firsts), strict=True)
+        self._blocks = [(some, methodcaller("cluster_sandwich", at - at[0])) for some, at in pieces]
+        self._n_clusters, self._title = len(starts), f"{len(starts)} clusters"
 
-        def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
+    def _sandwich(self, arithmetic: Arithmetic, diagonal: bool) -> Number:
+        fit = self._fit
+        if not self._n_clusters:
+            kind = TYPES[self._title]
             formula = methodcaller("sandwich_diagonal" if diagonal else "sandwich", kind)
             total = fit.total(formula, arithmetic, kind > 1)
             return fit.solution(arithmetic).corrected(kind, total)
-
-        return cls(fit, type.upper(), sandwich, df)
-
-    @classmethod
-    def clustered(cls, fit: Any, codes: NDArray[np.intp], df: float | None) -> Self:
-        rows = fit.data.weighted_rows
-        rows = rows[np.argsort(codes[rows], kind="stable")]
-        starts = np.flatnonzero(np.diff(codes[rows], prepend=-1))
-        # Blocks of whole clusters.
-        firsts = np.flatnonzero(np.diff(starts // fit.rows.block_rows, prepend=-1))[1:]
-        pieces = zip(np.split(rows, starts[firsts]), np.split(starts, firsts), strict=True)
-        blocks = [(some, methodcaller("cluster_sandwich", runs - runs[0])) for some, runs in pieces]
-
-        def sandwich(arithmetic: Arithmetic, diagonal: bool) -> Number:
-            if fit.degenerate:  # every sandwich is then zero, or undefined
-                total = fit.total(methodcaller("sandwich", 0), arithmetic, False)
-            else:
-                total = fit.rows.total_of(blocks, arithmetic)
-            corrected = fit.solution(arithmetic).corrected_for_clusters(len(starts), total)
-            return corrected.diagonal() if diagonal else corrected
-
-        return cls(fit, f"{len(starts)} clusters", sandwich, df)
+        if fit.degenerate:  # every sandwich is then zero, or undefined
+            total = fit.total(methodcaller("sandwich", 0), arithmetic, False)
+        else:
+            total = fit.rows.total_of(self._blocks, arithmetic)
+        corrected = fit.solution(arithmetic).corrected_for_clusters(self._n_clusters, total)
+        return corrected.diagonal() if diagonal else corrected
 
     def quantities(self) -> list[str]:
         return ["coef", "vcov", "se", "statistic", "p_value", "conf_int"]
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        return self._settle(
-            lambda formulas: getattr(formulas, name), MODELS["lm"].quantities[name].shape, rounding
-        )
+        return self._settle(attrgetter(name), MODELS["lm"].quantities[name].shape, rounding)
 
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)
@@ -100,7 +95,8 @@ class Coeftest(ExactFit):
 
     @cached_method()
     def _formulas(self, arithmetic: Arithmetic) -> "_Formulas":
-        return _Formulas(self._fit.solution(arithmetic).coef, self._sandwich, arithmetic, self.df)
+        coef = self._fit.solution(arithmetic).coef
+        return _Formulas(coef, self.df, partial(self._sandwich, arithmetic))
 
 
 def _is_df(df: Any) -> bool:
@@ -108,19 +104,14 @@ def _is_df(df: Any) -> bool:
 
 
 class _Formulas(Wald):
-    def __init__(self, coef: Number, sandwich: Sandwich, arithmetic: Arithmetic, df: float) -> None:
-        self.coef, self._sandwich, self._arithmetic = coef, sandwich, arithmetic
-        self.test_df = df
+    def __init__(self, coef: Number, df: float, sandwich: Callable[..., Number]) -> None:
+        self.coef, self.test_df, self._sandwich = coef, df, sandwich
 
     @cached_property
     def vcov(self) -> Number:
-        return self._sandwich(self._arithmetic, False)
-
-    @property
-    def variances(self) -> Number:
-        return self._sandwich(self._arithmetic, True)
+        return self._sandwich(diagonal=False)
 
     @cached_property
     def se(self) -> Number:
         """A variance may be exactly zero, and in a GLM its ball then always reaches below zero."""
-        return signed_root(self.variances, Surd.of(1))
+        return signed_root(self._sandwich(diagonal=True), Surd.of(1))

@@ -21,7 +21,6 @@ from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, each
 from refimpl.exact.rounding import COARSE, Rounding
 from refimpl.exact.surd import Surd
-from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS
 from refimpl.spec.quantities import INTERVALS, MATRIX, SCALAR, Shape
 
@@ -143,12 +142,7 @@ class RegressionFit(DesignFit):
         self, type: str | None = None, *, cluster: Any = None, df: float | None = None
     ) -> Coeftest:
         """Inference from a sandwich covariance: "HC0" to "HC3" (the default), or by clusters."""
-        if cluster is None:
-            return Coeftest.heteroskedastic(self, type or "HC3", df)
-        if type is not None:
-            raise InputError("give either a type or clusters, not both")
-        codes = inputs.codes("cluster", self.source.grouping(cluster), self.data.n_rows)
-        return Coeftest.clustered(self, codes, df)
+        return Coeftest(self, type, cluster, df)
 
     def confint(self, level: float = 0.95) -> NDArray[np.float64]:
         exact = inputs.level(level)

@@ -58,6 +58,7 @@ def test_a_misspelt_quantity_gets_a_suggestion():
     "fitted",
     [
         lambda: refimpl.lm_fit(X, Y),
+        lambda: refimpl.lm_fit(X, Y, cluster=[0, 1, 2, 0, 1, 2, 0]),
         lambda: refimpl.glm_fit(X, Y, "poisson"),
         lambda: refimpl.rlm_fit(X, Y),
         lambda: refimpl.elastic_net_fit(X, Y, 0.1, 0.5),
