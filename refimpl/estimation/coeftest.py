@@ -95,7 +95,7 @@ class Coeftest(ExactFit):
 
     @cached_method()
     def _formulas(self, arithmetic: Arithmetic) -> "_Formulas":
-        coef = self._fit.solution(arithmetic).coef
+        coef = self._fit.solution(arithmetic).tested_coef
         return _Formulas(coef, self.df, partial(self._sandwich, arithmetic))
 
 

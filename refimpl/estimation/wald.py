@@ -23,9 +23,14 @@ class Wald:
     def se(self) -> Number:
         return sqrt(self.variances)
 
+    @property
+    def tested_coef(self) -> Number:
+        """The coefficients, exactly zero where a zero standard error could divide them."""
+        return self.coef
+
     @cached_property
     def statistic(self) -> Number:
-        return self.coef / self.se
+        return self.tested_coef / self.se
 
     @property
     def p_value(self) -> Number:

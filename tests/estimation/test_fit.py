@@ -79,3 +79,8 @@ def test_clusters_of_a_separated_or_perfect_glm_are_as_the_other_sandwiches(y, f
     fit = refimpl.glm_fit(X, y, family)
     np.testing.assert_array_equal(fit.se_hc0, [se, se])
     np.testing.assert_array_equal(fit.robust(cluster=[0, 1, 2, 0, 1, 2, 0]).se, [se, se])
+
+
+def test_a_zero_coefficient_of_a_perfect_glm_has_no_sandwich_test():
+    fit = refimpl.glm_fit(X, [2**x for x in X], "poisson")
+    np.testing.assert_array_equal(fit.robust().statistic, [np.nan, np.inf])

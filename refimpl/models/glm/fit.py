@@ -119,14 +119,14 @@ class GlmSolution(GlmFormulas):
     def pearson(self) -> Number:
         return self._sum("pearson")
 
-    @cached_property
-    def statistic(self) -> Number:
+    @property
+    def tested_coef(self) -> Number:
         """With no dispersion, a ball cannot tell an infinite statistic from 0 / 0."""
         fit = self._fit
         if fit.is_linear or fit.perfect_coefficients is None:
-            return super().statistic
+            return self.coef
         zero = (fit.optimum.basis @ fit.perfect_coefficients == 0).all(axis=1)
-        return np.where(zero, _ZERO, self.coef) / self.se
+        return np.where(zero, _ZERO, self.coef)
 
     def log_lik_at(self, dispersion: Number, scaled_deviance: Number) -> Number:
         """A density with no dispersion is infinite, which the Gamma's formula gives as inf - inf."""
