@@ -1,19 +1,45 @@
 """Proved enclosures of the maximum of a smooth objective, and of the ends of its profile intervals."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from functools import cached_property, partial
 
 import numpy as np
 from flint import arb, arb_mat
 
 from refimpl.estimation import newton, precise_newton
-from refimpl.estimation.objective import Evaluation, Objective
-from refimpl.estimation.precise_newton import Evaluate, deviance_if_valid
+from refimpl.estimation.precise_newton import Evaluate, Evaluation, deviance_if_valid
 from refimpl.exact.arithmetic import Arithmetic, Number, congruent, each, precision
 from refimpl.exact.columns import Doubles
 from refimpl.exact.roots import enclose_zero, invert, invert_symmetric
 from refimpl.exact.rounding import COARSE
 from refimpl.exact.surd import Surd, ball
+
+
+class Objective(ABC):
+    """What a model supplies to have the maximum of its likelihood proved.
+
+    Any smooth objective will do: its deviance is whatever is minimised, such as a sum of squares.
+    """
+
+    from_search: Number  # the matrix of balls that takes a `newton.Point`'s coefficients to its own
+
+    @abstractmethod
+    def at(self, coef: Number, arithmetic: Arithmetic) -> Evaluation: ...
+
+    @property
+    def concave_everywhere(self) -> bool:
+        """Every vector of coefficients is valid, and so every profile interval has two ends."""
+        return False
+
+    def log_lik_unit(self) -> Number:
+        """What a unit of a `newton.Point`'s log-likelihood stands for."""
+        return arb(1)
+
+    def starts(self, arithmetic: Arithmetic) -> Iterable[Number]:
+        """Coefficients from which to climb in balls, if doubles have lost their way."""
+        return ()
 
 
 class Maximum:
@@ -39,12 +65,12 @@ class Maximum:
 
     def _in_doubles(self, found: Doubles) -> Doubles:
         with precision(COARSE.bits), np.errstate(all="ignore"):
-            return np.array([float(value) for value in self.objective.from_search @ found])
+            return np.asarray(self.objective.from_search @ found, np.float64)
 
     def _search_profile(self, j: int, sign: int, rise: arb) -> Doubles | None:
         assert self.top
         row = self.objective.from_search[j]
-        normal = sign * each(float, row / (row @ row).sqrt()).astype(np.float64)
+        normal = sign * (row / (row @ row).sqrt()).astype(np.float64)
         return newton.profile_end(self.top, normal, float(rise / self.objective.log_lik_unit()) / 2)
 
     def at(self, arithmetic: Arithmetic) -> Evaluation:

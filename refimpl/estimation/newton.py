@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -30,18 +30,11 @@ class Point(ABC):
     """A log-likelihood and its derivatives in doubles, in coordinates of the model's choosing."""
 
     coef: Doubles
+    log_lik: Any  # up to a constant; -inf where the coefficients are not valid
+    score: Any
 
     @abstractmethod
     def at(self, coef: Doubles) -> Self: ...
-
-    @cached_property
-    @abstractmethod
-    def log_lik(self) -> float:
-        """Up to a constant; -inf where the coefficients are not valid."""
-
-    @cached_property
-    @abstractmethod
-    def score(self) -> Doubles: ...
 
     @abstractmethod
     def information(self, observed: bool) -> Doubles:
@@ -50,7 +43,7 @@ class Point(ABC):
     @property
     def rounding_error(self) -> float:
         """Of `log_lik`."""
-        return 1e-13 * abs(self.log_lik)
+        return float(1e-13 * abs(self.log_lik))
 
     def step_sizes(self, step: Doubles) -> tuple[float, float]:
         """Relative to the coefficients, and to the way to the boundary of the valid ones."""

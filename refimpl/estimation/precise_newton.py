@@ -10,14 +10,33 @@ from functools import cache, cached_property
 
 from flint import arb, ctx
 
-from refimpl.estimation.objective import Evaluation
 from refimpl.exact.arithmetic import Number, each
 from refimpl.exact.roots import invert_symmetric
 from refimpl.exact.surd import ball
 
-Evaluate = Callable[[Number], Evaluation]
-
 _MAX_STEPS = 200
+
+
+class Evaluation:
+    """An objective over balls of coefficients. Each value holds for every point of the balls."""
+
+    coef: Number
+    deviance: Number  # minus twice the log-likelihood, less a constant that leaves it positive
+    score: Number
+    observed_information: Number
+    expected_information: Number  # or any positive definite stand-in for the observed one
+
+    @property
+    def valid(self) -> bool:
+        """Whether the coefficients are surely ones that the model allows."""
+        return all(each(arb.is_finite, self.coef))
+
+    @cached_property
+    def observed_inverse(self) -> Number:
+        return invert_symmetric(self.observed_information)
+
+
+Evaluate = Callable[[Number], Evaluation]
 
 
 def deviance_if_valid(point: Evaluation) -> arb:

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, Self, cast
 
@@ -16,7 +15,6 @@ from refimpl.estimation.coeftest import Coeftest
 from refimpl.estimation.design_fit import DesignFit
 from refimpl.estimation.fit import Scalar, Values, filled
 from refimpl.estimation.linear_data import ONES, LinearData
-from refimpl.estimation.rowwise import Indices
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, each
 from refimpl.exact.rounding import COARSE, Rounding
@@ -57,6 +55,7 @@ class RegressionFit(DesignFit):
     vcov_hc2: Values
     se_hc3: Values
     vcov_hc3: Values
+    unit_leverages: Any  # the rows that the fit must pass through
     path: Any  # the record of the search, on the fit that `step` returns
 
     def __init__(
@@ -71,24 +70,19 @@ class RegressionFit(DesignFit):
         self.intercept = ONES in self.kept
         self.aliased = np.array([j not in self.kept for j in columns], dtype=bool)
 
-    @abstractmethod
     def submodel(self, columns: Sequence[int]) -> Self:
         """The fit of other columns of the same data."""
+        return type(self)(self.data, columns, self.source)
 
     @property
+    @abstractmethod
     def perfect(self) -> bool:
         """Whether every residual of positive weight is known to be exactly zero."""
-        return self.data.n == len(self.kept)
 
     @property
     def degenerate(self) -> bool:
         """Whether the residuals are all zero, or do not exist."""
         return self.perfect
-
-    @cached_property
-    @abstractmethod
-    def unit_leverages(self) -> Indices:
-        """The rows that the fit must pass through."""
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         quantity = MODELS[self.model].quantities[name]

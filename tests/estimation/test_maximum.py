@@ -6,9 +6,9 @@ import mpmath
 import numpy as np
 import pytest
 
-from refimpl.estimation.maximum import Maximum
+from refimpl.estimation.maximum import Maximum, Objective
 from refimpl.estimation.newton import Point
-from refimpl.estimation.objective import Evaluation, Objective
+from refimpl.estimation.precise_newton import Evaluation
 from refimpl.exact.arithmetic import Arithmetic, exp
 from refimpl.exact.rounding import TO_DOUBLE
 

@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
-from refimpl.estimation.design_fit import DesignFit
+from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar
 from refimpl.estimation.linear_data import ONES, LinearData
-from refimpl.estimation.prediction import Prediction
-from refimpl.estimation.rowwise import Indices, Lift
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.surd import Surd
@@ -57,10 +55,29 @@ def checked_penalty(penalty: Any, l1_ratio: Any, standardize: Any) -> Penalty:
     return Penalty(size * share, size * (1 - share), inputs.flag("standardize", standardize))
 
 
+class _Solution:
+    def __init__(self, fit: "PenalizedFit", arithmetic: Arithmetic) -> None:
+        self._fit, self._arithmetic = fit, arithmetic
+        self.coef = fit.optimum.coef(fit.kept, arithmetic)
+
+    @cached_property
+    def rss(self) -> Number:
+        data = self._fit.data
+        columns, combination = [*self._fit.kept, data.response], np.append(self.coef, -1)
+        products = self._arithmetic.array(data.sums.entries[np.ix_(columns, columns)])
+        return combination @ products @ combination
+
+    @property
+    def r_squared(self) -> Number:
+        fit = self._fit
+        return 1 - self.rss / Surd(fit.optimum.null_variance * fit.data.sums.entries[ONES, ONES])
+
+
 class PenalizedFit(DesignFit):
     """`unique` is False if other coefficients may reach the same minimum."""
 
     model = "elastic_net"
+    solver, row_formulas = _Solution, RowFormulas
     rss: Scalar
     r_squared: Scalar
 
@@ -76,12 +93,6 @@ class PenalizedFit(DesignFit):
         self.unique = self.optimum.unique
         self.active = [data.names[j] for j in self.optimum.active]
 
-    def _solve(self, arithmetic: Arithmetic) -> "_Solution":
-        return _Solution(self, arithmetic)
-
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
-        return RowFormulas(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
-
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""
         return Prediction(self, data, None, PredictionFormulas).evaluate("predicted")
@@ -95,24 +106,6 @@ class PenalizedFit(DesignFit):
 
     def __repr__(self) -> str:
         return str(self.summary())
-
-
-class _Solution:
-    def __init__(self, fit: PenalizedFit, arithmetic: Arithmetic) -> None:
-        self._fit, self._arithmetic = fit, arithmetic
-        self.coef = fit.optimum.coef(fit.kept, arithmetic)
-
-    @cached_property
-    def rss(self) -> Number:
-        data = self._fit.data
-        columns, combination = [*self._fit.kept, data.response], np.append(self.coef, -1)
-        products = self._arithmetic.array(data.sums.entries[np.ix_(columns, columns)])
-        return combination @ products @ combination
-
-    @property
-    def r_squared(self) -> Number:
-        fit = self._fit
-        return 1 - self.rss / Surd(fit.optimum.null_variance * fit.data.sums.entries[ONES, ONES])
 
 
 def exact(problem: PenalizedProblem) -> PenalizedFit:

@@ -125,6 +125,7 @@ class Totals:
 
     @property
     def log_responses(self) -> Number:
+        """sum(w log y)."""
         rows, _, counts = self._distinct_rows()
         return (log(rows.y) * rows.prior * counts).sum()
 

@@ -18,14 +18,13 @@ from numpy.typing import NDArray
 from refimpl.estimation.maximum import Maximum, is_proved
 from refimpl.estimation.rowwise import Indices, RowWise
 from refimpl.exact.arithmetic import Number, each, entries, precision, rational_matrix
-from refimpl.exact.columns import Columns
+from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble
 from refimpl.exact.gram import Rationals, cross_product
 from refimpl.exact.orthonormal import orthonormaliser
 from refimpl.exact.rounding import FINE, TO_DOUBLE
 from refimpl.exact.surd import ball
 from refimpl.models.glm.likelihood import Likelihood
-from refimpl.models.glm.rational import nearest_in_hull
 from refimpl.models.glm.surface import GlmPoint
 from refimpl.spec.errors import InputError, NotCertified
 
@@ -54,14 +53,13 @@ class Optimum:
         self, rows: Indices, origin: Rationals, basis: Rationals, diverging: Any, on_boundary: bool
     ) -> "Optimum":
         """The optimum of a smaller model, in terms of the larger one."""
-        return Optimum(
-            self.likelihood,
-            self.maximum,
-            np.union1d(rows, self.pinned),
-            origin + basis @ self.origin,
-            basis @ self.basis,
-            diverging | (basis[:, self.diverging] != 0).any(axis=1),
-            on_boundary or self.on_boundary,
+        return replace(
+            self,
+            pinned=np.union1d(rows, self.pinned),
+            origin=origin + basis @ self.origin,
+            basis=basis @ self.basis,
+            diverging=diverging | (basis[:, self.diverging] != 0).any(axis=1),
+            on_boundary=on_boundary or self.on_boundary,
         )
 
 
@@ -194,20 +192,18 @@ def _search_exactly(
     slopes = likelihood.design.combined(directions).take(suspects).rationals() * signs[:, None]
     moved = np.asarray((slopes != 0).any(axis=1))
     if moved.all():
-        nearest, corral = nearest_in_hull(slopes)
+        nearest, corral = _nearest_in_hull(slopes)
         moved[corral] = (nearest != 0).any()
     return moved
 
 
-def _rates(design: Columns, direction: Number, rows: Indices) -> NDArray[np.float64]:
+def _rates(design: Columns, direction: Number, rows: Indices) -> Doubles:
     """design @ direction, correctly rounded, so that each sign is certain."""
     rates = RowWise(lambda _, lift, some: lift(design.take(some)) @ direction, len(direction))
     return rates.each(lambda rate: rate, rows, TO_DOUBLE)
 
 
-def _separable(
-    slopes: NDArray[np.float64], margins: NDArray[np.float64]
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _separable(slopes: Doubles, margins: Doubles) -> tuple[NDArray[Any], NDArray[Any]]:
     """The most rows that a direction can raise while it lowers none, and that direction."""
     from scipy import sparse
     from scipy.optimize import linprog
@@ -281,10 +277,37 @@ def _pressed(likelihood: Likelihood, result: Optimum) -> bool:
         edge.linear_predictor = FINE.array(data.edges[result.pinned]) - outward * arb((1, -150))
         gradient = others.at(coef, FINE).score + edge.design.T @ edge.scores
         transform = likelihood.orthonormaliser
-        cone, target = (
-            each(float, part @ transform).astype(np.float64)
-            for part in (edge.design * outward[:, None], gradient)
-        )
+        cone = ((edge.design * outward[:, None]) @ transform).astype(np.float64)
+        target = (gradient @ transform).astype(np.float64)
     scale = np.linalg.norm(cone, axis=1) @ np.abs(data.weights[result.pinned])
     scale += np.linalg.norm(target)
     return bool(np.isfinite(scale) and nnls(cone.T, target)[1] <= 1e-12 * scale)
+
+
+def _nearest_in_hull(points: Rationals) -> tuple[Rationals, Indices]:
+    """The point of the rows' convex hull nearest the origin, and the rows it is a mixture of.
+
+    Unless it is the origin, it has a positive product with every row. Wolfe's algorithm (1976).
+    """
+    every, corral, shares = rational_matrix(points), np.array([0]), np.array([fmpq(1)])
+    while True:
+        nearest = shares @ points[corral]
+        products = entries(every * rational_matrix(nearest[:, None])).ravel()
+        lowest = products.argmin()
+        if products[lowest] >= nearest @ nearest:
+            return nearest, corral
+        corral, shares = np.append(corral, lowest), np.append(shares, 0)
+        # Towards the nearest point of the corral's plane, shedding each row whose share runs out.
+        while ((target := _nearest_in_plane(points[corral])) <= 0).any():
+            step = min(s / (s - t) for s, t in zip(shares, target, strict=True) if t <= 0)
+            shares = shares + (target - shares) * step
+            corral, shares = corral[shares > 0], shares[shares > 0]
+        shares = target
+
+
+def _nearest_in_plane(points: Rationals) -> Rationals:
+    """The shares, which sum to 1, of affinely independent rows."""
+    ones = np.ones((len(points), 1), object)
+    lifted = rational_matrix(np.hstack([points, ones]))
+    shares = entries((lifted * lifted.transpose()).solve(rational_matrix(ones))).ravel()
+    return np.asarray(shares / shares.sum())

@@ -3,22 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from refimpl.exact.arithmetic import Number, log, log_gamma, square
 from refimpl.exact.columns import Doubles
 from refimpl.models.glm.links import Mean
 
-
-class Totals(Protocol):
-    """Sums over the rows that do not depend on the fit."""
-
-    n: int
-    log_two_pi: Number
-    total_weight: Number
-    log_weights: Number
-    log_responses: Number  # sum(w log y)
-    log_counts: Number  # sum(Family.log_count)
+if TYPE_CHECKING:
+    from refimpl.models.glm.data import Totals
 
 
 @dataclass(frozen=True)
@@ -34,7 +26,7 @@ class Family:
     kernel: Callable[[Number, Mean], Number]
     peak: Callable[[Number, Number, Number], Number]  # of y, and of whether it is 0 and whether 1
     # The log-likelihood of the saturated model, at a dispersion.
-    saturated: Callable[[Totals, Number], Number] | None
+    saturated: Callable[["Totals", Number], Number] | None
     # Means lie strictly inside this range; responses may also lie at its ends if `closed`.
     range: tuple[float, float] = (0, math.inf)
     closed: bool = False
@@ -61,13 +53,13 @@ def _log_binomial_coefficient(y: Number, weight: Number, trials: Number) -> Numb
     return ways * weight / trials
 
 
-def _gamma_saturated(totals: Totals, dispersion: Number) -> Number:
+def _gamma_saturated(totals: "Totals", dispersion: Number) -> Number:
     shape = 1 / dispersion
     per_weight = shape * log(shape) - shape - log_gamma(shape)
     return per_weight * totals.total_weight - totals.log_responses
 
 
-def _inverse_gaussian_saturated(totals: Totals, dispersion: Number) -> Number:
+def _inverse_gaussian_saturated(totals: "Totals", dispersion: Number) -> Number:
     per_weight = totals.log_two_pi + log(dispersion)
     return -(per_weight * totals.total_weight + 3 * totals.log_responses) / 2
 

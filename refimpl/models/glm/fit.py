@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
+from refimpl.estimation.design_fit import Prediction
 from refimpl.estimation.fit import Scalar, Values, filled
 from refimpl.estimation.linear_data import ONES
-from refimpl.estimation.prediction import Prediction
 from refimpl.estimation.regression import RegressionFit
 from refimpl.estimation.rowwise import Indices, Lift
 from refimpl.estimation.source import Source
@@ -35,7 +35,8 @@ from refimpl.models.glm.formulas import GlmFormulas, GlmRows, ResponsePrediction
 from refimpl.models.glm.likelihood import Likelihood
 from refimpl.models.glm.perfect import perfect_coefficients
 from refimpl.models.glm.spec import GlmProblem
-from refimpl.models.lm.fit import LinearFit, answer_of_copies, from_arrays
+from refimpl.models.lm.fit import LinearFit, from_arrays
+from refimpl.models.lm.fit import answer as answer_without
 from refimpl.models.lm.formulas import PredictionFormulas
 from refimpl.spec.errors import NoMaximumWarning
 from refimpl.spec.quantities import INTERVALS, TERMS, Shape
@@ -156,6 +157,7 @@ class GlmFit(RegressionFit):
     """`exists` says whether the likelihood has a maximum, and `diverging` which terms have none."""
 
     model = "glm"
+    solver = GlmSolution
     linear_predictor: Values
     working_residuals: Values
     pearson_residuals: Values
@@ -204,9 +206,6 @@ class GlmFit(RegressionFit):
         kind = "complete separation" if count == self.data.n else "quasi-separation"
         cause = kind if self.glm.family.range[1] == 1 else "a cell of zeros"
         return f"the maximum does not exist ({cause}); these terms diverge: {', '.join(self.diverging)}"
-
-    def _solve(self, arithmetic: Arithmetic) -> GlmSolution:
-        return GlmSolution(self, arithmetic)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> GlmRows:
         solution = self.solution(arithmetic)
@@ -350,9 +349,6 @@ def exact(problem: GlmProblem) -> GlmFit:
 
 
 def answer(problem: GlmProblem) -> dict[str, Any]:
-    if problem.has_frequencies:
-        return answer_of_copies(problem)
-    fit = exact(problem)
     # Each end of each profile interval is a proof of its own.
-    slow = {"conf_int"} if len(fit.names) > 2 or problem.n_rows > 16 else set()
-    return {name: getattr(fit, name) for name in fit.quantities() if name not in slow}
+    slow = len(problem.names) > 2 or problem.n_rows > 16
+    return answer_without(problem, ["conf_int"] * slow)

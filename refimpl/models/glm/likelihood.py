@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from refimpl.estimation.objective import Evaluation, Objective
+from refimpl.estimation.maximum import Objective
+from refimpl.estimation.precise_newton import Evaluation
 from refimpl.estimation.rowwise import Indices, Lift, RowWise
 from refimpl.exact.arithmetic import Arithmetic, Number, each, log, precision
 from refimpl.exact.columns import Columns

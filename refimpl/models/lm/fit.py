@@ -1,10 +1,10 @@
 """The linear model, exactly. R: `lm` and `summary.lm`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Mapping
 from functools import cache, cached_property, partial
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -14,11 +14,11 @@ from refimpl.display.summary import Text
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
 from refimpl.estimation.coeftest import Coeftest
+from refimpl.estimation.design_fit import Prediction
 from refimpl.estimation.fit import Scalar, Values
 from refimpl.estimation.linear_data import ONES, LinearData
-from refimpl.estimation.prediction import Prediction
 from refimpl.estimation.regression import RegressionFit
-from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.rowwise import Indices
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.rounding import COARSE, UNROUNDED, Rounding
@@ -57,12 +57,11 @@ def lm_fit(
     >>> fit.digits("sigma", 30)
     Decimal('1.33630620956212192342276740440')
     """
-    data, columns, source = from_arrays("lm_fit(X, y)", X, y, weights, offset, intercept, tol)
-    fit = LinearFit(data, columns, source)
+    fit = LinearFit(*from_arrays("lm_fit(X, y)", X, y, weights, offset, intercept, tol))
     if cluster is not None:
-        fit.clustered = fit.robust(cluster=cluster)
+        fit.extras = {"cluster": fit.robust(cluster=cluster)}
     if new_X is not None:
-        fit.prediction = Prediction(fit, new_X, None, PredictionFormulas)
+        fit.extras = {**fit.extras, "new_X": Prediction(fit, new_X, None, PredictionFormulas)}
     return fit
 
 
@@ -82,7 +81,8 @@ def from_arrays(
 class Solution(LinearFormulas):
     """The normal equations, solved in one arithmetic."""
 
-    def __init__(self, data: LinearData, kept: list[int], arithmetic: Arithmetic) -> None:
+    def __init__(self, fit: "LinearFit", arithmetic: Arithmetic) -> None:
+        data, kept = fit.data, fit.kept
         self._data, self._kept, self._arithmetic = data, kept, arithmetic
         self.n, self.rank, self.intercept = data.n, len(kept), ONES in kept
         sums, response = data.sums, data.response
@@ -109,14 +109,6 @@ class Solution(LinearFormulas):
         return self._data.sums.inverse(self._kept, self._arithmetic)
 
     @cached_property
-    def unscaled_variances(self) -> Number:
-        return self.cov_unscaled.diagonal()
-
-    @property
-    def variances(self) -> Number:
-        return self.unscaled_variances * self.variance
-
-    @cached_property
     def log_two_pi(self) -> Number:
         return (2 * arb.pi()).log()
 
@@ -135,6 +127,7 @@ class Solution(LinearFormulas):
 
 class LinearFit(RegressionFit):
     model = "lm"
+    solver, row_formulas = Solution, RowFormulas
     rss: Scalar
     sigma: Scalar
     r_squared: Scalar
@@ -156,17 +149,8 @@ class LinearFit(RegressionFit):
     se_predicted: Values
     predicted_conf_int: Values
     prediction_int: Values
-    clustered: Coeftest | None = None
-    prediction: Prediction | None = None
-
-    def _solve(self, arithmetic: Arithmetic) -> Solution:
-        return Solution(self.data, self.kept, arithmetic)
-
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> RowFormulas:
-        return RowFormulas(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
-
-    def submodel(self, columns: Sequence[int]) -> Self:
-        return type(self)(self.data, columns, self.source)
+    # For each optional argument that was given, what evaluates the quantities that need it.
+    extras: Mapping[str | None, Coeftest | Prediction] = {}
 
     @property
     def sandwich_df(self) -> float:
@@ -188,14 +172,11 @@ class LinearFit(RegressionFit):
         return np.compress(self.rows.each(attrgetter("hat"), suspects, UNROUNDED) == 1, suspects)
 
     def quantities(self) -> list[str]:
-        return list(_quantities(self.clustered is not None, self.prediction is not None))
+        return list(_quantities(*self.extras))
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        needs = MODELS["lm"].quantities[name].needs
-        if needs == "cluster" and self.clustered:
-            return self.clustered.evaluate(name.removesuffix("_cluster"), rounding)
-        if needs == "new_X" and self.prediction:
-            return self.prediction.evaluate(name, rounding)
+        if (needs := MODELS["lm"].quantities[name].needs) in self.extras:
+            return self.extras[needs].evaluate(name.removesuffix("_cluster"), rounding)
         if name == "press":
             return rounding.settle(partial(self.total, attrgetter(name), by_leverage=True))
         return super().evaluate(name, rounding)
@@ -247,29 +228,23 @@ class LinearFit(RegressionFit):
 
 
 @cache
-def _quantities(clustered: bool, predicts: bool) -> tuple[str, ...]:
-    given = {None: True, "cluster": clustered, "new_X": predicts}
-    return tuple(
-        name for name, quantity in MODELS["lm"].quantities.items() if given[quantity.needs]
-    )
+def _quantities(*given: str) -> tuple[str, ...]:
+    return tuple(k for k, each in MODELS["lm"].quantities.items() if each.needs in (None, *given))
 
 
 def exact(problem: LinearProblem) -> LinearFit:
     return lm_fit(**problem.for_estimates())
 
 
-def answer(problem: LinearProblem) -> dict[str, Any]:
-    if problem.has_frequencies:
-        return answer_of_copies(problem)
-    fit = exact(problem)
-    return {name: getattr(fit, name) for name in fit.quantities()}
-
-
-def answer_of_copies(problem: WeightedRegression) -> dict[str, Any]:
-    """What does not belong to a row, from each row repeated as often as its weight says."""
+def answer(problem: WeightedRegression, without: Container[str] = ()) -> dict[str, Any]:
+    model = MODELS[problem.model]
+    if not problem.has_frequencies:
+        fit = model.fit(problem)
+        return {name: getattr(fit, name) for name in fit.quantities() if name not in without}
+    # What does not belong to a row, from each row repeated as often as its weight says.
     counts = np.asarray(problem.row_weights)
     if (counts % 1).any():
         raise NotImplementedError("frequencies must be whole numbers")
     copies = problem.take(np.repeat(np.arange(problem.n_rows), counts.astype(np.int64)))
-    values = MODELS[problem.model].answer(copies.changed(weights=None))
+    values = model.answer(copies.changed(weights=None))
     return {k: v for k, v in values.items() if "n" not in problem.quantities[k].shape.axes}

@@ -37,9 +37,13 @@ class RegressionFormulas(Wald):
     def vcov(self) -> Number:
         return self.cov_unscaled * self.variance
 
+    @cached_property
+    def unscaled_variances(self) -> Number:
+        return self.cov_unscaled.diagonal()
+
     @property
     def variances(self) -> Number:
-        return self.cov_unscaled.diagonal() * self.variance
+        return self.unscaled_variances * self.variance
 
     @property
     def se_classical(self) -> Number:

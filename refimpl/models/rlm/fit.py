@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from refimpl.display.summary import Text
 from refimpl.display.table import Table
-from refimpl.estimation.design_fit import DesignFit
+from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar, Values
-from refimpl.estimation.prediction import Prediction
-from refimpl.estimation.rowwise import Indices, Lift, uses_double_doubles
+from refimpl.estimation.rowwise import uses_double_doubles
 from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
 from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.threads import serial_blas
@@ -52,6 +51,7 @@ class Solution(RlmFormulas):
 
     def __init__(self, fit: "RlmFit", arithmetic: Arithmetic) -> None:
         whitened, search, self.psi, self.n = fit.whitened, fit.search, fit.psi, fit.data.n_rows
+        arithmetic = Arithmetic(arithmetic.bits)
         of_rows = None if uses_double_doubles(arithmetic, self.n) else arithmetic
         with serial_blas():
             response = whitened.residuals(search.coef, of_rows)
@@ -75,6 +75,7 @@ class RlmFit(DesignFit):
     """The solution that reweighting reaches from the least-squares fit `linear`."""
 
     model = "rlm"
+    solver, row_formulas = Solution, _Rows
     iterative = True
     df_residual: Scalar
     scale: Scalar
@@ -110,12 +111,6 @@ class RlmFit(DesignFit):
             "no isolated solution could be proved; the rows that psi does not cap or reject "
             "may be too few to determine every coefficient"
         )
-
-    def _solve(self, arithmetic: Arithmetic) -> Solution:
-        return Solution(self, Arithmetic(arithmetic.bits))
-
-    def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> _Rows:
-        return _Rows(self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows))
 
     def evaluate(self, name: str, rounding: Rounding) -> NDArray[Any]:
         if rounding is UNROUNDED and name != "df_residual":
