@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from refimpl.estimation.fit import ExactFit
 from refimpl.exact.columns import Doubles
-from refimpl.models.calibration import binning as tables
+from refimpl.models.calibration import fit as tables
 from refimpl.plot import canvas
 from refimpl.plot.fits import Shown, by_model
 from refimpl.spec.errors import InputError

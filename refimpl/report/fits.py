@@ -6,7 +6,7 @@ from typing import Any
 
 from refimpl.models.anova.comparison import anova
 from refimpl.models.diagnostics.display import Diagnostics
-from refimpl.models.diagnostics.overview import diagnostics
+from refimpl.models.diagnostics.htests import diagnostics
 from refimpl.models.lm.streamed import StreamedFit
 from refimpl.spec.errors import printable
 from refimpl.spec.wire import encode

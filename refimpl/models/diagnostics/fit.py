@@ -77,7 +77,11 @@ class Battery(ExactFit):
         if name == "recursive_residuals":
             return self.recursive.rounded(rounding)
         if name.startswith("outlier"):
-            return self._of_largest(name, rounding)
+            if not len(largest := self.outliers.ranked[:1]):
+                return filled((), rounding)
+            if name == "outlier":
+                return self.outliers.settle(abs, largest, rounding)[0, ...]
+            return self.outliers.bonferroni(largest, rounding)[0, ...]
         test = name.removesuffix("_p_value")
         statistic = self._statistic(test)
         if statistic is None:
@@ -97,14 +101,6 @@ class Battery(ExactFit):
         return lambda arithmetic: of_series(
             test, self._series.formulas(arithmetic), self._x.formulas(arithmetic), self.lag
         )
-
-    def _of_largest(self, name: str, rounding: Rounding) -> NDArray[Any]:
-        largest = self.outliers.ranked[:1]
-        if not len(largest):
-            return filled((), rounding)
-        if name == "outlier":
-            return self.outliers.settle(abs, largest, rounding)[0, ...]
-        return self.outliers.bonferroni(largest, rounding)[0, ...]
 
 
 def exact(problem: DiagnosticsProblem) -> Battery:

@@ -39,7 +39,7 @@ class SeriesFormulas:
     def kurtosis(self) -> Number:
         return total(square(self._deviations)) * self.n / square(self.variation)
 
-    @property
+    @cached_property
     def jarque_bera(self) -> Number:
         return (square(self.skewness) + square(self.kurtosis - 3) / 4) * self.n / 6
 

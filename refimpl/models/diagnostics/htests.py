@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,16 +21,17 @@ from refimpl.exact.rounding import TO_DOUBLE
 from refimpl.models.cor.fit import Correlation
 from refimpl.models.diagnostics import durbin_watson
 from refimpl.models.diagnostics.basis import Basis
-from refimpl.models.diagnostics.display import HTest, NormalityTest
+from refimpl.models.diagnostics.display import Diagnostics, HTest, NormalityTest
 from refimpl.models.diagnostics.outliers import Outliers
 from refimpl.models.diagnostics.recursive import RecursiveResiduals
-from refimpl.models.diagnostics.series import Residuals, Series, Vector, residuals_of, series_of
+from refimpl.models.diagnostics.series import Residuals, Series, Vector, series_of
 from refimpl.models.diagnostics.variance import VarianceRegression
-from refimpl.models.lm.fit import lm_fit
+from refimpl.models.lm.fit import LinearFit, lm_fit
 from refimpl.spec.errors import InputError
 
 _EXACT_BELOW, _MAX_EXACT = 100, 3000
 _DIRECTIONS = {"greater": "greater than", "less": "less than", "two.sided": "not"}
+_LAGS, _ROWS_PER_LAG = 10, 5
 
 
 def recresid(fit: Any, order_by: Any = None) -> NDArray[np.float64]:
@@ -42,12 +42,12 @@ def recresid(fit: Any, order_by: Any = None) -> NDArray[np.float64]:
     >>> recresid(lm_fit([[1], [2], [3], [4]], [1, 2, 4, 4])).tolist()
     [nan, nan, 0.408248290463863, -0.7302967433402214]
     """
-    return RecursiveResiduals(residuals_of(fit, "recresid", order_by), "recresid").rounded()
+    return RecursiveResiduals(series_of(fit, order_by), "recresid").rounded()
 
 
 def harvtest(fit: Any, order_by: Any = None) -> HTest:
     """Harvey and Collier's test of linearity along an order. R: `lmtest::harvtest`."""
-    recursive = RecursiveResiduals(residuals_of(fit, "harvtest", order_by), "harvtest")
+    recursive = RecursiveResiduals(series_of(fit, order_by), "harvtest")
     df = max(recursive.count - 1, 0)
     statistic, p = _tested(recursive.testable, recursive.harvey_collier, t_two_tails, df)
     return HTest("Harvey-Collier test", "HC", statistic, df, p)
@@ -145,7 +145,7 @@ def _correlation(first: Series, second: Vector) -> float:
     if (column := first.column) is None:
         return math.nan
     columns = Columns.ones(first.n).beside(column).beside(second.column)
-    return float(Correlation(CrossProducts(Gram(columns)), 1, 2, "two.sided").r)
+    return Correlation(CrossProducts(Gram(columns)), 1, 2).r
 
 
 def box_test(x: Any, lag: int = 1, type: str = "Ljung-Box", fitdf: int = 0) -> HTest:
@@ -174,13 +174,13 @@ def jarque_bera(x: Any) -> NormalityTest:
     1.64
     """
     series = series_of(x)
-    statistic, p = _tested(
-        not series.constant,
-        lambda arithmetic: series.formulas(arithmetic).jarque_bera,
-        chi_squared_tail,
-        2,
-    )
-    skewness, kurtosis = (float(series.settle(attrgetter(m))) for m in ("skewness", "kurtosis"))
+
+    def numbers(arithmetic: Arithmetic) -> Number:
+        of = series.formulas(arithmetic)
+        return [of.jarque_bera, chi_squared_tail(of.jarque_bera, 2), of.skewness, of.kurtosis]
+
+    values = [math.nan] * 4 if series.constant else TO_DOUBLE.settle(numbers).tolist()
+    statistic, p, skewness, kurtosis = values
     return NormalityTest(
         "Jarque-Bera test", "X-squared", statistic, 2, p, skewness=skewness, kurtosis=kurtosis
     )
@@ -196,18 +196,7 @@ def outlier_test(x: Any, cutoff: float = 0.05, n_max: int = 10) -> Table:
     series = series_of(x)
     if not isinstance(series, Residuals):
         series = Residuals(lm_fit(np.empty((series.n, 0)), x))
-    return outlier_table(series, Outliers(series), cutoff, inputs.whole("n_max", n_max, 1))
-
-
-def outlier_table(series: Residuals, outliers: Outliers, cutoff: float, n_max: int) -> Table:
-    rows = outliers.ranked[:n_max]
-    bonferroni = outliers.bonferroni(rows)
-    found = int(np.count_nonzero(bonferroni <= cutoff))
-    rows = rows[: max(found, 1)]
-    columns = {"row": series.fit.source.rows[rows] + 1, "rstudent": outliers.rstudent[rows]}
-    columns |= {"p_value": outliers.p_values(rows), "bonferroni_p": bonferroni[: len(rows)]}
-    heading = f"No studentized residual has a Bonferroni p-value of at most {cutoff}. The largest:"
-    return Table(columns, heading="" if found or not len(rows) else heading)
+    return Outliers(series).table(cutoff, inputs.whole("n_max", n_max, 1))
 
 
 def _tested(
@@ -227,3 +216,32 @@ def _tested(
 def _last_lag(lag_max: int | None, n: int, n_series: int) -> int:
     default = max(0, math.floor(10 * math.log10(n / n_series)))
     return min(n - 1, default if lag_max is None else inputs.whole("lag_max", lag_max, 0))
+
+
+def diagnostics(x: Any) -> Diagnostics:
+    """The tests of the assumptions, the outliers and the influential rows of a fit or a vector.
+
+    The tests that depend on order take the rows as they come.
+    """
+    series = series_of(x)
+    fit = series.fit if isinstance(series, Residuals) else None
+    tests: dict[str, HTest] = {}
+    if isinstance(fit, LinearFit):
+        tests |= {"harvey_collier": harvtest(series), "breusch_pagan": bptest(series)}
+    if fit is None or isinstance(fit, LinearFit):
+        tests |= {"jarque_bera": jarque_bera(series), "durbin_watson": dwtest(series)}
+    tests["ljung_box"] = box_test(series, max(1, min(_LAGS, series.n // _ROWS_PER_LAG)))
+    if not isinstance(series, Residuals):
+        return Diagnostics(tests, outlier_test(x), None)
+    outliers = Outliers(series)
+    return Diagnostics(tests, outliers.table(), _influential(series, outliers))
+
+
+def _influential(series: Residuals, outliers: Outliers) -> Table:
+    """Rows of leverage 1, whose distance is 0 / 0; then those with Cook's distance above 4 / n."""
+    fit = series.fit
+    distances = np.where((fit.hat == 1) & (not series.degenerate), np.inf, fit.cooks_distance)
+    rows = np.flatnonzero(distances > 4 / series.n)
+    rows = rows[np.argsort(-distances[rows], kind="stable")]
+    influence = {"hat": fit.hat[rows], "cooks_distance": fit.cooks_distance[rows]}
+    return Table(outliers.listed(rows) | influence)

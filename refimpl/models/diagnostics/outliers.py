@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from refimpl.display.table import Table
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.arithmetic import Arithmetic, Number, each, signed_root, sqrt
 from refimpl.exact.columns import Doubles
@@ -64,14 +65,25 @@ class Outliers:
 
         return rounding.settle_rows(of_rows, rows) if len(rows) else np.zeros(0)
 
-    def p_values(self, rows: Indices) -> NDArray[Any]:
-        return self.settle(lambda t: t_two_tails(t, self.df), rows)
-
     def bonferroni(self, rows: Indices, rounding: Rounding = TO_DOUBLE) -> NDArray[Any]:
         """The p-values times the number of rows tested, and at most 1."""
         return self.settle(
             lambda t: each(_at_most_one, t_two_tails(t, self.df) * len(self.ranked)), rows, rounding
         )
+
+    def table(self, cutoff: float = 0.05, n_max: int = 10) -> Table:
+        bonferroni = self.bonferroni(self.ranked[:n_max])
+        found = int(np.count_nonzero(bonferroni <= cutoff))
+        rows = self.ranked[: max(found, 1)]
+        p_values = self.settle(lambda t: t_two_tails(t, self.df), rows)
+        columns = self.listed(rows) | {"p_value": p_values, "bonferroni_p": bonferroni[: len(rows)]}
+        heading = (
+            f"No studentized residual has a Bonferroni p-value of at most {cutoff}. The largest:"
+        )
+        return Table(columns, heading="" if found or not len(rows) else heading)
+
+    def listed(self, rows: Indices) -> dict[str, NDArray[Any]]:
+        return {"row": self._fit.source.rows[rows] + 1, "rstudent": self.rstudent[rows]}
 
 
 def _at_most_one(number: Number) -> Number:

@@ -18,7 +18,8 @@ from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.sequences import sums_before, total
 from refimpl.models.diagnostics.basis import triangularised
 from refimpl.models.diagnostics.formulas import harvey_collier
-from refimpl.models.diagnostics.series import Residuals
+from refimpl.models.diagnostics.series import Residuals, Series
+from refimpl.spec.errors import InputError
 
 _SHORTEST_RUN, _LONGEST_RUN = 64, 4096
 
@@ -26,7 +27,11 @@ _SHORTEST_RUN, _LONGEST_RUN = 64, 4096
 class RecursiveResiduals:
     """A row that raises the rank has none, which leaves n - rank, whose squares add up to RSS."""
 
-    def __init__(self, series: Residuals, test: str) -> None:
+    def __init__(self, series: Series, test: str) -> None:
+        if not isinstance(series, Residuals):
+            raise InputError(
+                f"{test} needs a fit from lm or lm_fit; residuals alone are not enough"
+            )
         self._fit = fit = series.linear(test)
         self._series, self._rank, data = series, len(fit.kept), fit.data
         self._columns = data.columns.select([*fit.kept, data.response]).take(series.rows)

@@ -1,7 +1,7 @@
 """What is tested: the residuals of a fit, or a plain vector, in order and without rounding."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refimpl.estimation import inputs
-from refimpl.estimation.fit import ExactFit, filled
+from refimpl.estimation.fit import ExactFit
 from refimpl.estimation.rowwise import Indices, RowWise
 from refimpl.exact.arithmetic import Arithmetic, Number, sqrt
 from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
-from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
+from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED
 from refimpl.exact.surd import Surd
 from refimpl.models.diagnostics.formulas import SeriesFormulas
 from refimpl.models.glm.fit import GlmFit
@@ -24,8 +24,24 @@ from refimpl.spec.errors import InputError, unknown
 
 
 class Series(ABC):
-    def __init__(self, rows: Indices) -> None:
+    degenerate: Any  # every value is zero, or the fit has no maximum
+    constant: Any
+
+    def __init__(self, rows: Indices, order_by: Any) -> None:
+        """Ties keep the order of the rows."""
         self.rows, self.n = rows, len(rows)
+        if order_by is None:
+            return
+        keys = self.beside("order_by", order_by)
+        if inputs.missing(keys).any():
+            raise InputError("order_by has missing values")
+        if (levels := self.levels(order_by)) is not None:
+            places = {level: place for place, level in enumerate(levels)}
+            keys = np.array([places[key] for key in keys.tolist()])
+        try:
+            self.rows = rows[np.argsort(keys, kind="stable")]
+        except TypeError as error:
+            raise InputError(f"order_by holds values that cannot be ordered: {error}") from None
 
     @abstractmethod
     def _values(self, arithmetic: Arithmetic) -> Number: ...
@@ -33,15 +49,6 @@ class Series(ABC):
     @abstractmethod
     def beside(self, label: str, variable: Any) -> NDArray[Any]:
         """Another variable, at the rows of this series."""
-
-    @property
-    @abstractmethod
-    def degenerate(self) -> bool:
-        """Every value is zero, or the fit has no maximum."""
-
-    @property
-    @abstractmethod
-    def constant(self) -> bool: ...
 
     @property
     def column(self) -> Columns | None:
@@ -57,21 +64,11 @@ class Series(ABC):
     def formulas(self, arithmetic: Arithmetic) -> SeriesFormulas:
         return SeriesFormulas(self._values(arithmetic), self.n)
 
-    def settle(
-        self, formula: Callable[[SeriesFormulas], Number], rounding: Rounding = TO_DOUBLE
-    ) -> NDArray[Any]:
-        """Round a statistic that divides by the variance."""
-        if self.constant:
-            return filled((), rounding)
-        return rounding.settle(lambda arithmetic: formula(self.formulas(arithmetic)))
-
 
 class Vector(Series):
     def __init__(self, label: str, values: Any, order_by: Any = None) -> None:
-        self._label, self._given = label, inputs.vector(label, values)
-        self._columns = Columns.copy_of([(label, self._given)])
-        super().__init__(np.arange(len(self._given)))
-        self.rows = _ordered(self, order_by)
+        self._label, self._columns = label, Columns.copy_of([(label, inputs.vector(label, values))])
+        super().__init__(np.arange(self._columns.n_rows), order_by)
 
     def _values(self, arithmetic: Arithmetic) -> Number:
         lifted = RowWise(lambda _, lift, rows: lift(self._columns.take(rows)), 1)
@@ -80,7 +77,7 @@ class Vector(Series):
     def beside(self, label: str, variable: Any) -> NDArray[Any]:
         return inputs.vector(label, variable, self.n, like=self._label)[self.rows]
 
-    @property
+    @cached_property
     def degenerate(self) -> bool:
         return not self._columns.parts.any()
 
@@ -98,8 +95,7 @@ class Residuals(Series):
 
     def __init__(self, fit: LinearFit | GlmFit, order_by: Any = None) -> None:
         self.fit = fit.linear if isinstance(fit, GlmFit) and fit.is_linear else fit
-        super().__init__(fit.data.weighted_rows)
-        self.rows = _ordered(self, order_by)
+        super().__init__(fit.data.weighted_rows, order_by)
 
     def _of(self, block: Any) -> Number:
         if isinstance(self.fit, GlmFit):
@@ -177,26 +173,3 @@ def series_of(x: Any, order_by: Any = None) -> Series:
     if isinstance(x, ExactFit):
         raise InputError(f"only lm and glm fits can be tested; for {x.model}, pass its residuals")
     return Vector("x", x, order_by)
-
-
-def residuals_of(fit: Any, test: str, order_by: Any = None) -> Residuals:
-    series = series_of(fit, order_by)
-    if not isinstance(series, Residuals):
-        raise InputError(f"{test} needs a fit from lm or lm_fit; residuals alone are not enough")
-    return series
-
-
-def _ordered(series: Series, order_by: Any) -> Indices:
-    """Ties keep the order of the rows."""
-    if order_by is None:
-        return series.rows
-    keys = series.beside("order_by", order_by)
-    if inputs.missing(keys).any():
-        raise InputError("order_by has missing values")
-    if (levels := series.levels(order_by)) is not None:
-        places = {level: place for place, level in enumerate(levels)}
-        keys = np.array([places[key] for key in keys.tolist()])
-    try:
-        return series.rows[np.argsort(keys, kind="stable")]
-    except TypeError as error:
-        raise InputError(f"order_by holds values that cannot be ordered: {error}") from None

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from refimpl.display.summary import Text
-from refimpl.display.table import Table
+from refimpl.display import numbers
+from refimpl.display.summary import DIGITS, Text, missingness
+from refimpl.display.table import Table, grid
 from refimpl.estimation import inputs
 from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar
@@ -15,7 +16,6 @@ from refimpl.estimation.linear_data import ONES, LinearData
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.surd import Surd
-from refimpl.models.elastic_net.display import penalized_summary
 from refimpl.models.elastic_net.optimum import Optimum, Penalty
 from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.models.lm.fit import from_arrays
@@ -102,7 +102,28 @@ class PenalizedFit(DesignFit):
         return Table({"term": self.names, "estimate": self.coef})
 
     def summary(self) -> Text:
-        return penalized_summary(self)
+        """As in glmnet, a dot stands for a coefficient that is exactly zero."""
+        coef = self.coef.tolist()
+        cells = [
+            text if b else "." for b, text in zip(coef, numbers.column(coef, DIGITS), strict=True)
+        ]
+        lines = [
+            *("", "Call:", self.source.call, "", "Coefficients:"),
+            *grid(self.names, {"Estimate": cells}),
+            "",
+            f"Nonzero slopes: {len(self.active)} of {len(self.names) - self.intercept},  "
+            f"R-squared: {numbers.single(self.r_squared, DIGITS)}",
+            *missingness(self.n_dropped),
+        ]
+        if self.penalty.standardize:
+            lines.append(
+                "The penalty is on standardized slopes; those shown are in the data's units."
+            )
+        if not self.unique:
+            lines.append(
+                "Columns are dependent: other coefficients may give the same fit and penalty."
+            )
+        return Text("\n".join([*lines, ""]))
 
     def __repr__(self) -> str:
         return str(self.summary())

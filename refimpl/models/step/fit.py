@@ -37,11 +37,8 @@ class _SomeColumns(Source):
 class ColumnSpace(Space):
     def __init__(self, pool: RegressionFit, start: Sequence[int]) -> None:
         require_searchable(len(pool.columns))
-        self.pool, self.columns = pool, start
-
-    @property
-    def formula(self) -> str:
-        return _SomeColumns(self.pool, self.columns).formula
+        self.pool = pool
+        self.make(Move("", None, start))
 
     def deletions(self) -> list[Move]:
         return [
@@ -58,11 +55,12 @@ class ColumnSpace(Space):
         ]
 
     def make(self, move: Move) -> None:
-        self.columns = move.columns
+        self.columns, self._source = move.columns, _SomeColumns(self.pool, move.columns)
+        self.formula = self._source.formula
 
     def fit(self) -> RegressionFit:
         fit = self.pool.submodel(self.columns)
-        fit.source = _SomeColumns(self.pool, self.columns)
+        fit.source = self._source
         return fit
 
 

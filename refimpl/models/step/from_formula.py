@@ -91,7 +91,7 @@ class _TermSpace(Space):
     """The pool has the columns of each term of the upper scope, in each coding that it may need."""
 
     def __init__(self, fit: RegressionFit, design: Design, scope: object) -> None:
-        self._start, self._design, self._formula = fit, design, design.formula
+        self._start, self._design, self.formula = fit, design, design.formula
         self._lower, self._upper = _bounds(design.formula, scope)
         self._margins = {
             term: {other for other in self._upper if term.contains(other)} for term in self._upper
@@ -136,18 +136,14 @@ class _TermSpace(Space):
 
     def _columns(self, terms: Sequence[Term]) -> list[int]:
         if self._recoded:
-            coding = code_terms(self._formula.with_terms(terms), self._values)
+            coding = code_terms(self.formula.with_terms(terms), self._values)
             blocks = [self._blocks[frozenset(parts)] for parts in coding]
         else:
             blocks = [self._usual[term] for term in terms]
-        return [ONES] * self._formula.intercept + [j for block in blocks for j in block]
-
-    @property
-    def formula(self) -> str:
-        return str(self._formula)
+        return [ONES] * self.formula.intercept + [j for block in blocks for j in block]
 
     def deletions(self) -> list[Move]:
-        terms = self._formula.terms
+        terms = self.formula.terms
         fixed = set(self._lower).union(*(self._margins[term] for term in terms))
         return [
             Move(f"- {term.label}", term, self._without(term))
@@ -156,7 +152,7 @@ class _TermSpace(Space):
         ]
 
     def additions(self) -> list[Move]:
-        present = set(self._formula.terms)
+        present = set(self.formula.terms)
         return [
             Move(f"+ {term.label}", term, self._with(term))
             for term in self._upper
@@ -165,26 +161,26 @@ class _TermSpace(Space):
 
     def _without(self, term: Term) -> list[int]:
         if self._recoded:
-            return self._columns([other for other in self._formula.terms if other != term])
+            return self._columns([other for other in self.formula.terms if other != term])
         block = self._usual[term]
         return [j for j in self.columns if j not in block]
 
     def _with(self, term: Term) -> list[int]:
         if self._recoded:
-            return self._columns([*self._formula.terms, term])
+            return self._columns([*self.formula.terms, term])
         return [*self.columns, *self._usual[term]]
 
     def make(self, move: Move) -> None:
-        terms = self._formula.terms
+        terms = self.formula.terms
         others = [term for term in terms if term != move.term]
-        changed = self._formula.with_terms(others if move.term in terms else [*terms, move.term])
-        self._formula = changed.with_terms(changed.terms)  # written in order, as by R's `update`
-        self.columns = self._columns(self._formula.terms)
-        if freed := self._design.freed_by(self._formula):
+        changed = self.formula.with_terms(others if move.term in terms else [*terms, move.term])
+        self.formula = changed.with_terms(changed.terms)  # written in order, as by R's `update`
+        self.columns = self._columns(self.formula.terms)
+        if freed := self._design.freed_by(self.formula):
             raise InputError(
                 f"the step '{move.label}' would change the rows in use: {freed}; "
                 "remove the rows with NA first, so that the models can be compared"
             )
 
     def fit(self) -> RegressionFit:
-        return fit_like(self._start, self._design.rebuilt(self._formula, same_rows=True))
+        return fit_like(self._start, self._design.rebuilt(self.formula, same_rows=True))

@@ -1,11 +1,10 @@
 """The stepwise search, over any space of models. R: `step`."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, cmp_to_key, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from flint import arb, fmpq
 
@@ -34,26 +33,16 @@ class Move(NamedTuple):
     columns: Sequence[int]  # of the model that it leads to
 
 
-class Space(ABC):
+class Space(Protocol):
     """A current model and its neighbours, all made of columns of the data of `pool`."""
 
     pool: RegressionFit
     columns: Sequence[int]
+    formula: Any  # it prints as one
 
-    @property
-    @abstractmethod
-    def formula(self) -> str: ...
-
-    @abstractmethod
     def deletions(self) -> list[Move]: ...
-
-    @abstractmethod
     def additions(self) -> list[Move]: ...
-
-    @abstractmethod
     def make(self, move: Move) -> None: ...
-
-    @abstractmethod
     def fit(self) -> RegressionFit:
         """The current model, as a fit of its own."""
 
@@ -118,7 +107,7 @@ class _Search:
         raise InputError(f"the search has not ended after {MAX_STEPS:,} steps, which is the limit")
 
     def _record(self, change: str, df: float, gain: float) -> Step:
-        own, formula = self.current, self.space.formula
+        own, formula = self.current, str(self.space.formula)
         df_residual = self.pool.data.n - own.rank
         return Step(change, formula, df_residual, own.deviance, own.criterion, df, gain, None)
 

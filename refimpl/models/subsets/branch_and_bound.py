@@ -37,10 +37,8 @@ def eliminated(inverse: NDArray[Any], coef: NDArray[Any], j: int) -> tuple[Any, 
     """A symmetric system, once its unknown j is eliminated."""
     rest = np.arange(len(coef)) != j
     ratios = inverse[rest, j] / inverse[j, j]
-    return (
-        inverse[rest][:, rest] - ratios[:, None] * inverse[j, rest],
-        coef[rest] - ratios * coef[j],
-    )
+    reduced = inverse[rest][:, rest] - ratios[:, None] * inverse[j, rest]
+    return reduced, coef[rest] - ratios * coef[j]
 
 
 def _doubles(rises: NDArray[Any]) -> NDArray[np.float64]:
