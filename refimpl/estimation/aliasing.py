@@ -68,7 +68,7 @@ class Aliasing:
 
     def _clearly_independent(self, columns: list[int]) -> bool:
         """Neither rule aliases a column while the scaled condition number is below 1 / tolerance."""
-        inverse = self.sums.inverse(columns, COARSE)
+        inverse = self.sums.inverse(COARSE, *columns)
         with precision(COARSE.bits):
             inflations = (inverse[k, k] * self.sums.entries[j, j] for k, j in enumerate(columns))
             condition = sum((inflation.sqrt() for inflation in inflations), arb(0))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from refimpl.display.summary import coefficient_table
 from refimpl.estimation import inputs
 from refimpl.estimation.fit import ExactFit, Values
+from refimpl.estimation.rowwise import Formula
 from refimpl.estimation.sandwich import KINDS
 from refimpl.estimation.wald import Wald
 from refimpl.exact.arithmetic import Arithmetic, Number, signed_root
@@ -87,9 +88,7 @@ class Coeftest(ExactFit):
         table = coefficient_table(self.names, self, self._fit.aliased, letter)
         return "\n".join([f"{letter} test of coefficients ({self._title}):", "", *table])
 
-    def _settle(
-        self, formula: Callable[["_Formulas"], Number], shape: Shape, rounding: Rounding
-    ) -> NDArray[Any]:
+    def _settle(self, formula: Formula, shape: Shape, rounding: Rounding) -> NDArray[Any]:
         values = rounding.settle(lambda arithmetic: formula(self._formulas(arithmetic)))
         return np.asarray(self._fit.with_aliased(values, shape, rounding))
 

@@ -39,12 +39,9 @@ class CrossProducts:
     def block(self, rows: Sequence[int], columns: Sequence[int]) -> fmpq_mat:
         return rational_matrix(self.entries[list(rows)][:, list(columns)])
 
-    def inverse(self, columns: Sequence[int], arithmetic: Arithmetic) -> Number:
-        """(X'WX)^-1 for some of the columns."""
-        return self._inverse(arithmetic, *columns)
-
     @cached_method(latest=3)  # the test of rank and the fit share it, in each arithmetic of balls
-    def _inverse(self, arithmetic: Arithmetic, *columns: int) -> Number:
+    def inverse(self, arithmetic: Arithmetic, *columns: int) -> Number:
+        """(X'WX)^-1 for some of the columns."""
         with precision(arithmetic.bits):
             return arithmetic.inverse(self.entries[list(columns)][:, list(columns)])
 

@@ -7,17 +7,20 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from refimpl.display.table import Table
 from refimpl.estimation.fit import ExactFit, Values, filled
 from refimpl.estimation.linear_data import INTERCEPT_NAME, LinearData
-from refimpl.estimation.rowwise import Indices, Lift, RowWise
+from refimpl.estimation.rowwise import Formula, Indices, Lift, RowWise
 from refimpl.estimation.source import Source
-from refimpl.exact.arithmetic import Arithmetic, Number
+from refimpl.exact.arithmetic import Arithmetic
 from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS
 from refimpl.spec.quantities import Shape
+
+_TIDY = {"estimate": "coef", "std.error": "se", "statistic": "statistic", "p.value": "p_value"}
 
 
 class DesignFit(ExactFit):
@@ -35,7 +38,7 @@ class DesignFit(ExactFit):
         """`kept` numbers the columns of `data` that have a coefficient."""
         self.data, self.kept, self.source, self.n_dropped = data, kept, source, source.n_dropped
         self.names = [data.names[j] for j in kept]
-        self.rows: RowWise[Any] = RowWise(self._row_formulas, len(kept), self.iterative)
+        self.rows = RowWise(self._row_formulas, len(kept), self.iterative)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any:
         return self.row_formulas(
@@ -53,7 +56,7 @@ class DesignFit(ExactFit):
         return self.settle(attrgetter(name), shape, rounding)
 
     def settle(
-        self, formula: Callable[[Any], Number], shape: Shape, rounding: Rounding = TO_DOUBLE
+        self, formula: Formula, shape: Shape, rounding: Rounding = TO_DOUBLE
     ) -> NDArray[Any]:
         """Round a formula of the solution."""
         values = rounding.settle(lambda arithmetic: formula(self.solution(arithmetic)))
@@ -65,6 +68,11 @@ class DesignFit(ExactFit):
     def with_aliased(self, values: NDArray[Any], shape: Shape, rounding: Rounding) -> NDArray[Any]:
         """Spread values for the kept columns over all of them."""
         return values
+
+    def tidy(self) -> Table:
+        """A row for each coefficient. R: `broom::tidy`."""
+        known = {k: getattr(self, name) for k, name in _TIDY.items() if name in self.quantities()}
+        return Table({"term": self.names, **known})
 
 
 class Prediction:
@@ -91,7 +99,7 @@ class Prediction:
             self._columns = Columns.copy_of(named)
             self._offset = None if new.offset is None else len(named) - 1
             self._complete, self._n_rows = new.rows, new.n_rows
-        self._rows: RowWise[Any] = RowWise(self._build, len(fit.kept), fit.iterative)
+        self._rows = RowWise(self._build, len(fit.kept), fit.iterative)
 
     def evaluate(self, name: str, rounding: Rounding = TO_DOUBLE) -> NDArray[Any]:
         """NaN for rows with a missing value."""

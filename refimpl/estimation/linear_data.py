@@ -43,7 +43,7 @@ class ModelRows:
         if self.offset is not None:
             self.columns = self.columns.with_difference(self.y, self.offset)
             self.response = self.y + 2
-        self.weights = None if weights is None else _not_negative(weights)
+        self.weights = None if weights is None else checked_weights(weights)
 
     @cached_property
     def weighted_rows(self) -> NDArray[np.intp]:
@@ -107,12 +107,10 @@ def sum_of_logs(positive: Columns, arithmetic: Arithmetic) -> Number:
     return log(math.prod(runs, start=arb((1, int(exponents.sum(dtype=np.int64)) - 53 * n))))
 
 
-def checked_tol(tol: object) -> float | None:
-    if tol is None:
-        return None
-    if not (isinstance(tol, Real) and 0 <= float(tol) < 1):
+def checked_tol(tol: Any) -> float | None:
+    if tol is not None and not (isinstance(tol, Real) and 0 <= float(tol) < 1):
         raise InputError(f"tol must be at least 0 and below 1, not {tol!r}")
-    return float(tol)
+    return None if tol is None else float(tol)
 
 
 def require_weight(n_positive: int) -> None:
@@ -121,12 +119,6 @@ def require_weight(n_positive: int) -> None:
 
 
 def checked_weights(values: NDArray[Any]) -> Columns:
-    weights = _not_negative(values)
-    require_weight(int(np.count_nonzero(weights.signs(0))))
-    return weights
-
-
-def _not_negative(values: NDArray[Any]) -> Columns:
     weights = Columns.copy_of([("weights", values)])
     signs = weights.signs(0)
     if signs.min() < 0:

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any, Self, cast
 
@@ -15,6 +15,7 @@ from refimpl.estimation.coeftest import Coeftest
 from refimpl.estimation.design_fit import DesignFit
 from refimpl.estimation.fit import Scalar, Values, filled
 from refimpl.estimation.linear_data import ONES, LinearData
+from refimpl.estimation.rowwise import Formula
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number, each
 from refimpl.exact.rounding import COARSE, Rounding
@@ -119,9 +120,7 @@ class RegressionFit(DesignFit):
         values[rows] = self.rows.each(lambda block: _finite(getattr(block, name)), rows, rounding)
         return values
 
-    def total(
-        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
-    ) -> Number:
+    def total(self, formula: Formula, arithmetic: Arithmetic, by_leverage: bool) -> Number:
         """Sum a formula of the residuals over the rows. `by_leverage`: it divides by 1 - hat."""
         rows = self.data.weighted_rows
         # Finding leverages of 1 takes a pass over the rows, so it waits until a first attempt fails.
@@ -160,12 +159,10 @@ class RegressionFit(DesignFit):
         return cast(Self, self.source.refit(change))
 
     def tidy(self, conf_int: bool = False, level: float = 0.95) -> Table:
-        """A row for each coefficient. R: `broom::tidy`."""
-        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
-        columns |= {"statistic": self.statistic, "p.value": self.p_value}
+        table = super().tidy()
         if conf_int:
-            columns["conf.low"], columns["conf.high"] = self.confint(level).T
-        return Table(columns)
+            table["conf.low"], table["conf.high"] = self.confint(level).T
+        return table
 
     def _glanced(self, labels: dict[str, Any]) -> Table:
         """Labels map to names in the glossary, or to values."""

@@ -58,23 +58,19 @@ class Grid:
             bulk = np.sort(sizes)[:, -1 - outliers], np.sort(lowest)[:, outliers]
             # A sparse column has no bulk, and keeps the window of all that it holds.
             ends = [np.where(bulk[0] >= bulk[1], *pair) for pair in zip(bulk, ends, strict=True)]
-        depths, highest = self._windows(*ends)
+        top, bottom = np.frexp(np.where(ends[0], ends, 1.0))[1].astype(np.int64)
+        bottom -= 1
+        depths = -((bottom - top) // LIMB_BITS)  # how many limbs each part takes
+        if self.sampled:
+            spare = depths * LIMB_BITS - (top - bottom)
+            bottom = np.maximum(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
+        highest = bottom + LIMB_BITS * (depths - 1)
         counts = (depths[:, None] > np.arange(depths.max())).sum(axis=0).tolist()
         self.layout = LimbLayout(np.argsort(-depths, kind="stable"), counts, highest)
         places = (
             highest[self.layout.order] - np.arange(0, LIMB_BITS * len(counts), LIMB_BITS)[:, None]
         )
         self._units = np.ldexp(1.0, np.maximum(places, _LOWEST_PLACE))[:, :, None]
-
-    def _windows(self, largest: Doubles, lowest: Doubles) -> tuple[Integers, Integers]:
-        """How many limbs each part takes, and the place of its first."""
-        top, bottom = np.frexp(np.where(largest, (largest, lowest), 1.0))[1].astype(np.int64)
-        bottom -= 1
-        depth = -((bottom - top) // LIMB_BITS)
-        if self.sampled:
-            spare = depth * LIMB_BITS - (top - bottom)
-            bottom = np.maximum(bottom - (2 * spare + 2) // 3, _LOWEST_PLACE)
-        return depth, bottom + LIMB_BITS * (depth - 1)
 
     def cut(self, block: Doubles, off_grid: NDArray[np.bool_]) -> Doubles:
         """The limbs of a block. The rows that they do not hold are marked in `off_grid`."""

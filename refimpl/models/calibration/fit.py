@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from refimpl.display.table import Table
 from refimpl.estimation import inputs
 from refimpl.estimation.fit import ExactFit, Values
-from refimpl.estimation.linear_data import checked_weights
+from refimpl.estimation.linear_data import checked_weights, require_weight
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.rounding import TO_DOUBLE, Rounding
 from refimpl.exact.sequences import run_sums, running_sums
@@ -88,6 +88,7 @@ class _Rows:
     ) -> None:
         """The events of a row are the product of the pair `events`."""
         kept = np.flatnonzero(weights.signs(0))
+        require_weight(len(kept))
         self.order = kept[np.argsort(keys[kept], kind="stable")]
         self.sorted = keys[self.order]
         weights = weights.take(self.order)

@@ -24,7 +24,7 @@ class Basis:
 
     def __init__(self, data: LinearData, kept: Sequence[int]) -> None:
         self._data, self._kept, self.rank = data, list(kept), len(kept)
-        self.rows: RowWise[Number] = RowWise(self._build, self.rank)
+        self.rows = RowWise(self._build, self.rank)
 
     @cached_method()
     def _factored(self, arithmetic: Arithmetic) -> Number:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from refimpl.estimation.cross_products import CrossProducts
 from refimpl.estimation.fit import filled
-from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.rowwise import Indices, Lift, rounded
 from refimpl.exact.arithmetic import Arithmetic, Number, precision, sqrt
 from refimpl.exact.doubledouble import DoubleDouble, joined
 from refimpl.exact.gram import Gram
@@ -113,14 +113,11 @@ class RecursiveResiduals:
         rows = self._series.rows[places]
         if self._series.degenerate:
             values[rows] = rounding.of(0.0)
-            return values
-        doubtful = np.ones(self.count, dtype=bool)
-        if rounding is TO_DOUBLE and self.count > _SHORTEST_RUN:
+        elif rounding is TO_DOUBLE and self.count > _SHORTEST_RUN:
             with np.errstate(all="ignore"):
-                values[rows], certain = self._quick.nearest()
-            doubtful = ~certain
-        if doubtful.any():
-            values[rows[doubtful]] = rounding.settle_rows(self._in_flint, places[doubtful])
+                values[rows] = rounded(self._quick, self._in_flint, places)
+        elif self.count:
+            values[rows] = rounding.settle_rows(self._in_flint, places)
         return values
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from refimpl.display import numbers
 from refimpl.display.summary import DIGITS, Text, missingness
-from refimpl.display.table import Table, grid
+from refimpl.display.table import grid
 from refimpl.estimation import inputs
 from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar
@@ -96,10 +96,6 @@ class PenalizedFit(DesignFit):
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""
         return Prediction(self, data, None, PredictionFormulas).evaluate("predicted")
-
-    def tidy(self) -> Table:
-        """A row for each coefficient."""
-        return Table({"term": self.names, "estimate": self.coef})
 
     def summary(self) -> Text:
         """As in glmnet, a dot stands for a coefficient that is exactly zero."""

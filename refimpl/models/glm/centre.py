@@ -37,12 +37,9 @@ class Centre:
             self.rows.linear_predictor = fit.linear_predictor
 
     def _rows(self) -> GlmRows:
-        fit, data = self.fit, self.fit.glm
-        column, n = fit.data.columns.to_doubles, fit.data.n_rows
-        design = np.array([column(j) for j in fit.kept]).reshape(-1, n).T
-        offset = np.zeros(n) if fit.data.offset is None else column(fit.data.offset)
-        model, ends = SimpleNamespace(coef=self.coef), (data.at_zero, data.at_one)
-        return GlmRows(model, data.family, data.link, design, data.y, offset, data.weights, ends)
+        data, model = self.fit.glm, SimpleNamespace(coef=self.coef)
+        ends = data.at_zero, data.at_one
+        return GlmRows(model, data.family, data.link, *data.in_doubles(self.fit.kept), ends)
 
     def _keeps_digits(self) -> bool:
         rows = self.rows

@@ -99,6 +99,13 @@ class GlmData:
             model, self.family, self.link, lift(design.take(rows)), y, shift, prior, ends
         )
 
+    def in_doubles(self, kept: Sequence[int]) -> tuple[Doubles, Doubles, Doubles, Doubles]:
+        """The design, y, the offset and the weights."""
+        linear, column = self.linear, self.linear.columns.to_doubles
+        design = np.reshape([column(j) for j in kept], (-1, linear.n_rows)).T
+        offset = np.zeros(linear.n_rows) if linear.offset is None else column(linear.offset)
+        return design, self.y, offset, self.weights
+
 
 @dataclass
 class Totals:

@@ -19,7 +19,7 @@ from refimpl.estimation.design_fit import Prediction
 from refimpl.estimation.fit import Scalar, Values, filled
 from refimpl.estimation.linear_data import ONES
 from refimpl.estimation.regression import RegressionFit
-from refimpl.estimation.rowwise import Indices, Lift
+from refimpl.estimation.rowwise import Formula, Indices, Lift
 from refimpl.estimation.source import Source
 from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.arithmetic import Arithmetic, Number, exp
@@ -285,9 +285,7 @@ class GlmFit(RegressionFit):
             values[rows] = rounding.of(0.0)
         return values
 
-    def total(
-        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
-    ) -> Number:
+    def total(self, formula: Formula, arithmetic: Arithmetic, by_leverage: bool) -> Number:
         if self.exists and self.valid:
             return super().total(formula, arithmetic, by_leverage)
         return self.linear.rows.total(formula, np.arange(0), arithmetic) + _NAN

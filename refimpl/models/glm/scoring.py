@@ -38,7 +38,8 @@ def fisher_scoring(fit: GlmFit, epsilon: float = 1e-8, maxit: int = 25) -> Scori
         raise InputError(f"fisher_scoring takes a GLM, not {type(fit).__name__}")
     if not inputs.real("epsilon", epsilon) > 0 or not isinstance(maxit, Integral) or maxit < 1:
         raise InputError("epsilon must be positive, and maxit a whole number of at least 1")
-    surface = _surface(fit)
+    arrays = (array[fit.data.weighted_rows] for array in fit.glm.in_doubles(fit.kept))
+    surface = Surface(fit.glm.family, fit.glm.link, *arrays)
     with np.errstate(all="ignore"):
         start = surface.family.starting_means(surface.y, surface.weights)
         rows = _valid_rows(surface, surface.link.forward(start), "start")
@@ -61,13 +62,6 @@ def fisher_scoring(fit: GlmFit, epsilon: float = 1e-8, maxit: int = 25) -> Scori
     estimates = np.full((2, len(fit.names)), math.nan)
     estimates[:, ~fit.aliased] = coef, np.sqrt(variances)
     return Scoring(iterations, bool(converged), deviance, *estimates)
-
-
-def _surface(fit: GlmFit) -> Surface:
-    glm, data, rows = fit.glm, fit.data, fit.data.weighted_rows
-    design = np.reshape([data.columns.to_doubles(j) for j in fit.kept], (-1, data.n_rows)).T
-    offset = np.zeros(data.n_rows) if data.offset is None else data.columns.to_doubles(data.offset)
-    return Surface(glm.family, glm.link, design[rows], glm.y[rows], offset[rows], glm.weights[rows])
 
 
 def _valid_rows(surface: Surface, eta: Doubles, where: str) -> GlmRows:

@@ -1,6 +1,6 @@
 """R's `print` and `summary` of a linear fit."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,8 @@ from refimpl.display.summary import (
     call_lines,
     coefficients,
     missingness,
-    with_na,
 )
-from refimpl.display.table import grid, named_vector
+from refimpl.display.table import named_vector
 
 
 def linear_summary(fit: Any, residuals: Iterable[str]) -> Text:
@@ -60,16 +59,3 @@ def _brief(value: float) -> str:
 
 def brief_fit(fit: Any) -> str:
     return "\n".join([*call_lines(fit), *brief_coefficients(fit), ""])
-
-
-def brief_fits(fits: Mapping[str, Any]) -> str:
-    """R's `print(fit)` for several responses."""
-    first = next(iter(fits.values()))
-    coefs = np.concatenate([fit.coef for fit in fits.values()])
-    texts = numbers.padded(with_na(numbers.column(coefs.tolist(), DIGITS), np.isnan(coefs)))
-    cells = {}
-    for name, own in zip(fits, np.reshape(texts, (len(fits), -1)).tolist(), strict=True):
-        width = max(map(len, (name, *own)))
-        cells[name.ljust(width)] = [text.ljust(width) for text in own]
-    body = ["Coefficients:", *grid(first.names, cells, gap=2)] if texts else ["No coefficients"]
-    return "\n".join([*call_lines(first), *body, ""])

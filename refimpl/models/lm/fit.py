@@ -106,7 +106,7 @@ class Solution(LinearFormulas):
 
     @cached_property
     def cov_unscaled(self) -> Number:
-        return self._data.sums.inverse(self._kept, self._arithmetic)
+        return self._data.sums.inverse(self._arithmetic, *self._kept)
 
     @cached_property
     def log_two_pi(self) -> Number:

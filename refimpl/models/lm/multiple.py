@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from refimpl.display.summary import Text
-from refimpl.models.lm.display import brief_fits
+from refimpl.display import numbers
+from refimpl.display.summary import DIGITS, Text, call_lines, with_na
+from refimpl.display.table import grid
 from refimpl.models.lm.fit import LinearFit
 from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS
@@ -35,7 +36,16 @@ class MultipleFits(dict[str, LinearFit]):
         )
 
     def __repr__(self) -> str:
-        return brief_fits(self)
+        """R's `print(fit)` for several responses."""
+        first = next(iter(self.values()))
+        coefs = np.concatenate([fit.coef for fit in self.values()])
+        texts = numbers.padded(with_na(numbers.column(coefs.tolist(), DIGITS), np.isnan(coefs)))
+        cells = {}
+        for name, own in zip(self, np.reshape(texts, (len(self), -1)).tolist(), strict=True):
+            width = max(map(len, (name, *own)))
+            cells[name.ljust(width)] = [text.ljust(width) for text in own]
+        body = ["Coefficients:", *grid(first.names, cells, gap=2)] if texts else ["No coefficients"]
+        return "\n".join([*call_lines(first), *body, ""])
 
 
 def several_responses(function: str, names: Iterable[str]) -> InputError:

@@ -1,6 +1,6 @@
 """A linear fit that holds its sums, and reads its rows again when a quantity needs them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -12,6 +12,7 @@ from refimpl.data.batches.summed import NeedsSecondPass, SummedData, itself, not
 from refimpl.display.summary import Text
 from refimpl.estimation.cross_products import CrossProducts
 from refimpl.estimation.linear_data import LinearData, ModelRows
+from refimpl.estimation.rowwise import Formula
 from refimpl.estimation.source import Source
 from refimpl.exact.arithmetic import Arithmetic, Number
 from refimpl.exact.columns import Doubles
@@ -78,9 +79,7 @@ class StreamedFit(LinearFit):
         except NeedsSecondPass:
             raise NeedsSecondPass(name) from None
 
-    def total(
-        self, formula: Callable[[Any], Number], arithmetic: Arithmetic, by_leverage: bool
-    ) -> Number:
+    def total(self, formula: Formula, arithmetic: Arithmetic, by_leverage: bool) -> Number:
         blocks = self._blocks("a sandwich covariance")
         return sum(
             block.total(formula, arithmetic, by_leverage)

@@ -8,7 +8,6 @@ from flint import arb
 from numpy.typing import NDArray
 
 from refimpl.display.summary import Text
-from refimpl.display.table import Table
 from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar, Values
 from refimpl.estimation.rowwise import uses_double_doubles
@@ -61,7 +60,7 @@ class Solution(RlmFormulas):
             point, self.scale = enclosure or (search.coef * arb.nan(), arb.nan())
             u = equations.residuals(point) / self.scale
         self.coef = search.coef + whitened.to_coef @ point
-        self.cov_unscaled = fit.data.sums.inverse(fit.kept, arithmetic)
+        self.cov_unscaled = fit.data.sums.inverse(arithmetic, *fit.kept)
         self.psi_values, self.psi_slopes = fit.psi.value(u), fit.psi.slope(u)
 
 
@@ -128,11 +127,6 @@ class RlmFit(DesignFit):
         if data is None:
             return np.array(self.fitted)
         return Prediction(self, data, None, PredictionFormulas).evaluate("predicted")
-
-    def tidy(self) -> Table:
-        """A row for each coefficient. R: `broom::tidy`."""
-        columns = {"term": self.names, "estimate": self.coef, "std.error": self.se}
-        return Table(columns | {"statistic": self.statistic})
 
 
 def exact(problem: RlmProblem) -> RlmFit:

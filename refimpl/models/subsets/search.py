@@ -82,7 +82,7 @@ class SubsetSearch:
     def _full_model(self, arithmetic: Arithmetic) -> tuple[Number, Number]:
         """The inverse cross-product and the coefficients, at the free columns."""
         columns = sorted(self.forced + self.free)
-        inverse = self.sums.inverse(columns, arithmetic)
+        inverse = self.sums.inverse(arithmetic, *columns)
         free = np.searchsorted(columns, self.free)
         coef = inverse[free] @ arithmetic.array(self.sums.entries[columns, self.response])
         return inverse[free][:, free], coef
