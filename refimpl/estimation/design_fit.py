@@ -41,9 +41,8 @@ class DesignFit(ExactFit):
         self.rows = RowWise(self._row_formulas, len(kept), self.iterative)
 
     def _row_formulas(self, arithmetic: Arithmetic, lift: Lift, rows: Indices) -> Any:
-        return self.row_formulas(
-            self.solution(arithmetic), *self.data.lifted(self.kept, lift, rows)
-        )
+        solution = self.solution(arithmetic)
+        return self.row_formulas(solution, *self.data.lifted(self.kept, lift, rows))
 
     @cached_method()
     def solution(self, arithmetic: Arithmetic) -> Any:

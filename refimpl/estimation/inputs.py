@@ -149,3 +149,18 @@ def uniquely_named(columns: list[Predictor]) -> list[Predictor]:
         Predictor(c.name + f".{names[:k].count(c.name)}" * (c.name in names[:k]), c.values)
         for k, c in enumerate(columns)
     ]
+
+
+def require_at_most(count: int, limit: int, search: str, advice: str = "") -> None:
+    if count > limit:
+        raise InputError(f"{search} is limited to {limit} candidates, but has {count}{advice}")
+
+
+def require_independent(fit: Any, function: str) -> None:
+    """What every search over the sub-models of a regression requires of it."""
+    if aliased := [name for name, gone in zip(fit.names, fit.aliased, strict=True) if gone]:
+        rows = f" ({fit.data.n} rows for {len(fit.names)} columns)" * (fit.data.n < len(fit.names))
+        raise InputError(
+            f"{function} needs independent columns, but these depend on earlier ones{rows}: "
+            f"{', '.join(aliased)}; remove them from the formula"
+        )

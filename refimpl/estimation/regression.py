@@ -167,9 +167,8 @@ class RegressionFit(DesignFit):
     def _glanced(self, labels: dict[str, Any]) -> Table:
         """Labels map to names in the glossary, or to values."""
         labels = labels | {"df.residual": "df_residual", "nobs": self.data.n}
-        return Table(
-            {k: [getattr(self, v) if isinstance(v, str) else v] for k, v in labels.items()}
-        )
+        row = {k: [getattr(self, v) if isinstance(v, str) else v] for k, v in labels.items()}
+        return Table(row)
 
     def _augmented(self, labels: dict[str, str]) -> Table:
         data = self.data
@@ -179,9 +178,7 @@ class RegressionFit(DesignFit):
         }
         rows = self.source.rows
         numbered = {".rownames": rows + 1} if (rows != np.arange(len(rows))).any() else {}
-        return Table(
-            numbered | frame | {label: getattr(self, name) for label, name in labels.items()}
-        )
+        return Table(numbered | frame | {k: getattr(self, name) for k, name in labels.items()})
 
 
 def _finite(values: Number) -> Number:

@@ -4,7 +4,6 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import refimpl.exact.doubledouble_functions  # noqa: F401
 from flint import arb, fmpq
 from hypothesis import given
 from hypothesis import strategies as st

@@ -13,7 +13,6 @@ from refimpl.display import numbers
 from refimpl.display.summary import Text
 from refimpl.display.table import Table, grid
 from refimpl.estimation import inputs
-from refimpl.estimation.candidates import require_at_most, require_independent
 from refimpl.estimation.fit import ExactFit, Scalar, Values
 from refimpl.estimation.linear_data import ONES
 from refimpl.estimation.regression import RegressionFit
@@ -98,8 +97,10 @@ class ModelAverage(ExactFit):
             raise InputError(f"odds_ratio must be at least 1, not {odds_ratio!r}")
         self._priors = _priors(prior, self.terms)
         self._free = [k for k, chance in enumerate(self._priors) if 0 < chance < 1]
-        require_at_most(len(self._free), MAX_TERMS, "bic_glm", "; give some a prior of 0 or 1")
-        require_independent(full, "bic_glm")
+        inputs.require_at_most(
+            len(self._free), MAX_TERMS, "bic_glm", "; give some a prior of 0 or 1"
+        )
+        inputs.require_independent(full, "bic_glm")
         self.full = full
         self._dispersion = self._common_dispersion(dispersion)
 

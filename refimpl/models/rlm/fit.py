@@ -7,7 +7,9 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from refimpl.display.summary import Text
+from refimpl.display import numbers
+from refimpl.display.summary import DIGITS, Text, missingness
+from refimpl.display.table import grid, named_vector
 from refimpl.estimation.design_fit import DesignFit, Prediction
 from refimpl.estimation.fit import Scalar, Values
 from refimpl.estimation.rowwise import uses_double_doubles
@@ -16,7 +18,6 @@ from refimpl.exact.rounding import TO_DOUBLE, UNROUNDED, Rounding
 from refimpl.exact.threads import serial_blas
 from refimpl.models.lm.fit import LinearFit, lm_fit
 from refimpl.models.lm.formulas import PredictionFormulas, RowFormulas
-from refimpl.models.rlm.display import brief_robust_fit, robust_summary
 from refimpl.models.rlm.formulas import RlmFormulas
 from refimpl.models.rlm.proof import Equations
 from refimpl.models.rlm.psi import Psi
@@ -117,10 +118,40 @@ class RlmFit(DesignFit):
         return super().evaluate(name, rounding)
 
     def __repr__(self) -> str:
-        return brief_robust_fit(self)
+        """As in R, without the count of iterations."""
+        lines = [
+            *("Call:", self.source.call, "", "Coefficients:"),
+            *named_vector(self.names, numbers.column(self.coef.tolist(), 7)),
+            "",
+            f"Degrees of freedom: {self.data.n_rows} total; {self.df_residual:.0f} residual",
+            *missingness(self.n_dropped),
+            f"Scale estimate: {numbers.significant(self.scale, 3)} ",
+        ]
+        return "\n".join(lines)
 
     def summary(self) -> Text:
-        return robust_summary(self, self.residuals * np.sqrt(self.data.weights_in_doubles()))
+        df, labels = int(self.df_residual), ["Min", "1Q", "Median", "3Q", "Max"]
+        residuals = self.residuals * np.sqrt(self.data.weights_in_doubles())
+        if df > 5:
+            residuals = np.quantile(residuals, np.arange(5) / 4)
+        else:
+            labels = [str(row + 1) for row in self.source.rows]
+        table = np.concatenate([self.coef, self.se, self.statistic]).tolist()
+        texts = numbers.padded(numbers.column((round(value, DIGITS) for value in table), 7))
+        titles, columns = ("Value", "Std. Error", "t value"), np.reshape(texts, (3, -1)).tolist()
+        cells = {
+            title.ljust(len(texts[0])): [text.ljust(len(title)) for text in column]
+            for title, column in zip(titles, columns, strict=True)
+        }
+        scale = numbers.significant(self.scale, DIGITS)
+        lines = [
+            *("", f"Call: {self.source.call}", "Residuals:"),
+            *named_vector(labels, numbers.column(residuals.tolist(), DIGITS)),
+            *("", "Coefficients:", *grid(self.names, cells), ""),
+            f"Residual standard error: {scale} on {df} degrees of freedom",
+            *missingness(self.n_dropped),
+        ]
+        return Text("\n".join(lines))
 
     def predict(self, data: Any = None) -> NDArray[np.float64]:
         """Predictions for new data, or for the fit's own rows."""

@@ -11,7 +11,6 @@ from refimpl.display import numbers
 from refimpl.display.summary import Text
 from refimpl.display.table import Table, grid
 from refimpl.estimation import inputs
-from refimpl.estimation.candidates import require_at_most, require_independent
 from refimpl.estimation.fit import ExactFit, Values
 from refimpl.estimation.linear_data import ONES
 from refimpl.exact.arithmetic import Arithmetic, Number, log
@@ -76,8 +75,8 @@ class Subsets(ExactFit):
             raise InputError("there is no column to choose: the model has none, or all are forced")
         if method == "exhaustive":
             advice = "; force some in or out, or use method='forward' or 'backward'"
-            require_at_most(len(free), MAX_EXHAUSTIVE, "an exhaustive search", advice)
-        require_at_most(len(free), MAX_STEPWISE, f"a {method} search")
+            inputs.require_at_most(len(free), MAX_EXHAUSTIVE, "an exhaustive search", advice)
+        inputs.require_at_most(len(free), MAX_STEPWISE, f"a {method} search")
         nbest = inputs.whole("nbest", nbest, 1, MAX_NBEST)
         if nvmax is not None and (not inputs.is_whole(nvmax) or nvmax <= len(forced)):
             raise InputError(
@@ -85,7 +84,7 @@ class Subsets(ExactFit):
                 f"not {nvmax!r}"
             )
         self.full = full.submodel([j for j in full.columns if j not in barred]) if barred else full
-        require_independent(self.full, "regsubsets")
+        inputs.require_independent(self.full, "regsubsets")
 
         data, fixed = full.data, [ONES] * full.intercept + sorted(forced)
         largest = len(free) if nvmax is None else min(len(free), nvmax - len(forced))
