@@ -90,7 +90,7 @@ def _draw(axes: Axes, shown: Shown, term: ModelTerm, part: Doubles, residuals: D
     variable = shown.variable(behind[0], "term") if len(behind) == 1 else None
     if variable and variable.is_numeric:
         name, x = variable.name, variable.places
-        if variable.values.dtype.kind == "M":
+        if variable.is_date:
             canvas.date_ticks(axes)
         elif term.label in [f"{function}({name})" for function in LOGARITHMS]:
             canvas.log_axis(axes, "x", x.min(), x.max())

@@ -17,7 +17,7 @@ from refimpl.estimation import inputs
 from refimpl.estimation.rowwise import Indices
 from refimpl.exact.columns import Doubles
 from refimpl.plot import canvas, marks
-from refimpl.plot.fits import LOGARITHMS, Shown, Variable
+from refimpl.plot.fits import LOGARITHMS, Shown, Variable, along_axis
 from refimpl.spec.errors import InputError
 
 STEPS = 200
@@ -79,7 +79,7 @@ def curve(
     if sweep.discrete:
         across = marks.jittered(across, 0.2 / sweep.n_curves, seed=2)
         canvas.level_ticks(axes, sweep.x.factor.levels)
-    elif sweep.x.values.dtype.kind == "M":
+    elif sweep.x.is_date:
         canvas.date_ticks(axes)
     across, y = _shaken(across, shakes[0], "x" in log, 0), _shaken(y, shakes[1], "y" in log, 1)
     marks.points(axes, across, y, groups=None if sweep.by is None else sweep.groups)
@@ -122,7 +122,7 @@ class _Sweep:
             x = min(fitted or through_factor, key=lambda name: (name in discrete, name == grouping))
         self.x = self._variables[inputs.choose("predictor", x, self._variables)]
         self.discrete, self._only_observed = x in discrete, through_factor.get(x, False)
-        if logarithmic and (self.discrete or self.x.values.dtype.kind == "M"):
+        if logarithmic and (self.discrete or self.x.is_date):
             raise InputError(f"{x} is a factor or a date, so its axis cannot be logarithmic")
 
         others = [name for name in through_factor if name != x]
@@ -167,7 +167,7 @@ class _Sweep:
             values, places = self.x.values[rows[first]], codes + self._dodge(group)
         else:
             values = self._steps(rows)
-            places = Variable(self.x.name, values, self.x.column).places
+            places = along_axis(values)
         fixed = dict(self._held)
         if self.by and self.splits:
             fixed[self.by.name] = self.by.values[rows[:1]]
@@ -180,7 +180,7 @@ class _Sweep:
             distinct = np.unique(values)
             spaced_out = np.linspace(0, len(distinct) - 1, 5 * STEPS).astype(int)
             return np.asarray(distinct[np.unique(spaced_out)])
-        if values.dtype.kind == "M":
+        if self.x.is_date:
             return np.asarray(values.min() + np.ptp(values) * np.linspace(0, 1, STEPS))
         places = self.x.places[rows]
         spaced = np.geomspace if self._logarithmic else np.linspace

@@ -1,7 +1,6 @@
 """A fit as the plots see it: doubles and variables at the rows of positive weight."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -27,17 +26,13 @@ MAX_MODELS = 6
 LOGARITHMS = {"log": np.e, "log2": 2.0, "log10": 10.0}  # with their bases
 
 
-@dataclass(frozen=True)
 class Variable:
-    """`values` are as the user gave them, and `column` as a formula reads them."""
+    """`column` is as a formula reads it, and `values` as the user gave them."""
 
-    name: str
-    values: NDArray[Any]
-    column: Vector
-
-    @property
-    def is_numeric(self) -> bool:
-        return isinstance(self.column, Numbers) and not self.column.is_logical
+    def __init__(self, name: str, column: Vector) -> None:
+        self.name, self.column, self.values = name, column, column.labels()
+        self.is_numeric = isinstance(column, Numbers) and not column.is_logical
+        self.is_date = self.values.dtype.kind == "M"
 
     @cached_property
     def factor(self) -> Factor:
@@ -45,10 +40,12 @@ class Variable:
 
     @cached_property
     def places(self) -> Doubles:
-        """Along an axis. Dates are in days, as matplotlib counts them."""
-        if self.values.dtype.kind == "M":
-            return np.asarray(date2num(self.values))  # type: ignore[no-untyped-call]
-        return floats(self.values)
+        return along_axis(self.values)
+
+
+def along_axis(values: NDArray[Any]) -> Doubles:
+    """Dates are in days, as matplotlib counts them."""
+    return floats(date2num(values) if values.dtype.kind == "M" else values)  # type: ignore[no-untyped-call]
 
 
 class Shown:
@@ -120,15 +117,12 @@ class Shown:
             n_rows = len(rows) if self.design is None else self.design.data.n_rows
             if len(column) != n_rows:
                 raise InputError(f"{role} has {len(column)} values, but the data has {n_rows} rows")
-            column = column.take(rows[self.used])
-            values = column.labels() if isinstance(column, Factor) else column.values
-            return Variable("", values, column)
+            return Variable("", column.take(rows[self.used]))
         if self.design is None:
             names = self.fit.data.names
             values = self.column(names.index(inputs.choose("column", given, names[1:])))
-            return Variable(given, values, Numbers.complete(values))
-        values = self.design.column(given)[self.used]
-        return Variable(given, values, self.design.vector(given).take(self.used))
+            return Variable(given, Numbers.complete(values))
+        return Variable(given, self.design.vector(given).take(self.used))
 
     @cached_property
     def model_variables(self) -> dict[str, Value]:

@@ -145,6 +145,15 @@ def test_rows_keep_the_users_numbers_and_names():
         assert names[0] == "Man"
 
 
+def test_an_array_labels_rows_as_its_column_does():
+    columns = {"y": [1, 9, 2, 5], "x": range(4), "id": [7, None, 8, 9]}
+    columns["day"] = np.arange("2024-01-01", "2024-01-05", dtype="datetime64[D]")
+    fit = refimpl.lm("y ~ x", columns)
+    for name, expected in (("day", "2024-01-02"), ("id", "None")):
+        for given in (name, columns[name]):
+            assert labels(plot.panels(fit, "residuals", labels=given).axes[0])[0] == expected
+
+
 def test_rows_that_are_not_drawn_are_accounted_for():
     columns = {"y": [1, None, 2, 5, 4, 9, 7, 3], "x": range(8), "g": list("aaaaaaba")}
     figure = plot.panels(refimpl.lm("y ~ x + g", columns, weights=[0, 1, 1, 2, 1, 1, 1, 1]))

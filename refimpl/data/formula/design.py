@@ -52,11 +52,7 @@ class Design:
     def frame(self) -> dict[str, Array]:
         """The data columns used, at the rows kept."""
         names = dict.fromkeys(names_in(*self.options.variables(self.formula)))
-        return {name: self.column(name) for name in names if name in self.data.names}
-
-    def column(self, name: str) -> Array:
-        """Any column of the data, at the rows kept."""
-        return self.data.displayed(name, self.rows)
+        return {name: self.vector(name).labels() for name in names if name in self.data.names}
 
     def vector(self, name: str) -> Vector:
         """A column of the data at the rows kept, as formulas read it: a factor keeps its order."""

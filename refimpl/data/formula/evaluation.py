@@ -141,7 +141,9 @@ class Scope:
         if isinstance(expression, Name):
             return "; every value must be finite"
         names = [name for name in dict.fromkeys(names_in(expression)) if name in self.frame.names]
-        inputs = [f"{name} = {self.frame.displayed(name, np.array([row]))[0]}" for name in names]
+        inputs = [
+            f"{name} = {self.frame[name].take(np.array([row])).labels()[0]}" for name in names
+        ]
         where = f", where {', '.join(inputs)}" if inputs else ""
         return where + self._outside_domain(expression, row)
 

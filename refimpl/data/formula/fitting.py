@@ -55,7 +55,7 @@ class DesignSource(Source):
         """A column's name, or an array with a value for each row of the data or of the fit."""
         design = self.design
         if isinstance(values, str):
-            return design.column(values)
+            return design.vector(values).labels()
         array = inputs.vector("cluster", values)
         return array[design.rows] if len(array) == design.data.n_rows else array
 

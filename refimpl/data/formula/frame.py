@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 import narwhals as nw
-import numpy as np
 from narwhals import dependencies
 
 from refimpl.data.formula.columns import read_column
-from refimpl.data.formula.values import Array, Factor, Vector
+from refimpl.data.formula.values import Vector
 from refimpl.spec.errors import InputError, unknown
 
 
@@ -37,21 +36,6 @@ class Frame:
         if name not in self._read:
             self._read[name] = read_column(f"column {name!r}", self._source[self.names[name]])
         return self._read[name]
-
-    def displayed(self, name: str, rows: Array) -> Array:
-        """A column as a user would recognise it: labels, dates or numbers."""
-        column = self[name].take(rows)
-        if isinstance(column, Factor):
-            return column.labels()
-        values = column.values
-        if column.unit == "dates":
-            values = values.astype("M8[D]")
-        elif column.unit == "times":
-            values = np.round(values * 10**6).astype("M8[us]")
-        if column.missing.any():
-            blank: Any = {"f": np.nan, "M": np.datetime64("NaT")}.get(values.dtype.kind)
-            return np.where(column.missing, blank, values)
-        return values
 
 
 def _eager(data: Any) -> Any:

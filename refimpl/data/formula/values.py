@@ -56,6 +56,16 @@ class Numbers:
     def take(self, rows: Rows) -> Self:
         return replace(self, values=self.values[rows], missing=self.missing[rows])
 
+    def labels(self) -> Array:
+        """As a user would recognise them: dates as dates, and a blank for NA."""
+        values = self.values
+        if self.unit == "dates":
+            values = values.astype("M8[D]")
+        elif self.unit == "times":
+            values = np.round(values * 10**6).astype("M8[us]")
+        blank: Any = {"f": np.nan, "M": np.datetime64("NaT")}.get(values.dtype.kind)
+        return np.where(self.missing, blank, values) if self.missing.any() else values
+
 
 @dataclass(frozen=True)
 class Factor:
