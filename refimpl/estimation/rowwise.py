@@ -54,7 +54,7 @@ class RowWise:
         def in_flint(arithmetic: Arithmetic, some: Indices) -> Number:
             return formula(self._block(arithmetic, some))
 
-        def of_block(block: Indices) -> NDArray[Any]:
+        def of_block(block: Indices) -> Number:
             if rounding is not TO_DOUBLE or len(block) <= _LONG:
                 return rounding.settle_rows(in_flint, block)
             with np.errstate(all="ignore"):
