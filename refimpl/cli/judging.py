@@ -51,6 +51,9 @@ def check(
     in_process: Annotated[
         bool, o.option("--in-process", None, "Do not isolate a Python target; for debugging.")
     ] = False,
+    no_coverage: Annotated[
+        bool, o.option("--no-coverage", None, "Do not record which of the library's lines run.")
+    ] = False,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-v", help="List every check's status.")
     ] = False,
@@ -84,6 +87,8 @@ def check(
         models[0] if models else None,
         not in_process,
     ) as loaded:
+        if not no_coverage:
+            loaded.start_tracing()
         # Only now, since the target may have declared a model.
         earlier = write_baseline if write_baseline and write_baseline.exists() else baseline
         old = Baseline.read(earlier) if earlier else None

@@ -14,6 +14,7 @@ from refimpl.judge.findings import Finding
 from refimpl.judge.session import Result
 from refimpl.judge.verdict import Status
 from refimpl.report import text
+from refimpl.report.reach import reach
 from refimpl.report.reproducer import reproducer
 from refimpl.spec.model import MODELS
 from refimpl.spec.wire import encode, encode_problem
@@ -54,6 +55,7 @@ def document(run: Run, directions: Mapping[Finding, Sequence[str]]) -> dict[str,
             for model in MODELS
         },
         "digits": _digits(run),
+        "reach": reach(target.trace),
         "checks": [_check(result, run, findings) for result in run.results],
     }
 

@@ -12,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 from jinja2 import Environment, StrictUndefined
 
 from refimpl.judge.digits import ALL_DIGITS
+from refimpl.report.reach import place, summary
 from refimpl.report.text import ADVISORY
 from refimpl.spec.errors import printable
 
@@ -274,7 +275,7 @@ def html(document: Fields) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(counted=_counted, passages=_passages)
+    environment.filters.update(counted=_counted, passages=_passages, summary=summary, place=place)
     source = resources.files(__package__).joinpath("page.html.jinja").read_text(encoding="utf-8")
     page = environment.from_string(source)
     return page.render(_prepared(document), all_digits=ALL_DIGITS, why_lost=_LOST) + "\n"

@@ -1,5 +1,6 @@
 """A run on the terminal."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from refimpl.judge.check import Check
 from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Status
 from refimpl.report import text
+from refimpl.report.reach import place, reach, summary
 
 _STYLES = {
     Status.FAIL: "bold red",
@@ -25,6 +27,7 @@ _STYLES = {
 _LENIENT = {Status.IMPRECISE: "imprecise results", Status.REFUSED: "refusals"}
 _NAMED = 8
 _REFUSALS_IN_FULL = 3
+_LARGEST_GAPS, _REASON_WIDTH = 3, 80
 
 
 def show_run(
@@ -80,6 +83,13 @@ def show_run(
         show(
             rest="The baseline has schema 1, which can miss a known fault's growth. Write it again."
         )
+    if reached := reach(target.trace):
+        show("REACH", "bold", f"  {summary(reached)}")
+        for gap in reached["gaps"][:_LARGEST_GAPS]:
+            reason = textwrap.shorten(gap["reason"], _REASON_WIDTH, placeholder=" ...")
+            show(f"  {place(gap)} in {gap['function']}", "dim", f"  {reason}")
+        if len(reached["gaps"]) > _LARGEST_GAPS:
+            show(f"  These are the largest of {len(reached['gaps'])} gaps; --html has all.", "dim")
     show(rest=text.tally(run))
 
     if run.stopped:

@@ -4,10 +4,12 @@ import faulthandler
 import os
 import pickle
 import sys
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -17,11 +19,15 @@ from refimpl.targets.child import Broken, Child, Program
 from refimpl.targets.loading import declare_models, load_target, own_models
 from refimpl.targets.remote import RemoteTarget, Timeouts
 from refimpl.targets.target import Answer, Layout, Target
+from refimpl.targets.tracing import Trace
 
 # Importing a library can take far longer than starting a program.
 _IMPORT_SECONDS = 120.0
 # It moves an array between its own memory and the pipe with no copy.
 _PROTOCOL = 5
+# Tracing gets this share of a timeout, so that it does not cause one. Sending the trace, which a
+# crash would lose, gets this share of the run.
+_TRACING_SHARE = 0.05
 
 
 class IsolatedTarget(RemoteTarget):
@@ -31,12 +37,14 @@ class IsolatedTarget(RemoteTarget):
         program: Program = [sys.executable, "-P", "-m", __name__]
         if not isinstance(source, str):
             program = partial(serve, lambda _: source)
+        self._idle = False  # an interrupt or a crash leaves it in mid-call
         name = source if isinstance(source, str) else source.name
         super().__init__(
             name, program, replace(timeouts, hello=max(timeouts.hello, _IMPORT_SECONDS))
         )
 
     def _call(self, child: Child, message: Any, timeout: float) -> Any:
+        self._idle = False
         child.allow(timeout)
         pickle.dump(message, child, _PROTOCOL)
         try:
@@ -45,6 +53,7 @@ class IsolatedTarget(RemoteTarget):
             raise
         except Exception:
             raise Broken("wrote over the channel to refimpl") from None
+        self._idle = True
         if isinstance(reply, UsageError):
             raise reply
         return reply
@@ -55,8 +64,27 @@ class IsolatedTarget(RemoteTarget):
         return models, traits
 
     def _converse(self, child: Child, problem: Problem, layout: Layout) -> Answer:
-        answer: Answer = self._call(child, (problem, layout), self._timeouts.call)
-        return answer
+        seconds = _TRACING_SHARE * self._timeouts.call if self.trace else 0
+        answer, trace = self._call(child, (problem, layout, seconds), self._timeouts.call)
+        if self.trace and trace:
+            self.trace.add(trace)
+        return cast(Answer, answer)
+
+    def start_tracing(self) -> None:
+        self.trace = Trace()
+
+    def _failure(self, error: Exception) -> str:
+        if self.trace:
+            self.trace.partial = True
+        return super()._failure(error)
+
+    def close(self) -> None:
+        if self.trace and self._child:
+            rest = Trace(partial=True)
+            with suppress(Broken, OSError):
+                rest = self._call(self._child, None, self._timeouts.call) if self._idle else rest
+            self.trace.add(rest)
+        super().close()
 
 
 def serve(load: Callable[[Any], Target]) -> None:
@@ -65,7 +93,7 @@ def serve(load: Callable[[Any], Target]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable(2, all_threads=False)
-    target = None
+    target, due = None, 0.0
     while requests.peek(1):
         message = pickle.load(requests)
         reply: Any
@@ -75,8 +103,15 @@ def serve(load: Callable[[Any], Target]) -> None:
                 # Most problems are small; and after a fork, a pool's threads are gone.
                 threadpool_limits(1)
                 reply = target.models, target.traits(), target.callers, own_models()
+            elif message is None:
+                reply = target.tracer.trace()
             else:
-                reply = target.ask(*message)
+                problem, layout, seconds = message
+                target.tracer.enable(seconds)
+                reply = target.ask(problem, layout), None
+                if (now := time.monotonic()) > due:
+                    reply = reply[0], target.tracer.trace()
+                    due = now + (time.monotonic() - now) / _TRACING_SHARE
         except UsageError as error:
             reply = error
         pickle.dump(reply, replies, _PROTOCOL)

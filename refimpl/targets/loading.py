@@ -17,6 +17,7 @@ from refimpl.spec.model import MODELS
 from refimpl.targets import builtin, callers, estimator
 from refimpl.targets.python import PythonTarget
 from refimpl.targets.target import TRAITS, Target
+from refimpl.targets.tracing import Tracer
 
 BUILTIN = sorted(module.name for module in pkgutil.iter_modules(builtin.__path__))
 
@@ -53,6 +54,8 @@ def load_target(source: Any, model: str | None = None) -> Target:
     if callable(traits.get("tolerance")):  # a helper of the adapter's own
         del traits["tolerance"]
     target = PythonTarget(name, functions, traits)
+    own = next((home.own_modules for home in homes if hasattr(home, "own_modules")), None)
+    target.tracer = Tracer(inspect.getmodule(source), own)
     target.callers = sources or {
         model: callers.with_defaults(
             callers.by_import(function, model), model, target.overridden_defaults(model)

@@ -57,6 +57,7 @@ class PythonTarget(Target):
             if name in problem.options() or _is_always_passed(problem.model, parameter)
         }
         with (
+            self.tracer.running(),
             warnings.catch_warnings(record=True) as caught,
             np.errstate(all="warn", under="ignore"),
             serial_blas(),  # or its last bits would depend on which process asks, and when

@@ -15,6 +15,7 @@ from refimpl.spec.conventions import Conventions
 from refimpl.spec.errors import UsageError, unknown
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
+from refimpl.targets.tracing import Trace, Tracer
 
 TRAITS = ("conventions", "precision", "max_predictors", "max_rows", "tolerance", "version")
 _BY_TERM = "one per coefficient, the intercept first, NaN if aliased"
@@ -79,6 +80,8 @@ def is_overwhelmed(problem: Problem, answer: Answer) -> bool:
 class Target(ABC):
     # For each model, Python source that defines a function of that name without refimpl.
     callers: Mapping[str, str] = MappingProxyType({})
+    tracer = Tracer()  # of nothing
+    trace: Trace | None = None  # it is complete once the target is closed
 
     def __init__(
         self, name: str, models: Mapping[str, frozenset[str]], traits: Mapping[str, Any]
@@ -115,8 +118,13 @@ class Target(ABC):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """End any process that it started."""
+        self.trace = self.tracer.trace()
+
+    def start_tracing(self) -> None:
+        """Record which of the library's lines run, if it is in Python."""
+        self.tracer.enable()
 
     def spare_restarts(self) -> AbstractContextManager[None]:
         """Within this, crashes draw on a small allowance of their own."""

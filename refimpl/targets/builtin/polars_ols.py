@@ -11,6 +11,7 @@ from refimpl.spec.problem import Array
 from refimpl.targets.builtin import require_columns
 
 version = metadata.version("polars-ols")
+own_modules = ()  # it is compiled
 
 
 def lm(X: Array, y: Array, weights: Array | None = None, intercept: bool = True) -> dict[str, Any]:

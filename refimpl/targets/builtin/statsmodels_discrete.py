@@ -16,6 +16,7 @@ from refimpl.targets.builtin.statsmodels import (
 )
 
 version = statsmodels.__version__
+own_modules = ["statsmodels"]
 
 _MODELS = {
     ("binomial", "logit"): Logit,
