@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from hypothesis import strategies as st
 from scipy import stats
 
 from refimpl import modelling as m
@@ -50,10 +49,13 @@ class Bounds(m.ErrorModel):
         return formulas(*(m.Interval(v, self.backward_error * np.abs(v)) for v in samples))[name]
 
 
-@st.composite
-def samples(draw, regime, capabilities, seed):
-    values = m.drafted(draw, regime, capabilities, seed, row_factor=4).response()
-    cut = draw(st.integers(2, min(99, len(values) - 2)))
+BALANCE = m.Trait("unequal samples", 0.6, {"a smaller first sample": m.Span(0.5, 0.01)}, plain=0.5)
+
+
+def samples(draft):
+    """The shared traits give the values their number, kind, units and origin."""
+    values = m.table(draft, rows_per_column=2).y
+    cut = max(2, int(draft[BALANCE] * len(values)))
     return TwoSamples(values[:cut], values[cut:])
 
 
@@ -68,10 +70,10 @@ m.Model(
             "p_value", m.Shape("scalar"), "its two-sided p-value", "", "statistic", tail=True
         ),
     ],
-    share=0.3,
+    share=0.1,
     fit=Exact,
     bounds=Bounds,
-    traits=samples,
+    traits=m.Space(samples, [*m.REGRESSION, BALANCE], max_predictors=1),
     probes=m.Probes([TwoSamples(np.array([1.0, 4, 2, 6]), np.array([3.0, 8, 9]))]),
 )
 

@@ -1,6 +1,6 @@
 """How a library treats its inputs. These hold for every model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,11 @@ from refimpl.vocabulary import (
     for_every_model,
     holds,
     problems,
+    relation,
 )
 
+# How a problem is handed over is crossed with every trait, on one example in so many.
+CROSSED = 11
 SHORT = problems(max_rows=200)
 ORDINARY = problems(ordinary=True, max_rows=200)
 # Few examples: validation seldom depends on the data, and LAPACK prints a complaint for each.
@@ -56,18 +59,18 @@ def predictor(problem: Data) -> str:
 
 
 def every_model(
-    name: str, only: Models = lambda _: True, **traits: object
+    name: str, only: Models = lambda _: True, declare: Any = conduct, **traits: object
 ) -> Callable[[Callable[[Fit, Data], Claims]], None]:
-    def declare(body: Callable[[Fit, Data], Claims]) -> None:
+    def decorator(body: Callable[[Fit, Data], Claims]) -> None:
         @for_every_model
         def for_one(kind: type[Problem]) -> None:
             if only(kind):
-                conduct(f"{kind.model}.{name}", **traits)(body)
+                declare(f"{kind.model}.{name}", **traits)(body)
 
-    return declare
+    return decorator
 
 
-@every_model("inputs-are-left-unchanged", refits=False)
+@every_model("inputs-are-left-unchanged", refits=False, every=1)
 def inputs_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
     """Fitting does not write to the caller's arrays."""
     changed = fit.call.changed_inputs
@@ -84,7 +87,49 @@ def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     array = problem.raw.arrays()[name]
     changes: dict[str, Any] = {name: array[::-1]}
     fit.attempt(**changes)
-    yield from fit.unchanged_in(fit.refit())
+    yield from fit.same_as(fit.refit())
+
+
+def neighbours(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
+    """Problems that a cache could mistake for this one: they differ in one thing."""
+    rows = np.arange(problem.n_rows)
+    swapped, pair = rows.copy(), rng.permutation(rows)[:2]
+    swapped[pair] = swapped[pair[::-1]]
+    for name, array in problem.by_row().items():
+        yield problem.changed(**{name: array[rng.permutation(rows)]})
+        yield problem.changed(**{name: array[swapped]})
+    for name, argument in problem.arguments().items():
+        value = vars(problem)[name]
+        if isinstance(value, bool):
+            yield problem.changed(**{name: not value})
+        elif isinstance(value, float) or (isinstance(value, np.ndarray) and not argument.codes):
+            yield problem.changed(**{name: value * 0.75})
+        elif name in problem.optional() and not argument.stored_if_set:
+            yield from (problem.changed(**{name: each}) for each in argument.choices if each != value)
+    yield from problem.simpler()
+    yield problem.take(rows[:-1])
+
+
+@every_model("each-call-is-fitted-afresh", declare=relation, every=2 * CROSSED + 1, consecutive=True, cause="state kept between calls")
+def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
+    """An answer does not depend on the call before, though that differed in a single thing."""
+    rng = problem.random()
+    others = [each for each in neighbours(problem.raw, rng) if each.is_valid()]
+    for k in rng.permutation(len(others))[: 2 if problem.rows < 1000 else 1]:
+        yield from fit.is_forgotten_by(others[k])
+
+
+@every_model("whole-numbers-agree-as-integers", every=5)
+def whole_numbers_agree_as_integers(fit: Fit, problem: Data) -> Claims:
+    """Those of the arrays that hold whole numbers give the same answer as integers."""
+    kind = problem.pick((np.int64, np.int32))
+    integers: dict[str, Any] = {
+        name: array.astype(kind)
+        for name, array in problem.raw.arrays().items()
+        if array.dtype.kind == "f" and array.size and (array.astype(kind) == array).all()
+    }
+    assume(integers)
+    return fit.same_as(fit.refit(**integers))
 
 
 @every_model("earlier-results-are-left-unchanged", over=SHORT, consecutive=True, max_examples=3)
@@ -101,23 +146,24 @@ def earlier_results_are_left_unchanged(fit: Fit, problem: Data) -> Claims:
 @every_model(
     "fortran-order-agrees",
     taking("X"),
-    over=problems(min_predictors=2, max_rows=200),
+    over=problems(min_predictors=2),
+    every=CROSSED,
     cause="memory order",
 )
 def fortran_order_agrees(fit: Fit, problem: Data) -> Claims:
     """A column-major X gives the same answer, and is left unchanged too."""
     other = fit.refit(column_major)
-    yield from fit.unchanged_in(other)
+    yield from fit.same_as(other)
     yield holds(
         other.call.changed_inputs == fit.call.changed_inputs,
         "the call changed a column-major X",
     )
 
 
-@every_model("strided-arrays-agree", over=SHORT, cause="memory order")
+@every_model("strided-arrays-agree", every=2 * CROSSED, cause="memory order")
 def strided_arrays_agree(fit: Fit, problem: Data) -> Claims:
     """Arrays that are not contiguous give the same answer."""
-    yield from fit.unchanged_in(fit.refit(every_other_element))
+    yield from fit.same_as(fit.refit(every_other_element))
 
 
 def whole_numbers(array: Array, size: int) -> Array:
@@ -140,7 +186,7 @@ def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
         for name, array in floats.problem.raw.arrays().items()
         if not (array % 1).any()
     }
-    yield from floats.unchanged_in(fit.refit(**integers))
+    yield from floats.same_as(fit.refit(**integers))
 
 
 @every_model("one-integer-array-agrees", WITH_PREDICTORS, over=ORDINARY, max_examples=8)
@@ -161,7 +207,7 @@ def one_integer_array_agrees(fit: Fit, problem: Data) -> Claims:
         floats: dict[str, Any] = {name: array}
         integers: dict[str, Any] = {name: array.astype(np.int64)}
         if problem.raw.changed(**floats).is_valid():
-            yield from fit.refit(**floats).unchanged_in(fit.refit(**integers))
+            yield from fit.refit(**floats).same_as(fit.refit(**integers))
 
 
 def is_not_silently_fitted(fit: Fit, problem: Data, name: str, value: float) -> Claims:

@@ -24,6 +24,9 @@ def check(
     only: o.Only = None,
     profile: o.Profile = None,
     seed: o.Seed = None,
+    budget: Annotated[
+        str | None, o.option("--budget", "TIME", "Search for this long, such as 30s or 10m.")
+    ] = None,
     strict: o.Strict = False,
     conventions: o.Conventions = None,
     baseline: Annotated[
@@ -60,6 +63,7 @@ def check(
 ) -> None:
     """Judge a library. Exit 0: clean. 1: findings. 2: bad usage, or nothing was judged."""
     from refimpl.gate.baseline import Baseline
+    from refimpl.gate.budget import seconds_in
     from refimpl.gate.run import run
     from refimpl.gate.selection import load_properties, select
     from refimpl.gate.workers import usable_cores
@@ -77,6 +81,12 @@ def check(
     }
     o.require_writable([json_file, junit, markdown, html], target, baseline, write_baseline)
     o.require_writable([write_baseline], target)
+    seconds = None if budget is None else seconds_in(budget)
+    if seconds and (baseline or write_baseline):
+        raise UsageError(
+            "a baseline needs all of its problems to be judged, so it takes no --budget; "
+            "to search further against one, give --seed N or --profile deep"
+        )
     load_properties(properties or ())
     with o.opened(
         target,
@@ -110,6 +120,7 @@ def check(
                 jobs=jobs or (1 if in_process else usable_cores()),
                 digits=any(reports),
                 record=bool(write_baseline),
+                budget=seconds,
                 progress=progress,
             )
     try:

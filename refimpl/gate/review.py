@@ -72,16 +72,14 @@ class Gate:
     def _pinned_examples(self, model: str) -> Examples:
         if not (pinned := (self.baseline.pinned or {}).get(model)):
             return []
-        examples = list(pinned.examples(model))
-        if pinned.left_out:
-            drawn = self._session.examples(model, self.baseline.profile, self.baseline.seed)
-            examples += [
-                (variant, problem)
-                for variant, problem in drawn
-                if variant in pinned.left_out
-                and pinned.left_out[variant] == answers.problem_key(problem)
-            ]
-        return sorted(examples, key=lambda example: example[0])
+        examples, session = dict(pinned.examples(model)), self._session
+        for variant, problem in session.examples(model, self.baseline.profile, self.baseline.seed):
+            # One that is drawn again stands for its pin, since it knows its traits.
+            if (variant in examples and examples[variant].key() == problem.key()) or (
+                variant in pinned.left_out and pinned.left_out[variant] == answers.problem_key(problem)
+            ):
+                examples[variant] = problem
+        return sorted(examples.items())
 
     def _compare(
         self, check: Check, result: Result, pinned: Pinned, reviewed: list[Failure | None]

@@ -1,15 +1,17 @@
 """A whole run: every selected check, its findings, and whether the gate is green."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from refimpl.gate.baseline import Baseline, Entry, Pinned
+from refimpl.gate.budget import spend
 from refimpl.gate.recording import Recorder, Transcript
 from refimpl.gate.review import Gate
 from refimpl.gate.workers import spread
@@ -23,6 +25,8 @@ from refimpl.spec.errors import UsageError
 from refimpl.targets.remote import TargetLost
 
 INTERRUPTED = "interrupted"
+# Of each sweep. It is the same for any number of processes, and so is the report.
+_PARTS = 8
 
 
 @dataclass
@@ -43,6 +47,7 @@ class Run:
     seconds: float = 0.0
     pinned: dict[str, Pinned] = field(default_factory=dict)  # if the answers were recorded
     old_schema: bool = False  # of the baseline
+    searched: float | None = None  # under a budget: how many times the profile's examples
     recorded: bool = False  # its findings were accepted into a baseline
 
     @property
@@ -91,38 +96,50 @@ def run(
     jobs: int = 1,
     digits: bool = False,
     record: bool = False,
+    budget: float | None = None,
     progress: Callable[[Check, int], None] = lambda check, total: None,
 ) -> Run:
     """Against a baseline, any new finding fails the run, an imprecise one included.
 
     With `digits`, correct digits are counted while the exact answers are at hand. With `record`, the
-    problems and the answers are kept for a baseline.
+    problems and the answers are kept for a baseline. A `budget` is in seconds.
     """
     gated = baseline is not None
     start, outcome = time.perf_counter(), Run(session, strict or gated, gated)
     gate, todo = Gate(baseline, session) if baseline else None, offered(session, checks, baseline)
     recorder = Recorder(session) if record else None
     transcripts: dict[str, Transcript] = {}
-    by_model = [list(queue) for _, queue in groupby(todo, attrgetter("model"))]
     results: dict[str, Result] = {}
     finished: set[str] = set()
-    # The worker that first hears of a lost target need not be the one that saw it crash.
-    work = partial(_judged, session, gate, recorder, digits)
-    judged = spread(session, work, by_model, jobs, stopped=lambda: outcome.stopped)
     try:
-        with closing(judged):
-            for check, (result, transcripts[check.id], behaviour, lost) in judged:
-                if behaviour:
-                    session.adopt(result, behaviour)
-                if lost:  # what it has judged is kept
-                    outcome.stopped = str(lost)
-                else:
-                    finished.add(check.id)
-                if result.counts or check.id in finished:
-                    results[check.id] = result
-                progress(check, len(todo))
+        if budget:
+            results = {check.id: Result(check) for check in todo}
+            session.deadline = time.monotonic() + budget
+            spend(session, list(results.values()), budget, partial(setattr, outcome, "searched"))
+        else:
+            # A baseline is compared, and written, check by check.
+            queues = _tasks(todo, split=not (gate or recorder))
+            total = sum(map(len, queues))
+            work = partial(_judged, session, gate, recorder, digits)
+            # The worker that first hears of a lost target need not be the one that saw it crash.
+            with closing(spread(session, work, queues, jobs, todo, lambda: outcome.stopped)) as done:
+                for task, (parts, transcript, behaviour, lost) in done:
+                    for part in parts:  # what a lost target has judged is kept
+                        if behaviour:
+                            session.adopt(part, behaviour)
+                        if part.counts or not lost:
+                            _merge(results, part, whole=task.part is None)
+                    outcome.stopped = str(lost) if lost else outcome.stopped
+                    if task.part is None:
+                        transcripts[task.checks[0].id] = transcript
+                        finished |= set() if lost else {task.checks[0].id}
+                    progress(task.checks[0], total)
     except KeyboardInterrupt:
         outcome.stopped = INTERRUPTED
+    except TargetLost as lost:
+        outcome.stopped = str(lost)
+    if budget and (outcome.searched or 0) == 0:
+        results = {id: result for id, result in results.items() if result.counts}
     outcome.results = [results[check.id] for check in todo if check.id in results]
     outcome.not_run = [check.id for check in todo if check.id not in results]
     _add_findings(outcome, gate, jobs)
@@ -143,10 +160,36 @@ def _model(result: Result) -> str:
     return result.check.model
 
 
+class _Task(NamedTuple):
+    """One check, or a part of the sweep for all of a model's checks."""
+
+    checks: Sequence[Check]
+    part: int | None = None
+
+
+def _tasks(checks: Sequence[Check], split: bool) -> list[list[_Task]]:
+    queues = []
+    for _, some in groupby(checks, attrgetter("model")):
+        own = list(some)
+        sweeping = [check for check in own if check.every and split]
+        queues.append([_Task([check]) for check in own])
+        queues[-1] += [_Task(sweeping, part) for part in range(_PARTS) if sweeping]
+    return queues
+
+
+def _merge(results: dict[str, Result], part: Result, whole: bool) -> None:
+    """The result that is not of the sweep has the fields that only it can fill."""
+    if other := results.get(part.check.id):
+        part, other = (part, other) if whole else (other, part)
+        part.absorb(other)
+    results[part.check.id] = part
+
+
 def _judged(
-    session: Session, gate: Gate | None, recorder: Recorder | None, digits: bool, check: Check
-) -> tuple[Result, Transcript, Behaviour | None, TargetLost | None]:
-    result, transcript, behaviour, lost = Result(check), Transcript(), None, None
+    session: Session, gate: Gate | None, recorder: Recorder | None, digits: bool, task: _Task
+) -> tuple[list[Result], Transcript, Behaviour | None, TargetLost | None]:
+    results, transcript, behaviour, lost = list(map(Result, task.checks)), Transcript(), None, None
+    check, result = task.checks[0], results[0]
     try:
         if check.model in session.target.models:
             behaviour = session.behaviour(check.model)
@@ -154,13 +197,15 @@ def _judged(
             gate.judge(check, result)
         elif recorder:
             recorder.judge(check, result, transcript)
+        elif task.part is None:
+            deque(session.verdicts(check, result, sweep=False), 0)
         else:
-            session.run(check, result)
+            session.sweep(results, task.part, _PARTS)
     except TargetLost as error:
         lost = error
-    if digits:
+    if digits and task.part is None:
         session.digits(result, gate.pinned_examples(check.model) if gate and behaviour else None)
-    return result, transcript, behaviour, lost
+    return results, transcript, behaviour, lost
 
 
 def _add_findings(outcome: Run, gate: Gate | None, jobs: int) -> None:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -75,6 +76,9 @@ class Check:
     # It asks the target for more fits, so it runs on fewer examples.
     refits: bool = False
     max_examples: int | None = None
+    # Beyond the first few examples, it takes one in so many, whatever their size.
+    every: int | None = None
+    quantity: str | None = None  # the output that it compares with the exact value
     # It is about what one call does to the next, so no other call may come between.
     consecutive: bool = False
     # Its problems are singular, so a refusal is a right answer.
@@ -89,6 +93,12 @@ class Check:
     @property
     def model(self) -> str:
         return self.id.partition(".")[0]
+
+    def sweeps(self, variant: int) -> bool:
+        """Whether it takes an example that is not among the first. Checks take different ones."""
+        if not self.every or self.max_examples:
+            return False
+        return self.every == 1 or (variant + zlib.crc32(self.id.encode())) % self.every == 0
 
     @property
     def own_modules(self) -> list[str]:

@@ -13,6 +13,7 @@ from refimpl.judge.interval import Interval
 from refimpl.spec.conventions import Conventions
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
+from refimpl.spec.quantities import Quantity
 
 
 class Standard(NamedTuple):
@@ -38,6 +39,8 @@ class ErrorModel(ABC):
     approximate: bool = False
     # The problems that a library is likely to solve in the same way as this one.
     solver: Hashable = None
+    # A stable method, as a class of a problem with its `condition` and each `quantity(name, given)`.
+    in_doubles: ClassVar[Any] = None
 
     def __init__(self, problem: Problem, roundoff: float, size: int | None = None) -> None:
         """`size` is the length of its sums: by default, the rows and the terms."""
@@ -143,18 +146,9 @@ class ErrorModel(ABC):
         radius = bound.radius + extra
         if standard.normwise:
             tight = self.allowed(name, standard._replace(normwise=False))
-            radius = policy.imprecise_up_to(radius, tight.radius, self._size(name, tight.value))
+            size = size_of(self.problem.quantities[name], tight.value, self.smallest)
+            radius = policy.imprecise_up_to(radius, tight.radius, size)
         return Interval(bound.value, radius)
-
-    def _size(self, name: str, value: Array) -> Array:
-        """What an entry's error is measured against: it may be small by chance beside its kin."""
-        size, axes = np.abs(value), self.problem.quantities[name].shape.axes
-        if self.problem.quantities[name].tail:
-            return np.asarray(size * (1 - np.log(size + self.smallest)))
-        if len(axes) == 2 and axes[0] == axes[1]:
-            return np.asarray(np.sqrt(np.outer(size.diagonal(), size.diagonal())))
-        among = 1 if "2" in axes else 0 if "n" in axes else ()
-        return np.asarray(np.fmax.reduce(size, among, keepdims=True, initial=0))
 
     def special_function_error(self, standard: Standard) -> float:
         return 4 * self.backward_error + standard.normwise * policy.half_the_digits(self.roundoff)
@@ -163,16 +157,9 @@ class ErrorModel(ABC):
         """Whether the conventions make this quantity differ from R's, on this problem."""
         return bool(standard.conventions.departures) and self.differs(name, standard, Conventions())
 
-    def may_change(self, name: str, topic: str) -> bool:
-        """False only where the choice on a topic cannot matter to a quantity of this problem."""
-        found = MODELS[self.problem.model].conventions.get(topic)
-        if found is None or (found.needs and found.needs not in self.problem.options()):
-            return False
-        return name in found.confined_to or not found.confined_to
-
     def differs(self, name: str, standard: Standard, other: Conventions) -> bool:
         changed = standard.conventions.departures ^ other.departures
-        if not any(self.may_change(name, topic) for topic, _ in changed):
+        if not any(may_change(self.problem, name, topic) for topic, _ in changed):
             return False
         intervals = (
             self.allowed(name, standard),
@@ -187,3 +174,29 @@ class ErrorModel(ABC):
             return interval
         exact = getattr(self.exact, name)
         return Interval(exact, np.where(np.isfinite(exact), interval.radius, np.inf))
+
+
+def may_change(problem: Problem, name: str, topic: str) -> bool:
+    """False only where the choice on a topic cannot matter to a quantity of a problem."""
+    found = MODELS[problem.model].conventions.get(topic)
+    if found is None or (found.needs and found.needs not in problem.options()):
+        return False
+    return name in found.confined_to or not found.confined_to
+
+
+def size_of(quantity: Quantity, value: Array, smallest: float = 2.0**-1012) -> Array:
+    """What an entry's error is measured against: it may be small by chance beside its kin."""
+    size, axes = np.abs(value), quantity.shape.axes
+    if quantity.tail:
+        return np.asarray(size * (1 - np.log(size + smallest)))
+    if len(axes) == 2 and axes[0] == axes[1]:
+        return np.asarray(np.sqrt(np.outer(size.diagonal(), size.diagonal())))
+    if "2" in axes or "n" in axes:
+        return np.asarray(np.fmax.reduce(size, int("2" in axes), keepdims=True, initial=0))
+    return size
+
+
+def agrees(quantity: Quantity, value: Array, other: Array, share: float) -> bool:
+    """Whether two answers differ by no more than a share of their size, and are NaN together."""
+    close = np.abs(value - other) <= share * size_of(quantity, other)
+    return bool(close.all() or (close | (np.isnan(value) & np.isnan(other))).all()) and not np.isinf(other).any()

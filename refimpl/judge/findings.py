@@ -1,16 +1,21 @@
 """Groups failures by cause, and gives each cause one small counterexample."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from refimpl.judge import conditions
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, Kind, oracle_id
+from refimpl.judge.examples import build
 from refimpl.judge.session import Calls, Failure, Result, Session
 from refimpl.judge.shrink import shrink as shrink_problem
+from refimpl.judge.traits import Recipe
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
 from refimpl.spec.model import MODELS
@@ -37,6 +42,7 @@ class Finding:
     example: Failure  # shrunk
     original_rows: int
     failures: Sequence[Failure]
+    when: str = ""  # the traits without which its example passes
 
     @property
     def note(self) -> str:
@@ -182,24 +188,19 @@ def finding(
     candidates = [
         Finding(checks, group.failures[0], group.failures[0].problem.n_rows, group.failures)
     ]
+    recipes = [failure.recipe for failure in starts.values() if failure.recipe]
     attempts = shrink * (1 if group.status is Status.REFUSED else _ATTEMPTS)
     if group.cause.mechanism is Mechanism.CRASH:  # each try costs a restart, or a whole timeout
         attempts = shrink and not group.cause.subject.startswith(f"It {HUNG}")
     for failure in list(starts.values())[:attempts]:
         guard = review if failure.before else None
         try:
-            # One fit beside its exact value is easier to act on than two fits that disagree.
-            start = (
-                direct
-                and _again(session, failure, direct, failure.violation.culprit.problem, guard)
-            ) or failure
             with np.errstate(all="ignore"):
-                candidates.insert(
-                    0,
-                    Finding(
-                        checks, _shrunk(session, start, guard), start.problem.n_rows, group.failures
-                    ),
-                )
+                example, recipe = _shrunk(session, failure, direct, guard)
+            words = recipe and conditions.when(recipe, example.problem, recipes)
+            candidates.insert(
+                0, Finding(checks, example, failure.problem.n_rows, group.failures, words or "")
+            )
         except TargetLost:
             break
         if not _FEW_ROWS < candidates[0].problem.n_rows < 100:
@@ -223,31 +224,39 @@ def _again(
     )
 
 
-def _shrunk(session: Session, start: Failure, review: Review | None) -> Failure:
-    smallest, original = start, start.violation.culprit.difficulty
+def _shrunk(
+    session: Session, start: Failure, direct: Check | None, review: Review | None
+) -> tuple[Failure, Recipe | None]:
+    """Over the traits, and then over rows and digits. The recipe is that of the first step."""
+    smallest, recipe, original = start, start.recipe, start.violation.culprit.difficulty
     clear = min(_CLEAR_EXCESS, start.violation.discrepancy.excess / 2)
 
-    def still_fails(problem: Problem) -> bool:
+    def still_fails(problem: Problem | None, check: Check | None = None) -> Problem | None:
         nonlocal smallest
-        failure = (
-            _again(session, start, start.check, problem, review) if problem.is_valid() else None
-        )
-        if failure is None or failure.violation.discrepancy.excess < clear:
-            return False
+        if not (problem and problem.is_valid() and time.monotonic() < session.deadline):
+            return None
+        failure = _again(session, start, check or smallest.check, problem, review)
+        if failure is None or (failure.violation.discrepancy.excess < clear and not check):
+            return None
         now = failure.violation.culprit.difficulty
-        harder = now.condition > 3 * max(original.condition, _WELL_CONDITIONED)
         if (
-            harder
+            now.condition > 3 * max(original.condition, _WELL_CONDITIONED)
             or now.degenerate > original.degenerate
             or now.well_conditioned < original.well_conditioned
         ):
-            return False
+            return None
         smallest = failure
-        return True
+        return problem
 
-    if not start.check.stored:
-        crash = start.violation.cause.mechanism is Mechanism.CRASH
-        with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
-            refusal = start.violation.status is Status.REFUSED
-            shrink_problem(start.problem, still_fails, _EFFORT_ON_REFUSALS if refusal else 1)
-    return smallest
+    model, crash = start.check.model, start.violation.cause.mechanism is Mechanism.CRASH
+    made = partial(build, model, capabilities=session.behaviour(model).capabilities)
+    with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
+        if recipe and not crash:  # its few restarts are better spent on rows
+            recipe = conditions.simplest(recipe, start.problem, lambda r: still_fails(made(r)))[0]
+        # One fit beside its exact value is easier to act on than two fits that disagree.
+        if direct and still_fails(smallest.violation.culprit.problem, direct):
+            clear = min(clear, smallest.violation.discrepancy.excess / 2)
+        if not smallest.check.stored:
+            effort = _EFFORT_ON_REFUSALS if start.violation.status is Status.REFUSED else 1
+            shrink_problem(smallest.problem, lambda p: bool(still_fails(p)), effort)
+    return smallest, None if crash or time.monotonic() > session.deadline else recipe

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +47,12 @@ PROFILE_INTERPOLATION = 0.01
 def backward_error(size: int, roundoff: float) -> float:
     """Granted to a stable method. It grows with the size, since sums need not be pairwise."""
     return max(256, 8 * size) * roundoff
+
+
+def plainly_right(size: int, roundoff: float, condition: float) -> float:
+    """To be this near a stable method's answer needs no bound. Past half of the digits it is 0."""
+    share = backward_error(size, roundoff) * condition
+    return share if share < roundoff ** (1 / 2) else 0.0
 
 
 def half_the_digits(roundoff: float) -> float:
@@ -154,7 +161,12 @@ class Gap:
     quantities: str = "*"  # globs
 
     def covers(self, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self.quantities.split())
+        return _matches(name, self.quantities)
+
+
+@cache
+def _matches(name: str, patterns: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns.split())
 
 
 NO_ANSWER = Gap(

@@ -8,7 +8,7 @@ from typing import Any
 from refimpl.judge import policy
 from refimpl.judge.behaviour import Behaviour
 from refimpl.judge.claim import equal
-from refimpl.judge.error_model import Standard
+from refimpl.judge.error_model import Standard, may_change
 from refimpl.judge.iterative import IterativeErrorModel
 from refimpl.judge.traits import Capabilities
 from refimpl.judge.trial import Trial
@@ -50,7 +50,7 @@ def probe(target: Target, model: str) -> Behaviour:
     plain = trials[:1] + [t for t in trials if t.bounds.ordinary and not t.problem.has_zero_weights]
     behaviour = Behaviour(
         conventions,
-        Capabilities(target.models[model], target.max_predictors, target.precision, offered),
+        Capabilities(target.models[model], target.max_predictors, target.precision, offered, getattr(target, "max_rows", None)),
         frozenset(policy.without_numbers(warning) for trial in plain for warning in trial.warnings),
         frozenset(policy.wording(trial.refusal) for trial in plain if trial.refused),
     )
@@ -86,7 +86,7 @@ def _improved(trials: list[Trial], current: Conventions, topics: list[Topic]) ->
     def changes(topic: str, choice: str, name: str) -> Iterator[tuple[bool, bool]]:
         """Whether an output was right, and is, on each probe where the choice redefines it."""
         for trial in trials:
-            if (trial, name) in before and trial.bounds.may_change(name, topic):
+            if (trial, name) in before and may_change(trial.problem, name, topic):
                 was, old = before[trial, name]
                 now, new = _agreement(trial, name, current.updated({topic: choice}))
                 if old != new and was is not None and now is not None:

@@ -11,17 +11,17 @@ import numpy as np
 
 from refimpl.exact.threads import serial_blas
 from refimpl.judge.behaviour import Behaviour
-from refimpl.judge.check import Check, oracle_id
+from refimpl.judge.check import Check
 from refimpl.judge.digits import digits_by_example
 from refimpl.judge.error_model import Standard
-from refimpl.judge.examples import PROFILES, generate, require_settings
+from refimpl.judge.examples import PROFILES, RECIPES, generate, is_small, require_settings
 from refimpl.judge.grading import judge
 from refimpl.judge.probing import probe
+from refimpl.judge.traits import Recipe
 from refimpl.judge.trial import Trial
-from refimpl.judge.verdict import Status, Verdict, Violation
+from refimpl.judge.verdict import NoViolation, Status, Verdict, Violation
 from refimpl.judge.views import CheckRun
 from refimpl.spec.errors import RefimplError, UsageError
-from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Problem
 from refimpl.targets.remote import TargetLost
 from refimpl.targets.target import Target
@@ -43,6 +43,7 @@ class Failure:
     note: str = ""  # why a baseline does not cover it
     advisory: bool = False  # nothing shows that the library changed, so it fails no gate
     before: Any = None  # for a regression, the gate's record of the earlier answers
+    recipe: Recipe | None = None  # of a generated problem
 
 
 @dataclass
@@ -55,14 +56,22 @@ class Result:
     lost: bool = False  # the baseline judged it, and this run could not
     known: set[int] = field(default_factory=set)  # the baseline's entries that it showed
     digits: list[float] | None = None  # of `Session.digits`, if they have been counted
+    _subjects: Counter[str] = field(default_factory=Counter)
 
     def add(self, problem: Problem, variant: int, verdict: Verdict | None) -> None:
         if verdict:
             self.counts[verdict.status] += 1
         if isinstance(verdict, Violation):
-            self.failures.append(Failure(self.check, problem, variant, verdict))
+            self._subjects[verdict.cause.subject] += 1
+            self.failures.append(Failure(self.check, problem, variant, verdict, recipe=RECIPES.get(problem)))
         elif verdict:
             self.worst_share = max(self.worst_share, verdict.share)
+
+    def absorb(self, other: "Result") -> None:
+        """Take in another part of the same check's examples."""
+        self.counts += other.counts
+        self.failures = sorted([*self.failures, *other.failures], key=lambda each: each.variant)
+        self.worst_share = max(self.worst_share, other.worst_share)
 
     @property
     def status(self) -> Status:
@@ -75,8 +84,7 @@ class Result:
         """The conventions that enough examples have shown; showing one costs a second judgement."""
         if self.counts[Status.CONVENTION] < _ENOUGH:
             return set()
-        subjects = Counter(failure.violation.cause.subject for failure in self.failures)
-        return {subject for subject, count in subjects.items() if count >= _ENOUGH}
+        return {subject for subject, count in self._subjects.items() if count >= _ENOUGH}
 
     @property
     def examples(self) -> int:
@@ -102,6 +110,13 @@ class Session:
         self._behaviour: dict[str, Behaviour] = {}
         self._trials: dict[Problem, Trial] = {}
         self._adopted: dict[Hashable, Trial] = {}
+        self._examples: dict[Hashable, Examples] = {}
+        self.deadline = math.inf  # by `time.monotonic`; nothing is shrunk after it
+
+    def with_seed(self, seed: int) -> "Session":
+        other = Session(self.target, self.profile, seed)
+        other._behaviour = self._behaviour
+        return other
 
     def behaviour(self, model: str) -> Behaviour:
         if model not in self._behaviour:
@@ -114,11 +129,11 @@ class Session:
 
     def examples(self, model: str, profile: str | None = None, seed: int | None = None) -> Examples:
         """By default the session's own."""
-        seed = self.seed if seed is None else seed
-        count = PROFILES[profile or self.profile].examples
-        return list(
-            enumerate(generate(model, self.behaviour(model).capabilities, count, seed), seed)
-        )
+        key = model, profile or self.profile, self.seed if seed is None else seed
+        if key not in self._examples:
+            problems = generate(model, self.behaviour(model).capabilities, *key[1:])
+            self._examples[key] = list(enumerate(problems, key[2]))
+        return self._examples[key]
 
     def trial(self, problem: Problem) -> Trial:
         return Trial(self.target, problem, behaviour=self.behaviour(problem.model))
@@ -139,23 +154,52 @@ class Session:
         return result
 
     def verdicts(
-        self, check: Check, result: Result, examples: Examples | None = None
+        self, check: Check, result: Result, examples: Examples | None = None, sweep: bool = True
     ) -> Iterator[tuple[int, Verdict | None, Calls]]:
-        """Each example's variant and verdict, once that is in the result."""
+        """Each example's variant and verdict, once that is in the result.
+
+        A few small examples are judged in depth. The sweep of the others follows.
+        """
         if check.model not in self.target.models:
             return
-        quota = PROFILES[self.profile].refits if check.refits else math.inf
-        quota = min(quota, check.max_examples or quota) + result.counts.total()
         if examples is None:
             examples = [(self.seed, check.stored())] if check.stored else self.examples(check.model)
+        profile, start = PROFILES[self.profile], result.counts.total()
+        quota = min(profile.quota(check.refits), check.max_examples or math.inf)
+        # A property that applies to few examples looks further for them, but not through them all.
+        first = profile.in_depth * (1 if check.every else 5)
         with serial_blas():  # on such small products, threads only get in each other's way
-            for variant, problem in examples:
-                trial = self.trial(problem) if check.stored else self._shared_trial(problem)
-                verdict, calls = self.examine(check, trial, variant, result.shown)
-                result.add(trial.source, variant, verdict)
-                yield variant, verdict, calls
-                if result.counts.total() >= quota:
+            for variant, problem in examples[:first]:
+                if result.counts.total() - start >= quota:
                     break
+                if check.every or check.stored or is_small(problem):
+                    trial = self.trial(problem) if check.stored else self._shared_trial(problem)
+                    yield self._judged(result, trial, variant, in_depth=True)
+            for variant, problem in examples[first:] if sweep else ():
+                if check.sweeps(variant):
+                    yield self._judged(result, self._shared_trial(problem), variant)
+
+    def sweep(self, results: Sequence[Result], part: int, parts: int) -> None:
+        """A part of one model's sweep, for all its checks at once, so that no fit need be kept."""
+        examples = self.examples(results[0].check.model)
+        with serial_blas():
+            for variant, problem in examples[PROFILES[self.profile].in_depth + part :: parts]:
+                if wanted := [result for result in results if result.check.sweeps(variant)]:
+                    trial = self._trials.get(problem) or self.trial(problem)
+                    for result in wanted:
+                        self._judged(result, trial, variant)
+                    trial.forget_bounds()
+
+    def _judged(
+        self, result: Result, trial: Trial, variant: int, in_depth: bool = False
+    ) -> tuple[int, Verdict | None, Calls]:
+        check = result.check
+        if in_depth or not (verdict := _at_a_glance(check, trial)):
+            verdict, calls = self.examine(check, trial, variant, result.shown)
+        else:
+            calls = {trial: trial.answer.values.keys() & {check.quantity}}
+        result.add(trial.source, variant, verdict)
+        return variant, verdict, calls
 
     def adopt(self, result: Result, behaviour: Behaviour) -> None:
         """Take in what a fork has judged. Grouping counts on one object for each example's fit."""
@@ -168,19 +212,17 @@ class Session:
                 result.failures[k] = replace(failure, problem=trial.source, violation=violation)
 
     def digits(self, result: Result, examples: Examples | None = None) -> list[float]:
-        """For an oracle check, the correct digits on each example where a wrong number would count."""
+        """For an oracle check, the correct digits on the first examples, where a wrong one counts."""
         if result.digits is None:
-            model = result.check.model
-            name = {oracle_id(model, each): each for each in MODELS[model].quantities}.get(
-                result.check.id
-            )
+            model, name = result.check.model, result.check.quantity
             result.digits = self._digits(model, name, examples) if name and result.examples else []
         return result.digits
 
     def _digits(self, model: str, name: str, examples: Examples | None) -> list[float]:
         trials: list[Trial] = []
         with suppress(TargetLost):  # those fitted before it was lost still count
-            trials.extend(self._shared_trial(p) for _, p in examples or self.examples(model))
+            first = (examples or self.examples(model))[: PROFILES[self.profile].in_depth]
+            trials.extend(self._shared_trial(problem) for _, problem in first)
         return digits_by_example(trials, name, Standard(self.behaviour(model).conventions))
 
     def judge(
@@ -206,3 +248,16 @@ class Session:
         for source, name in check_run.reads:
             check_run.calls.setdefault(source, set()).add(name)
         return verdict, check_run.calls
+
+
+_PASSED, _NOT_OFFERED = NoViolation(Status.PASS), NoViolation(Status.UNSUPPORTED)
+
+
+def _at_a_glance(check: Check, trial: Trial) -> Verdict | None:
+    """Most outputs are plainly right, or not given at all."""
+    if check.quantity is None or not trial.answer.values:
+        return None
+    if check.quantity in trial.plainly_right:
+        return _PASSED
+    absent = check.quantity not in trial.answer.values and not trial.answer.misshapen
+    return _NOT_OFFERED if absent else None

@@ -11,7 +11,7 @@ from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
 from refimpl.judge.behaviour import UNPROBED, Behaviour
 from refimpl.judge.claim import Comparison
-from refimpl.judge.error_model import ErrorModel, Standard
+from refimpl.judge.error_model import ErrorModel, Standard, agrees, may_change
 from refimpl.judge.interval import Interval
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
@@ -28,11 +28,12 @@ class _ByValue:
 
 
 def bounds_of(problem: Problem, roundoff: float) -> ErrorModel:
-    return _recent_bounds(_ByValue(problem.key(), problem), roundoff)
+    find = _recent_bounds if problem.n_rows < 1000 else _recent_bounds.__wrapped__
+    return find(_ByValue(problem.key(), problem), roundoff)
 
 
 # Checks repeat a problem, the shrinker comes back to one, and several targets meet the same ones.
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _recent_bounds(wanted: _ByValue, roundoff: float) -> ErrorModel:
     bounds: ErrorModel = MODELS[wanted.problem.model].bounds(wanted.problem, roundoff)
     return bounds
@@ -47,6 +48,9 @@ class Difficulty(NamedTuple):
 
 
 class Trial:
+    # The problem that the target had just before, where the answer depends on that.
+    call_before: Problem | None = None
+
     def __init__(
         self,
         target: Target,
@@ -57,14 +61,14 @@ class Trial:
         precision = "float32" if layout is single_precision else target.precision
 
         def in_precision(array: Array) -> Array:
-            return array.astype(precision) if array.dtype.kind == "f" else array
+            return array.astype(precision, copy=False) if array.dtype.kind == "f" else array
 
         # Whatever rows were taken, a factor's codes run from 0 with no gaps.
         factors = {k: v for k, v in problem.arrays().items() if problem.arguments()[k].codes}
         codes = {name: np.unique(array, return_inverse=True)[1] for name, array in factors.items()}
         self.problem = replace(problem.map_arrays(in_precision), **codes)
         self.source, self.layout, self.behaviour = problem, layout, behaviour
-        self.roundoff = ROUNDOFF[precision]
+        self.roundoff, self._declared = ROUNDOFF[precision], target.conventions.departures
         self.answer = target.ask(self.problem, layout)
         self.warnings = [
             w
@@ -80,7 +84,28 @@ class Trial:
             return usual
         with np.errstate(all="ignore"):
             alternatives = list(usual.alternatives(self.answer.values)) or [usual]
-            return min(alternatives, key=self._misfit) if len(alternatives) > 1 else alternatives[0]
+            if len(alternatives) == 1 or not any(self._misfit(alternatives[0])):
+                return alternatives[0]
+            return min(alternatives, key=self._misfit)
+
+    @cached_property
+    def plainly_right(self) -> frozenset[str]:
+        """The outputs that agree with a stable method, which costs far less than any bound."""
+        problem, method = self.problem, MODELS[self.problem.model].bounds.in_doubles
+        if method is None or not self.answer.values:
+            return frozenset()
+        with np.errstate(all="ignore"):
+            stable = method(problem)
+            share = policy.plainly_right(problem.n_rows, self.roundoff, stable.condition)
+            given = (None, *problem.options())
+            return frozenset(
+                name
+                for name, value in self.answer.values.items()
+                if share
+                and problem.quantities[name].needs in given
+                and not any(may_change(problem, name, topic) for topic, _ in self._declared)
+                and agrees(problem.quantities[name], value, stable.quantity(name, value), share)
+            )
 
     def _misfit(self, bounds: ErrorModel) -> list[int]:
         """How many outputs are wrong if that is the answer meant, and then how many imprecise."""
@@ -88,8 +113,9 @@ class Trial:
         vars(read).update(
             problem=self.problem, answer=self.answer, behaviour=self.behaviour, bounds=bounds
         )
-        standards = (Standard(self.behaviour.conventions, normwise) for normwise in (True, False))
-        return [sum(not read.is_right(name, s) for name in self.answer.values) for s in standards]
+        wide, tight = (Standard(self.behaviour.conventions, normwise) for normwise in (True, False))
+        doubtful = [name for name in self.answer.values if not read.is_right(name, tight)]
+        return [sum(not read.is_right(name, wide) for name in doubtful), len(doubtful)]
 
     @cached_property
     def difficulty(self) -> Difficulty:
@@ -98,8 +124,14 @@ class Trial:
                 self.bounds.well_conditioned, self.bounds.degenerate, self.bounds.condition
             )
 
+    def forget_bounds(self) -> None:
+        """They are large, and are worked out again if they must be."""
+        if "bounds" in vars(self):
+            _ = self.difficulty
+            del self.bounds
+
     def __getstate__(self) -> dict[str, Any]:
-        """The bounds hold balls, which cannot be pickled; a copy works them out again if it must."""
+        """The bounds hold balls, which cannot be pickled."""
         state = vars(self) | {"difficulty": self.difficulty}
         state.pop("bounds", None)
         return state
@@ -148,6 +180,9 @@ class Trial:
 
     def is_right(self, name: str, standard: Standard) -> bool:
         return not any(claim.assess()[1] for claim in self.exactness(name, standard))
+
+    def seems_right(self, name: str, standard: Standard) -> bool:
+        return name in self.plainly_right or self.is_right(name, standard)
 
     def has_right_estimates(self, standard: Standard) -> bool:
         offered = (name for name in self.problem.estimates if name in self.answer.values)

@@ -1,6 +1,6 @@
 """What a property sees: a fit and its data, as numbers that carry their allowed errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from refimpl.exact.arithmetic import Number, sqrt
 from refimpl.judge import policy
-from refimpl.judge.claim import Claim, Comparison, Unanswered, equal
-from refimpl.judge.error_model import Standard
+from refimpl.judge.claim import Claim, Comparison, Unanswered, equal, holds
+from refimpl.judge.error_model import Standard, agrees
 from refimpl.judge.interval import Interval
 from refimpl.judge.trial import Trial
 from refimpl.spec.model import MODELS
@@ -51,8 +51,9 @@ class CheckRun:
         self.standard = standard
         self.reads: list[tuple[Trial, str]] = []
 
-    def trial(self, problem: Problem, layout: Layout = row_major) -> Trial:
-        key = layout, problem.key()
+    def trial(self, problem: Problem, layout: Layout = row_major, turn: Hashable = None) -> Trial:
+        """In another `turn`, the target is asked again."""
+        key = layout, problem.key(), turn
         if key not in self._trials:
             self._trials[key] = Trial(self.target, problem, layout, self.base.behaviour)
         return self._trials[key]
@@ -72,13 +73,13 @@ class Data:
     """The problem. An absent argument that has a neutral value, as weights have, is that value."""
 
     def __init__(self, check_run: CheckRun, trial: Trial) -> None:
-        self._check_run, self._bounds = check_run, trial.bounds
+        self._check_run, self._trial = check_run, trial
         self.raw: Any = trial.problem
         self.rows = trial.problem.n_rows
 
     def __getattr__(self, name: str) -> Any:
         if name in _FACTS:
-            return getattr(self._bounds, name)
+            return getattr(self._trial.bounds, name)
         value, argument = getattr(self.raw, name), self.raw.arguments().get(name)
         if value is None and argument and argument.neutral is not None:
             value = np.full(self.rows, argument.neutral)
@@ -88,7 +89,7 @@ class Data:
     @property
     def definitions(self) -> Any:
         """The model's formulas under the target's conventions: for `lm`, such as `n` and `rank`."""
-        return self._bounds.definitions(self._check_run.standard)
+        return self._trial.bounds.definitions(self._check_run.standard)
 
     def choices(self, argument: str) -> list[Any]:
         return list(self.raw.arguments()[argument].choices)
@@ -287,6 +288,34 @@ class Fit:
             if self.offers(name) and other.offers(name):
                 own = getattr(self, name)
                 yield name, getattr(other, name), own
+
+    def is_forgotten_by(self, problem: Problem) -> Iterator[Claim]:
+        """Straight after this problem another is fitted exactly, and then this one as before."""
+        check_run, own = self._check_run, self._trial.problem
+        calls = enumerate((own, problem, own))
+        _, other, again = (check_run.trial(each, turn=(k, problem.key())) for k, each in calls)
+        if other.refused or again.refused or other.answer.unsupported:
+            return
+        for claim in self.same_as(Fit(check_run, again)):
+            again.call_before = problem if claim.assess()[1] else None
+            yield claim
+        standard = check_run.standard
+        for name in filter(other.answer.values.__contains__, self._trial.answer.values):
+            if not other.seems_right(name, standard) and self._trial.seems_right(name, standard):
+                # The call before is to blame if the same rows in a new order are fitted rightly.
+                check_run.trial(MODELS[own.model].probes.plain[0], turn=problem.key())
+                fresh = check_run.trial(problem.take(np.roll(np.arange(problem.n_rows), 1)))
+                if name in fresh.answer.values and fresh.seems_right(name, standard):
+                    other.call_before = own
+                yield from Fit(check_run, other).exactness(name)
+
+    def same_as(self, other: "Fit") -> Iterator[Claim]:
+        """For one problem, given in two ways. Most answers need no bound to be seen alike."""
+        share = policy.backward_error(self.problem.rows, self._trial.roundoff)
+        for name, quantity in self._trial.problem.quantities.items():
+            if self.offers(name) and other.offers(name):
+                alike = agrees(quantity, self.raw(name), other.raw(name), share)
+                yield from [holds(alike, name)] if alike else self.unchanged_in(other, name)
 
     def unchanged_in(self, other: "Fit", names: str = "") -> Iterator[Claim]:
         for name, theirs, own in self.shared(other, names):

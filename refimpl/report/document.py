@@ -44,6 +44,7 @@ def document(run: Run, directions: Mapping[Finding, Sequence[str]]) -> dict[str,
         "fixed": [_entry(entry) for entry in run.fixed],
         "lost": run.lost,
         "not_run": run.not_run,
+        "searched": run.searched,
         "not_offered": {
             model: [
                 name
@@ -98,6 +99,7 @@ def _finding(finding: Finding, run: Run, directions: Sequence[str]) -> dict[str,
         "cause": {"mechanism": finding.cause.mechanism.value, "subject": finding.cause.subject},
         "checks": [check.id for check in finding.checks],
         "headline": text.headline(finding),
+        "when": finding.when or None,
         "message": text.explanation(finding),
         "text": text.body(finding, directions),
         "declaration": text.declaration(finding),

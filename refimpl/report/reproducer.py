@@ -9,7 +9,6 @@ from refimpl.judge.claim import Discrepancy
 from refimpl.judge.findings import Finding
 from refimpl.judge.verdict import Status
 from refimpl.report import text
-from refimpl.spec.problem import Array
 from refimpl.spec.regression import PREDICTOR, Regression
 from refimpl.targets import target as layouts
 from refimpl.targets.callers import inlined
@@ -26,9 +25,10 @@ def reproducer(finding: Finding, target: Target) -> tuple[str, str]:
     ]
     header = "".join(f"# {line}\n" for line in text.printable("\n".join(about)).splitlines())
     if isinstance(target, CommandTarget):
+        calls = filter(None, (finding.example.violation.culprit.call_before, finding.problem))
         lines = (
             shlex.quote(json.dumps(request))
-            for request in (HELLO, target.request(finding.problem, 1))
+            for request in (HELLO, *(target.request(p, k) for k, p in enumerate(calls, 1)))
         )
         return ".sh", f"{header}printf '%s\\n' \\\n  " + " \\\n  ".join(
             lines
@@ -43,9 +43,13 @@ def _python(finding: Finding, caller: str) -> str:
     names = [*problem.required(), *problem.options()]
     lines = [] if "import numpy as np" in caller else ["import numpy as np"]
     lines += [caller, "", "", *([inlined(layouts, layout.__name__), "", ""] * rearranged)]
+    if before := violation.culprit.call_before:
+        given = [_source(vars(before)[name]) for name in before.required()]
+        given += [f"{name}={_source(value)}" for name, value in before.options().items()]
+        lines += ["# The answer depends on this call.", f"{problem.model}({', '.join(given)})"]
     for name in names:
         value = vars(problem)[name]
-        source = _array(value) if isinstance(value, np.ndarray) else repr(value)
+        source = _source(value)
         lines.append(
             f"{name} = {layout.__name__}({source})"
             if rearranged and isinstance(value, np.ndarray)
@@ -97,7 +101,9 @@ def _asserting(got: str, discrepancy: Discrepancy) -> list[str]:
     ]
 
 
-def _array(array: Array) -> str:
+def _source(array: object) -> str:
+    if not isinstance(array, np.ndarray):
+        return repr(array)
     values = repr(array.tolist()).replace("nan", "np.nan").replace("inf", "np.inf")
     return (
         f"np.array({values})"

@@ -90,6 +90,12 @@ def show_run(
             show(f"  {place(gap)} in {gap['function']}", "dim", f"  {reason}")
         if len(reached["gaps"]) > _LARGEST_GAPS:
             show(f"  These are the largest of {len(reached['gaps'])} gaps; --html has all.", "dim")
+    if run.searched is not None:
+        seeds = f"seeds {session.seed} to {session.seed + int(run.searched)}"
+        left = f"The budget left out about {1 - run.searched:.0%} of each check's examples."
+        show(rest=left if run.searched < 1 else f"The budget took the search through {seeds}.")
+        if run.not_run and not run.stopped:
+            show("NOT RUN", "bold", f"  {_some(run.not_run)}")
     show(rest=text.tally(run))
 
     if run.stopped:

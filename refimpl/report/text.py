@@ -151,6 +151,10 @@ def data_table(problem: Problem) -> Iterator[str]:
         yield ", ".join(f"{name}={value!r}" for name, value in settings.items())
 
 
+def differences(problem: Problem, other: Problem) -> list[str]:
+    return [k for k, v in vars(problem).items() if not np.array_equal(v, vars(other)[k])]
+
+
 def evidence(finding: Finding) -> Iterator[str]:
     violation = finding.example.violation
     discrepancy, trial = violation.discrepancy, violation.culprit
@@ -168,6 +172,8 @@ def evidence(finding: Finding) -> Iterator[str]:
     yield f"{label}   got       {number(discrepancy.got)}"
     yield f"{'':{len(label)}}   {against:<9} {number(discrepancy.expected)}"
     yield f"{'':{len(label)}}   allowed   {discrepancy.allowed:.2g} ({conditioning(trial.bounds)})"
+    if trial.call_before:
+        yield f"The call before differed in: {', '.join(differences(trial.call_before, trial.source))}."
     if finding.status is not Status.CONVENTION:
         yield (
             textwrap.shorten(f"It warned: {trial.warnings[0]}", _WIDTH)
@@ -186,6 +192,7 @@ def declaration(finding: Finding) -> str | None:
 def body(finding: Finding, directions: Sequence[str] = ()) -> str:
     """Everything below the headline."""
     lines = textwrap.wrap(f"{explanation(finding)} {finding.note}", _WIDTH)
+    lines += textwrap.wrap(f"It shows {finding.when}." * bool(finding.when), _WIDTH)
     lines += [f"    {line}" for line in (*data_table(finding.problem), "", *evidence(finding))]
     if line := declaration(finding):
         lines.append(f"Declare it in the adapter, and it is enforced:  {line}")

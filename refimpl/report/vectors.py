@@ -11,7 +11,7 @@ import numpy as np
 from refimpl import __version__
 from refimpl.gate.storage import write_text
 from refimpl.judge.error_model import Standard
-from refimpl.judge.examples import PROFILES, generate, require_settings
+from refimpl.judge.examples import generate, require_settings
 from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.policy import ANY_STOP
 from refimpl.judge.traits import Capabilities
@@ -70,8 +70,14 @@ def _sources(
 ) -> Iterator[tuple[str, dict[str, str], Problem]]:
     variants = tuple(key for key, _ in MODELS[model].probes.variants)
     capabilities = Capabilities(frozenset(MODELS[model].problem.optional()), variants=variants)
+<<<<<<< HEAD
     generated = generate(model, capabilities, PROFILES[profile].examples, seed)
     for index, problem in enumerate(generated):
+=======
+    for index, problem in enumerate(
+        generate(model, capabilities, profile, seed)
+    ):
+>>>>>>> 0318c0f (Generate problems from independent traits, crossed)
         if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
             yield f"generated-{seed}-{index}", _GENERATED, problem
     for case in golden_cases():

@@ -36,7 +36,7 @@ class Model:
 
     fit: Callable[[Any], Any]  # the `ExactFit` of a problem
     bounds: Any  # its `ErrorModel`, a class
-    traits: Callable[..., Any]  # a Hypothesis strategy, of a regime, `Capabilities` and a seed
+    traits: Any  # the `Space` of its problems
     probes: Any  # its `Probes`
     answer: Callable[[Any], dict[str, Any]]  # as a target; by default, all of the fit
 

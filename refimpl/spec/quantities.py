@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 
 class Shape(str):
     """The names of an array's axes, such as "n x p". A number stands for itself."""
 
-    @property
+    @cached_property
     def axes(self) -> list[str]:
         return [] if self == "scalar" else self.split(" x ")
 

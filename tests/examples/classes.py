@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from hypothesis import strategies as st
 
 from refimpl import modelling as m
 from refimpl.modelling import argument
@@ -43,10 +42,8 @@ class Bounds(m.ErrorModel):
         return m.Interval(totals, self.backward_error * totals)
 
 
-@st.composite
-def shares(draw, regime, capabilities, seed):
-    rng = m.drafted(draw, regime, capabilities, seed).rng
-    return Classes(rng.permutation(9) % 3, rng.random((9, 2)), draw(st.sampled_from([1.0, 2.0])))
+def shares(draft):
+    return Classes(draft.rng.permutation(9) % 3, draft.rng.random((9, 2)), draft.pick(1.0, 2.0))
 
 
 m.Model(
@@ -56,6 +53,6 @@ m.Model(
     share=0.1,
     fit=Exact,
     bounds=Bounds,
-    traits=shares,
+    traits=m.Space(shares, []),
     probes=m.Probes([Classes(np.array([0, 1, 1]), np.array([[0.5], [0.25], [1]]))]),
 )

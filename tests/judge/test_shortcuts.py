@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from refimpl.judge.error_model import Standard
+from refimpl.judge.error_model import Standard, may_change
 from refimpl.judge.examples import generate
 from refimpl.judge.traits import Capabilities
 from refimpl.judge.trial import bounds_of
@@ -24,7 +24,7 @@ def test_a_convention_changes_only_what_it_is_said_to(model):
             for choice in list(MODELS.topics[topic].choices)[1:]:
                 other = Standard(Conventions().updated({topic: choice}))
                 for name, quantity in MODELS[model].quantities.items():
-                    if not quantity.needs and not bounds.may_change(name, topic):
+                    if not quantity.needs and not may_change(problem, name, topic):
                         usual, changed = (
                             bounds.allowed(name, s).value for s in (Standard(), other)
                         )
@@ -35,7 +35,7 @@ def test_a_convention_changes_only_what_it_is_said_to(model):
 
 def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
     reach = Capabilities(frozenset({"weights", "offset", "intercept"}), variants=DISTRIBUTIONS)
-    problems: list[GlmProblem] = [p for p in generate("glm", reach, 100, 1) if p.n_rows < 200]
+    problems: list[GlmProblem] = [p for p in generate("glm", reach, "quick", 1) if p.n_rows < 200]
     all_bounds = [bounds_of(problem, 2.0**-53) for problem in problems]
     rough = [
         bounds for bounds in all_bounds if bounds.approximate and not bounds.gap("*", Standard())

@@ -49,10 +49,10 @@ Model(
     "anova",
     AnovaProblem,
     QUANTITIES,
-    share=0.3,
+    share=0.15,
     order=4,
     fit="fit:exact",
     bounds="bounds:AnovaErrorModel",
-    traits="traits:anova_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

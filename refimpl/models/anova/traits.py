@@ -1,43 +1,48 @@
 """Layouts of one factor or two, balanced and not."""
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import VALUES, Capabilities, drafted
+from refimpl.judge.traits import Draft, Space, Span, Trait, setting
 from refimpl.models.anova.spec import AnovaProblem
 from refimpl.spec.problem import Problem
 
+GROUPS = Trait("more groups", 0.8, {"a few groups": Span(3, 8), "tens of groups": Span(8, 40), "over 40 groups": Span(40, 120)}, 2, (12, 4, 1))
+BLOCKS = Trait("a second factor", 0.55, {"two blocks": 2, "several blocks": Span(3, 13)}, 1, needs="block")
+SS_TYPE = setting("ss_type", (1, 2, 3))
+# Each gives the cells' relative sizes, from their groups and blocks.
+BALANCE = Trait(
+    "a regular layout",
+    0.5,
+    {
+        "equal cells": lambda group, block: 1 + 0 * group,
+        "proportional cells": lambda group, block: (1 + group % 3) * (1 + block % 2),
+        "cells that are equal only in their margins": lambda group, block: 1 + 2 * ((group + block) % 2),
+        "cells of a single row": "single",
+    },
+    odds=(2, 1, 1, 1),
+)
+_MOST_CELLS = 150
 
-@st.composite
-def anova_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    """Every cell is filled. The regime sets the size, the noise, the units and the origin."""
-    draft = drafted(draw, regime, Capabilities(frozenset(), 1, capabilities.precision), seed)
-    rng, blocks = draft.rng, 1
-    groups = {"wide": 12, "over 32 columns": 34}.get(regime) or draft.choose([2, 3, 4, 7])
-    if "block" in capabilities.options and groups < 34:
-        blocks = draft.choose([2, 3] if draft.every_option else [1, 2, 3])
-    if regime in ("patterns", "cell means") and "block" in capabilities.options:
-        groups = blocks = draft.choose([2, 3, 4])
-    cells = groups * blocks
-    cell = np.arange(cells)
-    if regime == "cell means":  # balanced, and in order
-        cell = np.repeat(cell, 3)
-    elif regime == "patterns":  # each factor alone looks balanced
-        cell = rng.permutation(np.repeat(cell, 1 + 2 * (cell % groups == cell // groups)))
+
+def _problem(draft: Draft) -> Problem:
+    """Every cell is filled."""
+    rng, n, blocks = draft.rng, designs.shape(draft)[0], int(draft[BLOCKS])
+    groups = min(int(draft[GROUPS]), max(2, min(_MOST_CELLS, 1_000_000 // n) // blocks))
+    cells = np.arange(groups * blocks)
+    if callable(draft[BALANCE]):
+        sizes = draft[BALANCE](cells % groups, cells // groups)
+        cell = np.repeat(cells, sizes * max(n // sizes.sum(), 1 + (sizes.max() == 1)))
     else:
-        cell = rng.permutation(np.append(cell, rng.integers(cells, size=len(draft.X) + 1)))
-    errors = VALUES[draft.choose(["digits", "normal", "skewed"])](rng, len(cell))
-    y = draft.signal * rng.integers(-9, 10, cells)[cell] + draft.noise * errors + draft.y_origin
-    ss_type = draft.choose([1, 2, 3]) if "ss_type" in capabilities.options else 1
-    return AnovaProblem(
-        y * draft.y_unit, cell % groups, cell // groups if blocks > 1 else None, ss_type
-    )
+        filled = rng.random(max(2, n - len(cells))) ** draft.pick(1, 3) * len(cells) / (1 + bool(draft[BALANCE]))
+        cell = np.append(cells, filled.astype(np.int64))
+    cell = rng.permutation(cell)
+    y = responses.response(draft, rng.integers(-9, 10, len(cells))[cell] / 4)
+    return AnovaProblem(y, cell % groups, cell // groups if blocks > 1 else None, draft[SS_TYPE])
 
 
+SPACE = Space(_problem, (*designs.SIZE, *responses.RESPONSE, *responses.ARRANGEMENT, GROUPS, BLOCKS, SS_TYPE, BALANCE))
 PROBES = Probes(
     [
         AnovaProblem(plain.Y, np.arange(8) % 3),

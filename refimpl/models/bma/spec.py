@@ -51,10 +51,10 @@ Model(
     "bma",
     AveragingProblem,
     QUANTITIES,
-    share=0.06,
+    share=0.02,
     order=10,
     fit="fit:exact",
     bounds="bounds:AveragingErrorModel",
-    traits="traits:averaging_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

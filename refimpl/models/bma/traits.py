@@ -1,36 +1,27 @@
 """Problems for model averaging, from those of GLMs."""
 
-import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities
+from refimpl.judge.traits import Draft, Space, Span, Trait
 from refimpl.models.bma.spec import AVERAGED_FAMILIES, AveragingProblem
-from refimpl.models.glm.traits import glm_problems
-from refimpl.models.subsets.traits import inserted
+from refimpl.models.glm import traits as glm
+from refimpl.models.subsets.traits import CANDIDATES, with_candidates
 from refimpl.spec.problem import Problem
 
-# Every model is a certified fit, so few have rows enough for exp(-BIC / 2) to leave the range.
-_MAX_AVERAGED_ROWS = {"thousands of rows": 400}
+FAMILY = glm.distribution(list(AVERAGED_FAMILIES.items()))
+ODDS_RATIO = Trait("another window", 0.6, {"another window": Span(2, 200)}, 20, needs="odds_ratio")
 
 
-@st.composite
-def averaging_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
+def _problem(draft: Draft) -> Problem:
     """A column of noise keeps more than one model in the window."""
-    limit = min(capabilities.max_predictors or 3, 3)
-    families = tuple(AVERAGED_FAMILIES.items())
-    narrow = Capabilities(frozenset(), max(1, limit - 1), capabilities.precision, families)
-    drawn = vars(
-        draw(glm_problems(regime, narrow, seed)).take(slice(_MAX_AVERAGED_ROWS.get(regime, 60)))
-    )
-    X, rng = drawn["X"], np.random.default_rng([seed, draw(st.integers(0, 99))])
-    if X.shape[1] < limit:
-        X = inserted(X, rng.normal(size=len(X)), rng)
-    odds_ratio = draw(st.sampled_from([20, 4, 90])) if "odds_ratio" in capabilities.options else 20
-    return AveragingProblem(X, drawn["y"], drawn["family"], odds_ratio)
+    drawn = glm.problem_under(draft, *draft[FAMILY])
+    X, y = with_candidates(draft, drawn.X, drawn.y, draft.pick(1, 1, 2))
+    # Every model is a certified fit, and only least squares is cheap enough for many.
+    X, y = (X, y) if drawn.family == "gaussian" else (X[:, :3], drawn.y)
+    return AveragingProblem(X, y, drawn.family, round(draft[ODDS_RATIO]))
 
 
+_TRAITS = (*designs.DESIGN, *glm.RESPONSE, responses.EFFECTS, CANDIDATES, FAMILY, ODDS_RATIO)
+SPACE = Space(_problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=2000, max_predictors=7)
 PROBES = Probes([AveragingProblem(plain.COLUMNS / 4, plain.COUNTS, "poisson")])

@@ -48,10 +48,10 @@ Model(
     "calibration",
     CalibrationProblem,
     QUANTITIES,
-    share=0.3,
+    share=0.15,
     order=6,
     fit="fit:CalibrationOutputs",
     bounds="bounds:CalibrationErrorModel",
-    traits="traits:calibration_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

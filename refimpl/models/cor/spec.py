@@ -50,9 +50,10 @@ Model(
     CorrelationProblem,
     QUANTITIES,
     CONVENTIONS,
+    share=0.4,
     order=3,
     fit="fit:exact",
     bounds="bounds:CorrelationErrorModel",
-    traits="traits:correlation_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

@@ -64,10 +64,10 @@ Model(
     "diagnostics",
     DiagnosticsProblem,
     QUANTITIES,
-    share=0.2,
+    share=0.08,
     order=12,
     fit="fit:exact",
     bounds="bounds:DiagnosticsErrorModel",
-    traits="traits:diagnostics_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

@@ -1,39 +1,23 @@
 """Problems for the tests of assumptions: some meet them, and some break one."""
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities, drafted
+from refimpl.judge.traits import Draft, Space, Span, Trait
 from refimpl.models.diagnostics.spec import DiagnosticsProblem
 from refimpl.spec.problem import Problem
 
-_MAX_PREDICTORS, _MAX_ROWS = 5, 150  # libraries run the recursion row by row
+LAG = Trait("a longer lag", 0.7, {"a lag of a few rows": Span(2, 12), "a long lag": Span(12, 80)}, 1, (3, 1), needs="lag")
+BEND = Trait("a bend", 0.2, {"a bend": Span(0.1, 10)}, 0)
 
 
-@st.composite
-def diagnostics_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    limit = min(capabilities.max_predictors or _MAX_PREDICTORS, _MAX_PREDICTORS)
-    draft = drafted(
-        draw, regime, Capabilities(frozenset(), limit, capabilities.precision), seed, row_factor=2
-    )
-    X, y, rng = draft.X[:_MAX_ROWS], draft.response()[:_MAX_ROWS], draft.rng
-    if len(y) < X.shape[1] + 4 or not X.size:
-        X = rng.normal(size=(X.shape[1] + 5, max(X.shape[1], 1)))
-        y = rng.normal(size=len(X)) * draft.y_unit
-    n = len(y)
-    departures = {
-        "none": np.zeros(n),
-        "bend": np.linspace(-3, 3, n) ** 2,
-        "drift": np.cumsum(rng.normal(size=n)) * 3,
-        "outlier": (np.arange(n) == rng.integers(n)) * rng.choice([-40.0, 40.0]),
-    }
-    y = y + departures[draft.choose(list(departures))] * draft.noise * draft.y_unit
-    lag = min(draft.choose([1, 2, 3, 10]), n - 1) if "lag" in capabilities.options else 1
-    return DiagnosticsProblem(np.ascontiguousarray(X), y, lag)
+def _problem(draft: Draft) -> Problem:
+    X, y, _, _ = responses.table(draft, rows_per_column=2, least_columns=1)
+    y = y + draft[BEND] * y.std() * np.linspace(-1, 1, len(y)) ** 2
+    return DiagnosticsProblem(X, y, min(int(draft[LAG]), len(y) - 1))
 
 
+# Libraries run the recursion row by row.
+SPACE = Space(_problem, (*responses.REGRESSION, LAG, BEND), max_rows=3000, max_predictors=40)
 PROBES = Probes([DiagnosticsProblem(plain.COLUMNS, plain.Y)])

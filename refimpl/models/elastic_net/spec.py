@@ -54,10 +54,10 @@ Model(
     PenalizedProblem,
     QUANTITIES,
     CONVENTIONS,
-    share=0.4,
+    share=0.25,
     order=7,
     fit="fit:exact",
     bounds="bounds:PenalizedErrorModel",
-    traits="traits:penalized_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

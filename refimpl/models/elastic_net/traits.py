@@ -1,41 +1,51 @@
-"""Penalized problems: the regimes of least squares, with a penalty that matters in their units."""
+"""Penalized problems: those of least squares, with a penalty that matters in their units."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities, drafted
+from refimpl.judge.traits import Capabilities, Draft, Space, Span, Trait, setting
 from refimpl.models.elastic_net.spec import PenalizedProblem
 from refimpl.spec.problem import Problem
 
-# Shares of the penalty at which the lasso has no slope left.
-_STRENGTHS = (0.1, 0.5, 0.3, 0.02, 0.9, 1e-3, 1.5)
+# As a share of the penalty at which the lasso has no slope left.
+PENALTY = Trait(
+    "another size of penalty",
+    0.5,
+    {"a small penalty": Span(0.05, 1e-3), "a tiny penalty": Span(1e-3, 1e-9), "no penalty": 0.0, "a penalty that leaves little": Span(0.7, 3)},
+    Span(0.05, 0.7),
+    (8, 4, 1, 4),
+)
+L1_RATIO = Trait(
+    "a ridge part",
+    0.7,
+    {"ridge": 0.0, "a mixed penalty": Span(0.1, 0.95), "nearly ridge": Span(0.1, 1e-3), "nearly a lasso": Span(0.95, 0.9999)},
+    1.0,
+    (3, 6, 1, 1),
+)
+STANDARDIZE = setting("standardize", (False, True), 0.35)
 
 
-@st.composite
-def penalized_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    draft = drafted(draw, regime, capabilities, seed)
-    X, y, weights = draft.X, draft.response(), draft.weights
-    l1_ratio = draft.choose([1.0, 0.0, 0.5, 1.0, 0.9, 0.25])
-    standardize = draft.uses("standardize")
-
+def _problem(draft: Draft) -> Problem:
+    X, y, weights, intercept = responses.table(draft)
+    l1_ratio = float(f"{draft[L1_RATIO]:.4g}")
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     centred = X - shares @ X
     spreads = np.sqrt(shares @ centred**2)
-    columns = centred if draft.intercept else X
-    if standardize:
+    columns = centred if intercept else X
+    if draft[STANDARDIZE]:
         columns = columns / np.where(spreads, spreads, 1)
     # A lasso penalty competes with a column's product with y, a ridge penalty with its square.
-    partner = (y - draft.intercept * (shares @ y))[:, None]
+    partner = (y - intercept * (shares @ y))[:, None]
     sizes = np.abs(shares @ (columns * (partner if l1_ratio else columns)))
-    size = (sizes[draft.column()] if sizes.size else 0) or 1
-    penalty = float(f"{size * draft.choose(_STRENGTHS):.2g}")
-    return PenalizedProblem(X, y, penalty, l1_ratio, weights, draft.intercept, standardize)
+    size = draft.pick(sizes.max(initial=0), draft.pick(*sizes, *[0] * (not sizes.size))) or 1
+    penalty = float(f"{size * draft[PENALTY]:.2g}")
+    return PenalizedProblem(X, y, penalty, l1_ratio, weights, intercept, draft[STANDARDIZE])
+
+
+SPACE = Space(_problem, (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, PENALTY, L1_RATIO, STANDARDIZE))
 
 
 def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:

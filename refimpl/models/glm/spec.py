@@ -175,11 +175,11 @@ Model(
     GlmProblem,
     QUANTITIES,
     CONVENTIONS,
-    share=0.6,
+    share=0.32,
     order=2,
     fit="fit:exact",
     bounds="bounds:GlmErrorModel",
-    traits="traits:glm_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
     answer="fit:answer",
 )

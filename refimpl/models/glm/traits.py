@@ -1,15 +1,16 @@
-"""Responses for GLMs, on the designs of the linear model's regimes."""
+"""Responses for GLMs, on the designs of the linear model."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 from scipy import special
 
-from refimpl.judge import plain
+from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities, Draft, drafted
+from refimpl.judge.traits import Capabilities, Draft, Space, Span, Trait
 from refimpl.judge.trial import Trial
 from refimpl.models.glm.links import LINKS
 from refimpl.models.glm.spec import GlmProblem
@@ -26,79 +27,96 @@ DISTRIBUTIONS = (
     *[("inverse_gaussian", link) for link in ("1/mu^2", "log", "inverse")],
     ("gaussian", "inverse"), ("quasipoisson", "log"), ("quasibinomial", "logit"),
 )  # fmt: skip
-_TYPICAL_MEANS: dict[str, tuple[float, ...]] = {"binomial": (0.4, 0.25), "poisson": (4, 30, 1500)}
+MEAN = Trait(
+    "an extreme mean",
+    0.45,
+    {"a small mean": Span(0.5, 1e-3), "a large mean": Span(3, 1e3), "a huge mean": Span(1e3, 1e11)},
+    1.0,
+    (4, 4, 1),
+)
+STEEPNESS = Trait("another strength of signal", 0.45, {"no signal": 0.0, "a weak signal": Span(0.5, 0.01), "means over several decades": Span(2, 22)}, 1.2, (1, 2, 4))
+DISPERSION = Trait("another dispersion", 0.35, {"little dispersion": Span(0.3, 1e-4), "much dispersion": Span(1.5, 5)}, 1.0)
+TRIALS = Trait("trials or exposures", 0.25, {"a few trials or small exposures": Span(2, 30), "many trials or large exposures": Span(30, 1e9)}, needs="weights")
+SURPRISE = Trait("a badly predicted row", 0.08, {"a badly predicted row": True})
+RESPONSE = (MEAN, STEEPNESS, DISPERSION, SURPRISE, responses.Y_UNITS, *responses.ARRANGEMENT)
 _UNBOUNDED = ("logit", "probit", "cloglog", "log")
-# Ranges of the linear predictor that take the means through several decades.
-_STEEP = {"logit": 9, "probit": 4, "cloglog": 2.5, "log": 5}
 
 
-@st.composite
-def glm_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    family, link = draw(st.sampled_from(capabilities.variants))
-    kind = family.removeprefix("quasi")
+@cache
+def _distribution(pairs: tuple[tuple[str, str], ...]) -> Trait:
+    (usual, _), *others = Counter(pairs).items()
+    values = {f"the {family} family and {link} link": (family, link) for (family, link), _ in others}
+    odds = [count for _, count in others]
+    return Trait("another family or link", sum(odds) / len(pairs), values, usual, odds)
+
+
+def distribution(pairs: Sequence[tuple[str, str]]) -> Trait:
+    return _distribution(tuple(pairs))
+
+
+def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
+    kind, rng = family.removeprefix("quasi"), draft.rng
     # Few binary rows are usually separated.
-    row_factor = 4 if kind == "binomial" else 1
-    # A rare pair has too few examples to meet weights and an offset by chance.
-    every_option = DISTRIBUTIONS.count((family, link)) == 1 and draw(st.booleans())
-    draft = drafted(draw, regime, capabilities, seed, row_factor, every_option)
-    rng, n = draft.rng, len(draft.X)
-    free = (link in _UNBOUNDED and (kind, link) != ("binomial", "log")) or (kind, link) == (
-        "gaussian",
-        "identity",
-    )
-    draft.intercept |= not free
-    signal = draft.linear_signal()
-    signal *= min(draft.signal, 1) / (np.abs(signal).max() or 1)
+    X = designs.design(draft, *designs.shape(draft, 4 if kind == "binomial" else 2))
+    n, linear = len(X), (kind, link) == ("gaussian", "identity")
+    free = linear or (link in _UNBOUNDED and (kind, link) != ("binomial", "log"))
+    intercept = responses.has_intercept(draft, X) or not free
+    signal = responses.signal(draft, X, intercept)
+    signal /= np.abs(signal).max() or 1
 
-    typical: float = draft.choose(_TYPICAL_MEANS.get(kind, (2, 50)))
-    if kind == "poisson" and regime == "near perfect":
-        typical = draft.power(5, 11)
-    centre = LINKS[link].forward(np.array([typical * 1.0]))[0] * draft.intercept
-    eta = centre + signal * draft.choose([1, 1.5]) if free else centre * (1 + 0.4 * signal)
-    if free and link != "identity" and regime in ("far row", "patterns"):
-        eta = centre + signal * _STEEP[link]
-    offset = None
-    if draft.uses("offset"):
-        offset = rng.uniform(-0.8, 0.8, n).round(1) * (1 if free else abs(centre) / 10)
-        eta = eta + offset
-    y, weights = _response(draft, family, LINKS[link].mean(eta).mu, regime == "near perfect")
-    if kind not in ("binomial", "poisson") and draft.intercept and offset is None:
-        y = y * draft.y_unit ** draft.choose([1 / 2, 1])
-    elif (
-        kind == "poisson"
-        and regime == "uneven weights"
-        and weights is not None
-        and link == "log"
-        and draft.intercept
-    ):
-        exposure = draft.choose([1e6, 1e3]) * rng.integers(1, 4, n)  # rates, weighted by exposure
-        y, weights = y / exposure, exposure
-    return GlmProblem(draft.X, y, family, link, weights, offset, draft.intercept)
-
-
-def _response(draft: Draft, family: str, mu: Array, close: bool) -> tuple[Array, Array | None]:
-    """A close fit has many trials in each row, or a small dispersion."""
-    rng, weights, kind = draft.rng, draft.weights, family.removeprefix("quasi")
+    level = draft.milder(draft[MEAN])
+    if kind in ("binomial", "poisson"):  # so that there are some events
+        level = max(level, 8 / n) if level < 1 else level
     if kind == "binomial":
-        if close and "weights" in draft.capabilities.options:
-            weights = rng.integers(1, 6, len(mu)) * draft.power(2, 6)
-        grouped = weights is not None and not (weights % 1).any() and weights.max() < 1e7
-        # A weight may as well count copies of one outcome.
-        grouped &= close or draft.choose([False, True])
-        trials = np.maximum(weights, 1) if weights is not None and grouped else np.ones(len(mu))
-        return rng.binomial(trials.astype(np.int64), mu) / trials, weights
+        odds = min(level, n / 8) * 0.6 if free else min(level, 1) * 0.4
+        typical = odds / (1 + odds)
+    else:
+        typical = level * (4 if level >= 1 else 1)
+    centre = LINKS[link].forward(np.array([typical]))[0] * intercept
+    steep = draft[STEEPNESS] ** {"probit": 0.6, "cloglog": 0.6, "log": 0.7}.get(link, 1)
+    eta = centre + signal * steep if free else centre * (1 + 0.35 * min(steep, 2) * signal)
+    offset = None
+    if draft[responses.OFFSET]:
+        offset = draft[responses.OFFSET](rng, n) * (1 if free else abs(centre) / 10)
+        # The intercept takes up its level.
+        offset -= offset.mean() * (abs(offset.mean()) > 1 and not intercept)
+        eta = eta + offset - offset.mean() * intercept
+    mu = LINKS[link].mean(eta).mu
+    y, weights = _response(draft, family, mu, responses.weights(draft, n))
+    if draft[SURPRISE]:
+        y[mu.argmin()] = y.max()
+    if kind not in ("binomial", "poisson") and intercept and offset is None:
+        y = y * draft.milder(draft[responses.Y_UNITS])
+    return GlmProblem(X, y, family, link, weights, offset, intercept)
+
+
+def _response(draft: Draft, family: str, mu: Array, weights: Array | None) -> tuple[Array, Array | None]:
+    rng, kind, spread = draft.rng, family.removeprefix("quasi"), draft.milder(draft[DISPERSION])
+    sizes = np.ones(len(mu))
+    if draft[TRIALS] and kind in ("binomial", "poisson"):
+        sizes = np.ceil(draft.milder(draft[TRIALS]) * rng.uniform(draft.pick(0, 0.3, 1), 1, len(mu)))
+        weights = sizes if weights is None else sizes * (weights > 0)
+        if kind == "poisson" and draft.pick(True, False):  # a rate that is small for its exposure
+            mu = mu / sizes.max()
+    if kind == "binomial":
+        return rng.binomial(sizes.astype(np.int64), np.clip(mu, 0, 1)) / sizes, weights
     if kind == "poisson":
-        if family != kind:  # more or less dispersed than a Poisson
-            dispersion = draft.choose([1, 4, 0.25])
-            return rng.poisson(mu / dispersion) * float(dispersion), weights
-        return rng.poisson(mu) * 1.0, weights
-    spread = 1 / draft.power(2, 4) if close else draft.choose([0.3, 0.1, 0.3, 0.6])
+        if spread > 1:
+            mu = mu * rng.gamma(4 / spread, spread / 4, len(mu))
+        unit = spread if family != kind else 1
+        return rng.poisson(np.clip(mu * sizes / unit, 0, 1e15)) * unit / sizes, weights
+    spread *= 0.25
     if kind == "gaussian":  # noise that keeps a positive mean's responses positive
         scale = np.abs(mu).min() + np.abs(mu).mean() / 10 or 1
         return mu + spread / 2 * scale * rng.uniform(-1, 1, len(mu)), weights
     return mu * rng.gamma(spread**-2, spread**2, len(mu)), weights
+
+
+SPACE = Space(
+    lambda draft: problem_under(draft, *draft[distribution(draft.capabilities.variants)]),
+    (*designs.DESIGN, *RESPONSE, *responses.WEIGHTING, responses.EFFECTS, responses.INTERCEPT, responses.OFFSET, TRIALS),
+    variants=distribution,
+)
 
 
 def _glm(family: str, link: str, **options: Any) -> GlmProblem:

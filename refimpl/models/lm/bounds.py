@@ -11,6 +11,7 @@ from refimpl.judge import policy
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.models.lm.dependence import ColumnsErrorModel
+from refimpl.models.lm.doubles import LinearDoubles
 from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.intervals import GAPS, Geometry, LinearIntervals
 from refimpl.models.lm.spec import LinearProblem
@@ -23,6 +24,8 @@ class LinearErrorModel(ColumnsErrorModel):
     problem: LinearProblem
     exact: LinearFit
     gaps = GAPS
+    approximate = True
+    in_doubles = LinearDoubles
 
     def __init__(self, problem: LinearProblem, roundoff: float, blur: float = 0.0) -> None:
         super().__init__(problem, roundoff, blur)

@@ -16,6 +16,7 @@ from refimpl.exact.surd import Surd
 from refimpl.judge.error_model import Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.policy import Gap
+from refimpl.models.lm.doubles import membership
 from refimpl.models.lm.fit import LinearFit
 from refimpl.models.lm.formulas import LinearFormulas, PredictionFormulas, RowFormulas
 from refimpl.models.lm.shared_intervals import (
@@ -242,12 +243,12 @@ class LinearIntervals(RegressionIntervals, LinearFormulas):
 
     def _clustered(self) -> Interval:
         g, rows = self.geometry, self.rows
-        cluster = np.asarray(g.problem.cluster)
-        members = np.unique(cluster[g.weights > 0])[:, None] == cluster
-        totals = members * 1.0 @ (rows.sensitivity * rows.scores[:, None])
+        members = membership(np.asarray(g.problem.cluster), g.weights)
+        each = rows.sensitivity * rows.scores[:, None]
+        totals = Interval(members @ each.value, members @ (each.radius + self.e * abs(each).value))
         unsigned = members @ (rows.unsigned * np.abs(rows.scores.value)[:, None])
         sandwich = (totals.T @ totals).widened(self.e * unsigned.T @ unsigned)
-        return Interval.of(self.corrected_for_clusters(len(members), sandwich))
+        return Interval.of(self.corrected_for_clusters(len(totals), sandwich))
 
     def _predicted(self, name: str) -> Interval:
         exact, problem = self.geometry.exact, self.geometry.problem

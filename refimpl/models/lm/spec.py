@@ -217,7 +217,7 @@ Model(
     order=1,
     fit="fit:exact",
     bounds="bounds:LinearErrorModel",
-    traits="traits:linear_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
     answer="fit:answer",
 )

@@ -4,47 +4,62 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import TRAITS, VALUES, Capabilities, drafted
+from refimpl.judge.traits import Draft, Space, Trait
 from refimpl.judge.trial import Trial
 from refimpl.models.lm.spec import LinearProblem
 from refimpl.spec.problem import Problem
 
+CLUSTERS = Trait(
+    "clusters",
+    0.3,
+    {
+        "a few clusters": lambda draft, n: draft.size(CLUSTERS, 2, 12),
+        "many clusters": lambda draft, n: n / draft.size(CLUSTERS, 1.5, 30),
+        "a cluster for each row": lambda draft, n: n,
+    },
+    odds=(3, 5, 1),
+    needs="cluster",
+)
+NEW_ROWS = Trait(
+    "new rows",
+    0.3,
+    {
+        "a few new rows": lambda draft, n: draft.size(NEW_ROWS, 1, 5),
+        "many new rows": lambda draft, n: draft.size(NEW_ROWS, 5, 20 * min(n, 1000)),
+        "as many new rows as old": lambda draft, n: min(n, 20_000),
+    },
+    odds=(5, 2, 1),
+    needs="new_X",
+)
 
-@st.composite
-def linear_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    draft = drafted(draw, regime, capabilities, seed)
-    y, offset = draft.response(), None
+
+def _problem(draft: Draft) -> Problem:
+    (X, y, weights, intercept), rng = responses.table(draft), draft.rng
+    n, offset, cluster, new_X = len(y), None, None, None
+    if draft[CLUSTERS] and n > 3:
+        count = int(np.clip(draft[CLUSTERS](draft, n), 2, n))
+        uneven = np.append(np.arange(count), rng.random(n - count) ** 3 * count).astype(np.int64)
+        cluster = rng.permutation(draft.pick(np.arange(n) % count, uneven))
+        if weights is not None and not weights.all() and draft.pick(True, False):
+            cluster[weights == 0] = count  # a cluster that takes no part in the fit
     # An offset leaves no room for new rows.
-    crossed = regime in TRAITS and draft.rng.random() < 0.7
-    if (
-        not crossed
-        and draft.uses("offset", 4)
-        and (regime != "every option" or draft.choose([True, True, False]))
-    ):
-        offset = VALUES[draft.choose(["digits", "measured"])](draft.rng, len(y)) * draft.y_unit
-        y = y + offset
-    cluster = new_X = None
-    if len(y) > 3 and draft.uses("cluster"):
-        count = min(draft.choose([2, 3, 5, 12, 40]), len(y) - 1)
-        if regime == "long, with every option":  # more labels than a byte holds
-            count = 300
-        uneven = count < 300 and draft.choose([False, True])
-        cluster = draft.rng.permutation(np.arange(len(y)) ** (1 + uneven) % count)
-        if draft.weights is not None and not draft.weights.all() and draft.choose([True, False]):
-            cluster[draft.weights == 0] = count  # a cluster that takes no part in the fit
-    if offset is None and draft.uses("new_X"):
-        # Between, at and beyond pairs of observed rows.
-        ends = draft.X[draft.rng.integers(len(y), size=(2, 3))]
-        new_X = (ends[0] + np.array([[0.5], [0], [3]]) * (ends[1] - ends[0]))[
-            : draft.choose([3, 1, 2])
-        ]
-    return LinearProblem(draft.X, y, draft.weights, offset, draft.intercept, cluster, new_X)
+    if draft[NEW_ROWS] and (not draft[responses.OFFSET] or draft.pick(False, False, True)):
+        count = int(draft[NEW_ROWS](draft, n))
+        start, end = X[rng.integers(n, size=(2, count))]  # between, at and beyond pairs of rows
+        new_X = start + np.resize([0.5, 0, 3], (count, 1)) * (end - start)
+    elif draft[responses.OFFSET]:
+        offset = draft[responses.OFFSET](rng, n) * 8 * draft.milder(draft[responses.Y_UNITS])
+        y = y + offset * (not draft[responses.FORM])
+    return LinearProblem(X, y, weights, offset, intercept, cluster, new_X)
+
+
+SPACE = Space(
+    _problem,
+    (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, responses.OFFSET, CLUSTERS, NEW_ROWS),
+)
 
 
 def refuses_zero_weights(trials: Sequence[Trial]) -> dict[str, str]:

@@ -29,10 +29,10 @@ Model(
     "mvn",
     DensityProblem,
     QUANTITIES,
-    share=0.3,
+    share=0.12,
     order=5,
     fit="fit:exact",
     bounds="bounds:DensityErrorModel",
-    traits="traits:density_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

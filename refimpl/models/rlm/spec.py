@@ -61,10 +61,10 @@ Model(
     RlmProblem,
     QUANTITIES,
     CONVENTIONS,
-    share=0.2,
+    share=0.05,
     order=8,
     fit="fit:exact",
     bounds="bounds:RlmErrorModel",
-    traits="traits:rlm_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

@@ -3,42 +3,32 @@
 from collections.abc import Iterator
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities, drafted
+from refimpl.judge.traits import Capabilities, Draft, Space, Span, Trait, setting
 from refimpl.models.rlm.spec import DEFAULT_TUNING, RlmProblem
 from refimpl.spec.problem import Problem
 
-# These have no M-estimate to judge by, or one that takes long to prove.
-_REPLACED = (
-    *("singular", "few rows", "more columns than rows"),
-    *("thousands of rows", "over 16,384 rows", "over 32 columns"),
-)
-_MAX_ROWS = {"long, with every option": 1100}
+PSI = setting("psi", list(DEFAULT_TUNING))
+CONTAMINATION = Trait("outliers", 0.8, {"outliers": Span(0.01, 0.15)}, 0)
+# These leave a MAD of zero, and so no M-estimate to judge by.
+_LEFT_OUT = (designs.ALIASING, responses.FORM, responses.ZERO_WEIGHTS, responses.COPIES)
 
 
-@st.composite
-def rlm_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
+def _problem(draft: Draft) -> Problem:
     # With few rows for each coefficient, the MAD tends to zero.
-    draft = drafted(
-        draw, "plain" if regime in _REPLACED else regime, capabilities, seed, row_factor=3
-    )
-    rng, y, weights = draft.rng, draft.response(), draft.weights
+    (X, y, weights, intercept), rng = responses.table(draft, rows_per_column=3), draft.rng
     # Whole-number errors alone could put most rows on one plane.
-    unit = (draft.noise or 1e-3) * draft.y_unit
+    unit = draft.milder((draft[responses.NOISE] or 1e-3) * draft[responses.Y_UNITS])
     y = y + unit * rng.normal(size=len(y)).round(2)
-    rows = rng.permutation(len(y))[: draft.choose([1, 2, 0, 1 + len(y) // 8])]
+    rows = rng.permutation(len(y))[: int(np.ceil(draft[CONTAMINATION] * len(y)))]
     y[rows] += unit * rng.choice([-40, -9, -5, 6, 12, 25, 200], len(rows))
-    if weights is not None:
-        weights = np.where(weights > 0, weights, weights.max())
-    psi = draft.choose(list(DEFAULT_TUNING)) if "psi" in capabilities.options else "huber"
-    return RlmProblem(draft.X, y, psi, weights, draft.intercept).take(
-        slice(_MAX_ROWS.get(regime, 300))
-    )
+    return RlmProblem(X, y, draft[PSI], weights, intercept)
+
+
+_TRAITS = (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, PSI, CONTAMINATION)
+SPACE = Space(_problem, [t for t in _TRAITS if t not in _LEFT_OUT], max_rows=5000, max_predictors=40)
 
 
 def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:

@@ -43,10 +43,10 @@ Model(
     StepProblem,
     QUANTITIES,
     CONVENTIONS,
-    share=0.3,
+    share=0.1,
     order=11,
     fit="fit:exact",
     bounds="bounds:StepErrorModel",
-    traits="traits:step_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

@@ -41,10 +41,10 @@ Model(
     "subsets",
     SubsetsProblem,
     QUANTITIES,
-    share=0.3,
+    share=0.06,
     order=9,
     fit="fit:exact",
     bounds="bounds:SubsetsErrorModel",
-    traits="traits:subsets_problems",
+    traits="traits:SPACE",
     probes="traits:PROBES",
 )

@@ -1,42 +1,37 @@
-"""Problems for a search over subsets, on the designs of the linear model's regimes."""
+"""Problems for a search over subsets, with candidates that lead a greedy search astray."""
 
 import numpy as np
-from hypothesis import strategies as st
 
-from refimpl.judge import plain
+from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
-from refimpl.judge.traits import Capabilities, drafted
+from refimpl.judge.traits import Draft, Space, Trait, setting
 from refimpl.models.subsets.spec import SEARCHES, SubsetsProblem
 from refimpl.spec.problem import Array, Problem
 
-
-@st.composite
-def subsets_problems(
-    draw: st.DrawFn, regime: str, capabilities: Capabilities, seed: int = 0
-) -> Problem:
-    """A proxy for the whole signal is the best single column, and leads a greedy search astray."""
-    # A library may turn to a greedy search once there are many subsets.
-    widest = 11 if regime == "over 32 columns" else 8
-    limit = min(capabilities.max_predictors or widest, widest)
-    narrow = Capabilities(capabilities.options, min(limit, widest - 2), capabilities.precision)
-    draft = drafted(draw, regime, narrow, seed)
-    y, X = draft.response(), draft.X
-    signal = draft.linear_signal()
-    for _ in range(2 if widest > 8 else draft.choose([1, 2, 1, 0]) or not X.size):
-        if not X.size or X.shape[1] < min(limit, len(y) - 3):
-            proxy = signal + (signal.std() or 1) * draft.rng.normal(size=len(y)) / 3
-            X = inserted(X, proxy, draft.rng)
-    weights = draft.weights
-    if weights is not None:
-        weights = np.where(weights, weights, weights.max())
-    method = "exhaustive"
-    if "method" in capabilities.options and widest == 8:
-        method = draft.choose(("exhaustive", *SEARCHES))
-    return SubsetsProblem(X, y, weights, draft.intercept, method)
+METHOD = setting("method", list(SEARCHES), 0.5)
+CANDIDATES = Trait("further candidates", 0.8, {"weak effects": "weak", "a proxy for two columns": "proxy"})
 
 
-def inserted(X: Array, column: Array, rng: np.random.Generator) -> Array:
-    return np.insert(X, rng.integers(X.shape[1] + 1), column, axis=1)
+def with_candidates(draft: Draft, X: Array, y: Array, most: int) -> tuple[Array, Array]:
+    """Weak effects put a choice near its threshold. A proxy enters first, and should leave later."""
+    rng, (n, p) = draft.rng, X.shape
+    count = min(most, (draft.capabilities.max_predictors or p + most) - p, n - p - 3)
+    count = max(count if draft[CANDIDATES] else 0, int(not p))
+    extra = rng.normal(size=(n, count))
+    unit = draft.milder(draft[responses.NOISE] * draft[responses.Y_UNITS])
+    y = y + extra @ rng.uniform(0, 3.5, count) * unit / np.sqrt(n)
+    if count > 2 and draft[CANDIDATES] == "proxy":
+        y = y + (4 * extra[:, 1] + 3 * extra[:, 2]) * 30 * unit
+        extra[:, 0] = extra[:, 1] + extra[:, 2] + extra[:, 0] / 2
+    return np.column_stack([X, extra])[:, rng.permutation(p + count)], y
 
 
+def _problem(draft: Draft) -> Problem:
+    X, y, weights, intercept = responses.table(draft)
+    return SubsetsProblem(*with_candidates(draft, X, y, 3), weights, intercept, draft[METHOD])
+
+
+# Aliased columns and weights of zero are refused, as R's leaps warns of them.
+_TRAITS = (*responses.REGRESSION, *responses.WEIGHTING[:2], responses.INTERCEPT, CANDIDATES, METHOD)
+SPACE = Space(_problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=5000, max_predictors=11)
 PROBES = Probes([SubsetsProblem(plain.COLUMNS, plain.Y)])
