@@ -70,14 +70,8 @@ def _sources(
 ) -> Iterator[tuple[str, dict[str, str], Problem]]:
     variants = tuple(key for key, _ in MODELS[model].probes.variants)
     capabilities = Capabilities(frozenset(MODELS[model].problem.optional()), variants=variants)
-<<<<<<< HEAD
-    generated = generate(model, capabilities, PROFILES[profile].examples, seed)
+    generated = generate(model, capabilities, profile, seed)
     for index, problem in enumerate(generated):
-=======
-    for index, problem in enumerate(
-        generate(model, capabilities, profile, seed)
-    ):
->>>>>>> 0318c0f (Generate problems from independent traits, crossed)
         if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
             yield f"generated-{seed}-{index}", _GENERATED, problem
     for case in golden_cases():

@@ -76,7 +76,7 @@ GAPS = (
         "no residual degrees of freedom are left",
         "there is no variance to estimate",
         lambda bounds, standard: bounds.definitions(standard).df_residual <= 0,
-        "se_predicted predict*_int",
+        "se_predicted predict*_int *_hc? *_cluster",
     ),
     Gap(
         "columns are aliased",
