@@ -131,6 +131,21 @@ def no_inference_without_residual_df(fit: Fit, problem: Data) -> Claims:
         yield holds(not np.isfinite(given).any(), f"{name} is undefined, but was given as {given}")
 
 
+@identity("lm.constant-responses-are-tested-alike", every=1)
+def constant_responses_are_tested_alike(fit: Fit, problem: Data) -> Claims:
+    """For a constant response F is 0 / 0. Where that gives NaN, it does so for every constant."""
+    y = problem.raw.y
+    # A change in the last digit of y would give it a test, so this is at worst imprecise.
+    assume(y.min() == y.max() and problem.raw.offset is None and not problem.normwise)
+    given = fit.raw("f_p_value")
+    assume(problem.intercept and np.isfinite(given) and not fit.call.objects)
+    whole = (fit.attempt(y=np.full(len(y), value)).values for value in (1.0, 3.0, 7.0, -250.0))
+    yield holds(
+        not all(np.isnan(values.get("f_p_value", 0)) for values in whole),
+        f"f_p_value is NaN for a whole constant, but {given} for {y[0]}",
+    )
+
+
 @identity("lm.vcov-is-sigma-squared-times-cov-unscaled", over=FULL_RANK)
 def vcov_is_sigma_squared_times_cov_unscaled(fit: Fit, problem: Data) -> Claims:
     """vcov = sigma^2 (X'WX)^-1."""

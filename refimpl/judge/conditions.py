@@ -45,16 +45,20 @@ def simplest(
 
 def when(recipe: Recipe, problem: Problem, others: Sequence[Recipe]) -> str:
     """Of a simplest recipe, its smallest problem, and the recipes of the other failures."""
-    words, sizes = [], []
+    words, sizes, needed = [], [], set()
     for name, (value, _) in recipe.traits.items():
         seen = {other.traits[name][0] for other in others if name in other.traits}
+        # A trait may be left only for the luck that it gave the numbers.
+        if len(others) >= 5 and 2 * sum(name in other.traits for other in others) < len(others):
+            continue
+        needed.add(name)
         if name == ROWS.name and recipe.rows and problem.n_rows > _PLAIN_ROWS:
             sizes.append(f"{problem.n_rows:,} rows")
         elif name == COLUMNS.name and (problem.n_predictors or 0) > 1:
             sizes.append(f"{problem.n_predictors} columns")
         elif name not in (ROWS.name, COLUMNS.name) or seen == {value}:
             words.append(value if seen <= {value} else name)
-    only = all(recipe.traits.keys() <= other.traits.keys() for other in others)
+    only = all(needed <= other.traits.keys() for other in others)
     parts = [f"with {' and '.join(words)}"] * bool(words)
     parts += [f"from {' and '.join(sizes)} on"] * bool(sizes)
-    return "only " * only + ", ".join(parts) if parts else "on small problems too" if recipe.traits else "on the plainest data"
+    return "only " * only + ", ".join(parts) if parts else "" if recipe.traits else "on the plainest data"

@@ -2,14 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from refimpl.exact.caching import cached_method
 from refimpl.judge import policy
-from refimpl.judge.error_model import Standard
+from refimpl.judge.error_model import ErrorModel, Standard
 from refimpl.judge.interval import Interval
 from refimpl.judge.iterative import IterativeErrorModel, shrunk
 from refimpl.models.glm.centre import Centre
@@ -95,12 +96,15 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
     def degenerate(self) -> bool:
         return not self.solvable or self.linear.degenerate
 
+    @property
+    def _is_safe(self) -> bool:
+        return self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
+
     @cached_property
     def ordinary(self) -> bool:
-        safe = self.problem.link in _SAFE.get(self.problem.family.removeprefix("quasi"), ())
         offset = self.rows.offset  # a solver's starting values may ignore it
         mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
-        return safe and mild and self.well_conditioned and self.linear.ordinary and not self.clipped
+        return self._is_safe and mild and self.well_conditioned and self.linear.ordinary and not self.clipped
 
     @property
     def well_conditioned(self) -> bool:
@@ -137,15 +141,35 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
         step = self.usual_stop / (3 if self.problem.link == self.rows.family.default_link else 1)
         return policy.newton_lag(root, len(self.exact.kept), step, limit)
 
+    def alternatives(self, values: Mapping[str, Array]) -> Iterator[ErrorModel]:
+        elsewhere = not self._is_safe and self.solvable and self._is_another_summit(values)
+        return iter([self.unbounded()]) if elsewhere else super().alternatives(values)
+
+    def _is_another_summit(self, values: Mapping[str, Array]) -> bool:
+        """Whether an answer lies far from this maximum, where R's rule would stop a climb too."""
+        theirs, moved = self._predictor(values), self.displacement(values, Standard())
+        if moved is None or not np.linalg.norm(moved) > policy.FURTHEST_STOP * self.spread(Standard()):
+            return False
+        rows, used = replace(self.rows), self.rows.prior > 0
+        rows.linear_predictor = theirs
+        root = np.sqrt(rows.weights[used])
+        design, working = rows.design[used] * root[:, None], rows.working_residuals[used] * root
+        if not (np.isfinite(design).all() and np.isfinite(working).all()):
+            return False
+        step = np.linalg.norm(np.linalg.qr(design)[0].T @ working)
+        deviance = rows.deviances[used].sum()
+        return bool(step < policy.stop_of_r(self.backward_error) * np.sqrt(deviance) < np.inf)
+
+    def _predictor(self, values: Mapping[str, Array]) -> Array | None:
+        if "coef" in values:
+            return np.asarray(self.design @ np.nan_to_num(values["coef"]) + self.rows.offset)
+        if "linear_predictor" in values or "fitted" not in values:
+            return values.get("linear_predictor")
+        return np.asarray(self.rows.link.forward(values["fitted"]))
+
     def displacement(self, values: Mapping[str, Array], standard: Standard) -> Array | None:
         geometry = self.linear.geometry
-        if "coef" in values:
-            theirs = self.design @ np.nan_to_num(values["coef"]) + geometry.offset
-        elif "linear_predictor" in values:
-            theirs = values["linear_predictor"]
-        elif "fitted" in values:
-            theirs = self.rows.link.forward(values["fitted"])
-        else:
+        if (theirs := self._predictor(values)) is None:
             return None
         missed = np.where(geometry.weights, theirs - self.rows.linear_predictor, 0.0)
         return np.asarray(np.sqrt(geometry.weights) * missed)

@@ -57,11 +57,15 @@ class ColumnsErrorModel(ErrorModel):
             and not self._says_dropped(values)
         )
         if unbounded and (coef is None or not least.solvable or least._is_near(coef)):
-            beyond = type(self)(self.problem, self.roundoff)
-            beyond.condition = np.inf
-            yield beyond
+            yield self.unbounded()
         elif not (self.first_order or least.first_order):
             yield self
+
+    def unbounded(self) -> Self:
+        """For an answer that may be right, though no bound here holds for it."""
+        beyond = type(self)(self.problem, self.roundoff)
+        beyond.condition = np.inf
+        return beyond
 
     @property
     def _leeway(self) -> float:
