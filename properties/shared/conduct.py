@@ -105,12 +105,20 @@ def neighbours(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
         elif isinstance(value, float) or (isinstance(value, np.ndarray) and not argument.codes):
             yield problem.changed(**{name: value * 0.75})
         elif name in problem.optional() and not argument.stored_if_set:
-            yield from (problem.changed(**{name: each}) for each in argument.choices if each != value)
+            yield from (
+                problem.changed(**{name: each}) for each in argument.choices if each != value
+            )
     yield from problem.simpler()
     yield problem.take(rows[:-1])
 
 
-@every_model("each-call-is-fitted-afresh", declare=relation, every=2 * CROSSED + 1, consecutive=True, cause="state kept between calls")
+@every_model(
+    "each-call-is-fitted-afresh",
+    declare=relation,
+    every=2 * CROSSED + 1,
+    consecutive=True,
+    cause="state kept between calls",
+)
 def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
     """An answer does not depend on the call before, though that differed in a single thing."""
     rng = problem.random()

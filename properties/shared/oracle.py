@@ -23,4 +23,6 @@ def declare(kind: type[Problem]) -> None:
     for name, quantity in kind.quantities.items():
         statement = f"{name} ({quantity.meaning}) equals the exact value."
         traits = {"over": problems(given=quantity.needs)} if quantity.needs else {}
-        oracle(oracle_id(kind.model, name), statement, every=1, quantity=name, **traits)(partial(is_exact, name))
+        oracle(oracle_id(kind.model, name), statement, every=1, quantity=name, **traits)(
+            partial(is_exact, name)
+        )

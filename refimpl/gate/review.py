@@ -76,7 +76,8 @@ class Gate:
         for variant, problem in session.examples(model, self.baseline.profile, self.baseline.seed):
             # One that is drawn again stands for its pin, since it knows its traits.
             if (variant in examples and examples[variant].key() == problem.key()) or (
-                variant in pinned.left_out and pinned.left_out[variant] == answers.problem_key(problem)
+                variant in pinned.left_out
+                and pinned.left_out[variant] == answers.problem_key(problem)
             ):
                 examples[variant] = problem
         return sorted(examples.items())

@@ -122,7 +122,9 @@ def run(
             total = sum(map(len, queues))
             work = partial(_judged, session, gate, recorder, digits)
             # The worker that first hears of a lost target need not be the one that saw it crash.
-            with closing(spread(session, work, queues, jobs, todo, lambda: outcome.stopped)) as done:
+            with closing(
+                spread(session, work, queues, jobs, todo, lambda: outcome.stopped)
+            ) as done:
                 for task, (parts, transcript, behaviour, lost) in done:
                     for part in parts:  # what a lost target has judged is kept
                         if behaviour:

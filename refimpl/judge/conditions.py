@@ -61,4 +61,10 @@ def when(recipe: Recipe, problem: Problem, others: Sequence[Recipe]) -> str:
     only = all(needed <= other.traits.keys() for other in others)
     parts = [f"with {' and '.join(words)}"] * bool(words)
     parts += [f"from {' and '.join(sizes)} on"] * bool(sizes)
-    return "only " * only + ", ".join(parts) if parts else "" if recipe.traits else "on the plainest data"
+    return (
+        "only " * only + ", ".join(parts)
+        if parts
+        else ""
+        if recipe.traits
+        else "on the plainest data"
+    )

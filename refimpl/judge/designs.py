@@ -40,7 +40,9 @@ COLUMNS = Trait(
     (2, 48, 18, 5, 2),
 )
 # Code that works in blocks goes wrong where the last one is full, or has a single row.
-ROUND = Trait("a special number of rows", 0.3, {"a round number of rows": 0, "one row over a round number": 1})
+ROUND = Trait(
+    "a special number of rows", 0.3, {"a round number of rows": 0, "one row over a round number": 1}
+)
 # Of rows x columns x (1 + columns / 10), which is about the work of a fit.
 _MOST_WORK = 1e6
 
@@ -49,7 +51,7 @@ def _levels(rng: Rng, n: int, p: int, unused: int) -> Array:
     """A factor's dummies. Its levels are uneven, so a rare one may have a leverage of 1."""
     count = p + unused
     codes = np.append(np.arange(count), rng.random(n) ** 2 * count // 1)[:n]
-    return 1.0 * (rng.permutation(codes)[:, None] == np.arange(p))
+    return np.asarray(rng.permutation(codes)[:, None] == np.arange(p), np.float64)
 
 
 def _grid(rng: Rng, n: int, p: int) -> Array:
@@ -64,13 +66,24 @@ KIND = Trait(
         "whole numbers": lambda rng, n, p: rng.integers(-9, 10, (n, p)) * 1.0,
         "counts": lambda rng, n, p: rng.poisson(10 ** rng.uniform(0, 3), (n, p)) * 1.0,
         "measurements": lambda rng, n, p: rng.normal(50, 15, (n, p)).round(1),
-        "columns of 0 and 1": lambda rng, n, p: 1.0 * (rng.random((n, p)) < rng.uniform(0.2, 0.8, p)),
+        "columns of 0 and 1": lambda rng, n, p: (
+            1.0 * (rng.random((n, p)) < rng.uniform(0.2, 0.8, p))
+        ),
         "the dummies of a factor": lambda rng, n, p: _levels(rng, n, p, 1),
         "a dummy for every level": lambda rng, n, p: _levels(rng, n, p, 0),
-        "few distinct values": lambda rng, n, p: (rng.integers(1, rng.integers(3, 8), (n, p)) * rng.choice([1, 0.7])),
-        "a factorial design": lambda rng, n, p: np.where(np.arange(p) < np.log2(n) - 1, 1.0 - 2 * (np.arange(n)[:, None] >> np.arange(p) % 32 & 1), rng.choice([-1.0, 1], (n, p))),
+        "few distinct values": lambda rng, n, p: (
+            rng.integers(1, rng.integers(3, 8), (n, p)) * rng.choice([1, 0.7])
+        ),
+        "a factorial design": lambda rng, n, p: np.where(
+            np.arange(p) < np.log2(n) - 1,
+            1.0 - 2 * (np.arange(n)[:, None] >> np.arange(p) % 32 & 1),
+            rng.choice([-1.0, 1], (n, p)),
+        ),
         "an even grid": _grid,
-        "powers of one variable": lambda rng, n, p: rng.uniform(rng.choice([-2, 0, 1]), 3, (n, -(-p // 4))).repeat(4, 1)[:, :p] ** (np.arange(p) % 4 + 1),
+        "powers of one variable": lambda rng, n, p: (
+            rng.uniform(rng.choice([-2, 0, 1]), 3, (n, -(-p // 4))).repeat(4, 1)[:, :p]
+            ** (np.arange(p) % 4 + 1)
+        ),
         "skewed columns": lambda rng, n, p: rng.lognormal(0, 1.2, (n, p)) * rng.choice([1, 1, -1]),
         "heavy tails": lambda rng, n, p: rng.standard_t(2, (n, p)),
     },
@@ -81,12 +94,25 @@ MIXED = Trait("columns of mixed kinds", 0.25, {"columns of mixed kinds": True})
 DEPENDENCE = Trait(
     "related columns",
     0.3,
-    {"correlated columns": "correlated", "nearly collinear columns": "collinear", "a column that only cleans another": "suppressor"},
+    {
+        "correlated columns": "correlated",
+        "nearly collinear columns": "collinear",
+        "a column that only cleans another": "suppressor",
+    },
     odds=(4, 2, 1),
 )
-SPARSITY = Trait("sparse columns", 0.16, {"sparse columns": "all", "one sparse column": "one", "a column that is zero at first": "late"}, odds=(4, 1, 1))
+SPARSITY = Trait(
+    "sparse columns",
+    0.16,
+    {"sparse columns": "all", "one sparse column": "one", "a column that is zero at first": "late"},
+    odds=(4, 1, 1),
+)
 REPEATS = Trait("repeated rows", 0.16, {"repeated rows": Span(2, 1000)})
-CENTRING = Trait("centred columns", 0.06, {"centred columns": 0, "standardised columns": 1, "orthogonal columns": 2})
+CENTRING = Trait(
+    "centred columns",
+    0.06,
+    {"centred columns": 0, "standardised columns": 1, "orthogonal columns": 2},
+)
 BLEMISH = Trait(
     "an odd value",
     0.16,
@@ -98,7 +124,12 @@ BLEMISH = Trait(
         "values that nearly tie": "ties",
     },
 )
-ORIGIN = Trait("a column far from zero", 0.1, {"a column like years": Span(10, 1e3), "a column like timestamps": Span(1e3, 2e6)}, masks=True)
+ORIGIN = Trait(
+    "a column far from zero",
+    0.1,
+    {"a column like years": Span(10, 1e3), "a column like timestamps": Span(1e3, 2e6)},
+    masks=True,
+)
 UNITS = Trait(
     "columns in other units",
     0.2,
@@ -131,7 +162,9 @@ DESIGN = (*SIZE, COLUMNS, *COLUMN, MIXED, DEPENDENCE, ALIASING)
 
 def missing_code(rng: Rng) -> float:
     """All nines, or the end of an integer type's range."""
-    return float(rng.choice([-1, -1, 1]) * rng.choice([9, 99, 999, 999, 9999, 99999, 255, 32767, 32768]))
+    return float(
+        rng.choice([-1, -1, 1]) * rng.choice([9, 99, 999, 999, 9999, 99999, 255, 32767, 32768])
+    )
 
 
 def some_row(draft: Draft, n: int) -> int:
@@ -211,7 +244,9 @@ def design(draft: Draft, n: int, p: int) -> Array:
 
 
 def _with_every_row(rng: Rng, distinct: int, n: int) -> Array:
-    return rng.permutation(np.append(np.arange(distinct), rng.integers(distinct, size=n - distinct)))
+    return rng.permutation(
+        np.append(np.arange(distinct), rng.integers(distinct, size=n - distinct))
+    )
 
 
 def _thin(draft: Draft, X: Array) -> None:
@@ -224,7 +259,9 @@ def _thin(draft: Draft, X: Array) -> None:
 
 def _blemish(draft: Draft, x: Array) -> None:
     if draft[BLEMISH] == "ties":
-        x[1::2] = x[:-1:2] * (1 + draft.size(BLEMISH, 1e6, 1) * np.finfo(draft.capabilities.precision).eps)
+        x[1::2] = x[:-1:2] * (
+            1 + draft.size(BLEMISH, 1e6, 1) * np.finfo(draft.capabilities.precision).eps
+        )
     elif draft[BLEMISH] == "nudge":
         x[some_row(draft, len(x))] += draft.milder(draft.size(BLEMISH, 0.1, 1e-7))
     else:

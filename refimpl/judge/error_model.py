@@ -199,4 +199,7 @@ def size_of(quantity: Quantity, value: Array, smallest: float = 2.0**-1012) -> A
 def agrees(quantity: Quantity, value: Array, other: Array, share: float) -> bool:
     """Whether two answers differ by no more than a share of their size, and are NaN together."""
     close = np.abs(value - other) <= share * size_of(quantity, other)
-    return bool(close.all() or (close | (np.isnan(value) & np.isnan(other))).all()) and not np.isinf(other).any()
+    return (
+        bool(close.all() or (close | (np.isnan(value) & np.isnan(other))).all())
+        and not np.isinf(other).any()
+    )

@@ -97,7 +97,10 @@ def traits_of(space: Space, capabilities: Capabilities, longest: int) -> dict[Tr
             odds = np.array(trait.odds or [1] * len(trait.values), np.float64)
             shares = trait.share * odds / odds.sum()
             limit = limits.get(trait, np.inf)
-            shares *= [not isinstance(v, Span) or v.start < limit + (trait is COLUMNS) for v in trait.values.values()]
+            shares *= [
+                not isinstance(v, Span) or v.start < limit + (trait is COLUMNS)
+                for v in trait.values.values()
+            ]
             offered[trait] = np.append(1 - shares.sum(), shares)
     return offered
 
@@ -107,7 +110,8 @@ def recipes(traits: dict[Trait, Array], count: int, seed: int) -> Iterator[Recip
     gets its share of the problems, and of those of each length.
     """
     drawn, rng = _draw(count, len(traits), seed), np.random.default_rng(seed)
-    values, places = np.zeros(drawn.shape, int), np.zeros(drawn.shape)
+    values: Array = np.zeros(drawn.shape, int)
+    places: Array = np.zeros(drawn.shape)
 
     def deal(k: int, members: Array, shares: Array) -> None:
         ranks = np.lexsort((rng.random(len(members)), drawn[members, k])).argsort()
@@ -117,7 +121,9 @@ def recipes(traits: dict[Trait, Array], count: int, seed: int) -> Iterator[Recip
 
     order = list(traits)
     lengths = np.zeros(count, int)
-    is_long = np.array([0, *(isinstance(v, Span) and v.start >= _LONG for v in ROWS.values.values())], bool)
+    is_long = np.array(
+        [0, *(isinstance(v, Span) and v.start >= _LONG for v in ROWS.values.values())], bool
+    )
     if ROWS in traits:
         # A short run too needs several long problems, since each meets only some of the traits.
         shares = traits[ROWS] * np.where(is_long, max(1, (2000 / count) ** 0.5), 1)
@@ -128,11 +134,17 @@ def recipes(traits: dict[Trait, Array], count: int, seed: int) -> Iterator[Recip
             if trait is not ROWS:
                 # The few long problems take more traits at once, but for those that mask others.
                 crowded = is_long[length] and not trait.masks and trait.share < 0.5
-                deal(k, np.flatnonzero(lengths == length), _with_share(shares, 1.5) if crowded else shares)
+                deal(
+                    k,
+                    np.flatnonzero(lengths == length),
+                    _with_share(shares, 1.5) if crowded else shares,
+                )
     _meet_every_pair(order, list(traits.values()), values, places, ~is_long[lengths], rng)
     words = [["", *trait.values] for trait in order]
     for number, (row, place) in enumerate(zip(values.tolist(), places.tolist(), strict=True)):
-        chosen = {order[k].name: (words[k][value], place[k]) for k, value in enumerate(row) if value}
+        chosen = {
+            order[k].name: (words[k][value], place[k]) for k, value in enumerate(row) if value
+        }
         yield Recipe((seed, number), chosen)
 
 
@@ -141,7 +153,12 @@ def _with_share(shares: Array, factor: float) -> Array:
 
 
 def _meet_every_pair(
-    traits: Sequence[Trait], shares: Sequence[Array], values: Array, places: Array, free: Array, rng: np.random.Generator
+    traits: Sequence[Trait],
+    shares: Sequence[Array],
+    values: Array,
+    places: Array,
+    free: Array,
+    rng: np.random.Generator,
 ) -> None:
     """Gives the second of two values that have not met to a problem that has the first.
 
@@ -149,7 +166,9 @@ def _meet_every_pair(
     """
     room = 2 * free
     for pair in combinations(range(len(traits)), 2):
-        has, takes = sorted(pair, key=lambda k: (traits[k] is not ROWS, traits[k] is not COLUMNS, -traits[k].share))
+        has, takes = sorted(
+            pair, key=lambda k: (traits[k] is not ROWS, traits[k] is not COLUMNS, -traits[k].share)
+        )
         unmet = np.outer(shares[has] > 0, shares[takes] > 0)
         unmet[values[:, has], values[:, takes]] = False
         for first, second in np.argwhere(unmet[:, 1:]):

@@ -128,7 +128,9 @@ def _ruled(
     ]
     if later := next((trial for trial in trials if trial.call_before), None):
         status = policy.on_disagreement(trials, standard, is_nan)
-        violations = [Violation(status, Cause(Mechanism.CONDUCT, check.cause or check.id), discrepancy, later)]
+        violations = [
+            Violation(status, Cause(Mechanism.CONDUCT, check.cause or check.id), discrepancy, later)
+        ]
     if not violations:  # it is blamed on the check itself
         refits = [trial for trial in trials if trial is not check_run.base]
         shown = refits and check.kind is Kind.CONDUCT and discrepancy.allowed is not None

@@ -50,7 +50,13 @@ def probe(target: Target, model: str) -> Behaviour:
     plain = trials[:1] + [t for t in trials if t.bounds.ordinary and not t.problem.has_zero_weights]
     behaviour = Behaviour(
         conventions,
-        Capabilities(target.models[model], target.max_predictors, target.precision, offered, getattr(target, "max_rows", None)),
+        Capabilities(
+            target.models[model],
+            target.max_predictors,
+            target.precision,
+            offered,
+            getattr(target, "max_rows", None),
+        ),
         frozenset(policy.without_numbers(warning) for trial in plain for warning in trial.warnings),
         frozenset(policy.wording(trial.refusal) for trial in plain if trial.refused),
     )

@@ -18,35 +18,75 @@ WEIGHTS = Trait(
         "large whole weights": lambda rng, n: np.ceil(rng.random(n) * 10 ** rng.uniform(1, 4)),
         "fractional weights": lambda rng, n: rng.uniform(0.05, 2, n).round(2),
         "weights that sum to 1": lambda rng, n: rng.dirichlet(np.full(n, 4.0)),
-        "weights that average 1": lambda rng, n: 1 + np.append(np.resize([-0.5, 0.5, 0.25, -0.25], n // 2 * 2), [0] * (n % 2)),
-        "equal weights": lambda rng, n: np.full(n, rng.choice([1, 2, 1 / n, 10 ** rng.uniform(-1, 2)])),
+        "weights that average 1": lambda rng, n: (
+            1 + np.append(np.resize([-0.5, 0.5, 0.25, -0.25], n // 2 * 2), [0] * (n % 2))
+        ),
+        "equal weights": lambda rng, n: np.full(
+            n, rng.choice([1, 2, 1 / n, 10 ** rng.uniform(-1, 2)])
+        ),
         "nearly equal weights": lambda rng, n: 1 + rng.random(n) * 10 ** rng.uniform(-6, -1),
-        "weights of 1 but for a few": lambda rng, n: np.where(rng.permutation(n) <= n // 50, 3.0, 1),
+        "weights of 1 but for a few": lambda rng, n: np.where(
+            rng.permutation(n) <= n // 50, 3.0, 1
+        ),
         "weights over many decades": lambda rng, n: 10 ** (rng.random(n) * -rng.uniform(2, 9)),
-        "some negligible weights": lambda rng, n: rng.integers(1, 6, n) * np.where(np.arange(n) % 3, 1, 10 ** -rng.uniform(3, 16)),
+        "some negligible weights": lambda rng, n: (
+            rng.integers(1, 6, n) * np.where(np.arange(n) % 3, 1, 10 ** -rng.uniform(3, 16))
+        ),
     },
     lambda rng, n: rng.integers(1, 4, n) * 1.0,
     (5, 1.5, 4, 1, 1, 2, 1, 1, 1.5, 1),
     needs="weights",
 )
-WEIGHT_UNITS = Trait("weights in other units", 0.06, {"huge weights": Span(1e2, 1e12), "tiny weights": Span(1e-2, 1e-18)}, needs="weights")
-ZERO_WEIGHTS = Trait("weights of zero", 0.1, {"one weight of zero": "one", "some weights of zero": "some", "a run of weights of zero": "run"}, odds=(1, 3, 1), needs="weights")
+WEIGHT_UNITS = Trait(
+    "weights in other units",
+    0.06,
+    {"huge weights": Span(1e2, 1e12), "tiny weights": Span(1e-2, 1e-18)},
+    needs="weights",
+)
+ZERO_WEIGHTS = Trait(
+    "weights of zero",
+    0.1,
+    {
+        "one weight of zero": "one",
+        "some weights of zero": "some",
+        "a run of weights of zero": "run",
+    },
+    odds=(1, 3, 1),
+    needs="weights",
+)
 OFFSET = Trait(
     "an offset",
     0.25,
     {
         "a varying offset": lambda rng, n: rng.uniform(-1, 1, n).round(2),
         "a constant offset": lambda rng, n: np.full(n, rng.uniform(-1, 1)),
-        "an offset that averages 0": lambda rng, n: np.append(np.resize([-0.5, 0.5, 0.25, -0.25], n // 2 * 2), [0] * (n % 2)),
+        "an offset that averages 0": lambda rng, n: np.append(
+            np.resize([-0.5, 0.5, 0.25, -0.25], n // 2 * 2), [0] * (n % 2)
+        ),
         "an offset of 0 but for a few": lambda rng, n: 1.0 * (rng.permutation(n) <= n // 50),
-        "an offset far from zero": lambda rng, n: rng.uniform(-1, 1, n) + rng.choice([-1, 1]) * 10 ** rng.uniform(0.5, 1.6),
+        "an offset far from zero": lambda rng, n: (
+            rng.uniform(-1, 1, n) + rng.choice([-1, 1]) * 10 ** rng.uniform(0.5, 1.6)
+        ),
     },
     odds=(6, 1, 1, 1, 2),
     needs="offset",
 )
-SIGNAL = Trait("another strength of signal", 0.35, {"no signal": 0.0, "a weak signal": Span(0.3, 0.01), "a strong signal": Span(2, 30)}, 1.0, (1, 2, 1))
+SIGNAL = Trait(
+    "another strength of signal",
+    0.35,
+    {"no signal": 0.0, "a weak signal": Span(0.3, 0.01), "a strong signal": Span(2, 30)},
+    1.0,
+    (1, 2, 1),
+)
 EFFECTS = Trait("columns that do not matter", 0.25, {"columns that do not matter": True})
-NOISE = Trait("a close fit", 0.08, {"a nearly perfect fit": Span(1e-2, 1e-11), "a perfect fit": 0.0}, 1.0, (5, 1), masks=True)
+NOISE = Trait(
+    "a close fit",
+    0.08,
+    {"a nearly perfect fit": Span(1e-2, 1e-11), "a perfect fit": 0.0},
+    1.0,
+    (5, 1),
+    masks=True,
+)
 ERRORS = Trait(
     "errors that are not normal",
     0.45,
@@ -67,20 +107,36 @@ FORM = Trait(
         "a whole response": lambda rng, y: y.round(),
         "a response of few values": lambda rng, y: (y / (y.std() or 1)).round(),
         "a response of 0 and 1": lambda rng, y: 1.0 * (y > np.median(y)),
-        "a response that is mostly zero": lambda rng, y: np.where(y > np.quantile(y, rng.uniform(0.6, 0.95)), y, 0),
+        "a response that is mostly zero": lambda rng, y: np.where(
+            y > np.quantile(y, rng.uniform(0.6, 0.95)), y, 0
+        ),
         "a positive response": lambda rng, y: y - y.min() + 1,
         "a response of mean zero": lambda rng, y: y - y.mean(),
-        "a response with a code for missing": lambda rng, y: np.where(rng.permutation(len(y)), y, designs.missing_code(rng)),
+        "a response with a code for missing": lambda rng, y: np.where(
+            rng.permutation(len(y)), y, designs.missing_code(rng)
+        ),
         "a constant response": lambda rng, y: np.full(len(y), rng.integers(30) / 10),
     },
     odds=(4, 2, 2, 2, 1, 1, 1, 1.5),
 )
-Y_ORIGIN = Trait("a response far from zero", 0.07, {"a response far from zero": Span(1e2, 3e9)}, masks=True)
-Y_UNITS = Trait("a response in other units", 0.14, {"a huge response": Span(1e2, 1e18), "a tiny response": Span(1e-2, 1e-18)}, 1.0)
+Y_ORIGIN = Trait(
+    "a response far from zero", 0.07, {"a response far from zero": Span(1e2, 3e9)}, masks=True
+)
+Y_UNITS = Trait(
+    "a response in other units",
+    0.14,
+    {"a huge response": Span(1e2, 1e18), "a tiny response": Span(1e-2, 1e-18)},
+    1.0,
+)
 ORDER = Trait(
     "sorted rows",
     0.25,
-    {"rows sorted by a predictor": 0, "rows in falling order": -1, "rows sorted by the response": "y", "rows sorted by another argument": "other"},
+    {
+        "rows sorted by a predictor": 0,
+        "rows in falling order": -1,
+        "rows sorted by the response": "y",
+        "rows sorted by another argument": "other",
+    },
     odds=(3, 1, 2, 2),
 )
 COPIES = Trait("copies of whole rows", 0.07, {"copies of whole rows": Span(1.2, 300)})
@@ -120,7 +176,9 @@ def signal(draft: Draft, X: Array, intercept: bool) -> Array:
         slopes *= draft.rng.choice([0, 0, 0.05, 0.2, 1], len(scale))
     slopes /= np.where(scale, scale, 1)
     if draft[designs.DEPENDENCE] == "suppressor" and len(slopes) > 1:
-        slopes[1] = -slopes[0] * (centred[:, 0] @ centred[:, 1]) / (centred[:, 1] @ centred[:, 1] or 1)
+        slopes[1] = (
+            -slopes[0] * (centred[:, 0] @ centred[:, 1]) / (centred[:, 1] @ centred[:, 1] or 1)
+        )
     return np.asarray(centred @ slopes)
 
 
@@ -142,11 +200,19 @@ def weights(draft: Draft, n: int) -> Array | None:
     if not any(trait.name in draft.recipe.traits for trait in WEIGHTING):
         return None
     values: Array = draft[WEIGHTS](draft.rng, n)
-    values = values.max() * (values / values.max()) ** 0.4 if draft.milder(2) < 2 and values.min() < 1e-3 * values.max() else values
+    values = (
+        values.max() * (values / values.max()) ** 0.4
+        if draft.milder(2) < 2 and values.min() < 1e-3 * values.max()
+        else values
+    )
     values = values * draft.milder(draft[WEIGHT_UNITS] or 1)
     if draft[ZERO_WEIGHTS]:
         count = max(1, int(n * draft.size(ZERO_WEIGHTS, 0.1, 0.6)))
-        rows = {"one": some_row(draft, n), "some": draft.rng.permutation(n)[:count], "run": draft.pick(slice(count), slice(n - count, n))}
+        rows = {
+            "one": some_row(draft, n),
+            "some": draft.rng.permutation(n)[:count],
+            "run": draft.pick(slice(count), slice(n - count, n)),
+        }
         values[rows[draft[ZERO_WEIGHTS]]] = 0
     return values
 
@@ -161,8 +227,8 @@ def arranged(draft: Draft, problem: Problem) -> Problem:
     if (order := draft[ORDER]) is None:
         return problem
     columns = problem.table()
-    y = columns.pop("y", None)
-    first, *others = [*columns.values()] or [y]
+    y = vars(problem)["y"].reshape(n, -1)[:, 0]
+    first, *others = [column for label, column in columns.items() if label != "y"] or [y]
     options = [v for k, v in columns.items() if k in problem.optional()] or others or [first]
-    key = {"y": first if y is None else y, "other": draft.pick(*options)}.get(order, first)
+    key = {"y": y, "other": draft.pick(*options)}.get(order, first)
     return problem.take(np.argsort(key, kind="stable")[:: -1 if order == -1 else 1])

@@ -63,7 +63,9 @@ class Result:
             self.counts[verdict.status] += 1
         if isinstance(verdict, Violation):
             self._subjects[verdict.cause.subject] += 1
-            self.failures.append(Failure(self.check, problem, variant, verdict, recipe=RECIPES.get(problem)))
+            self.failures.append(
+                Failure(self.check, problem, variant, verdict, recipe=RECIPES.get(problem))
+            )
         elif verdict:
             self.worst_share = max(self.worst_share, verdict.share)
 

@@ -2,11 +2,12 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
+from itertools import chain, product
 from pathlib import Path
 
 from refimpl.gate.run import offered
 from refimpl.gate.selection import select
+from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Kind
 from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Status
@@ -61,20 +62,39 @@ def trips(session, check):
 
 
 def finder_of(name, likely=None):
-    """The id of a check that finds a planted fault in the default profile, or None."""
+    """Where the default profile finds a planted fault, as a check's id and a variant; or None."""
     session = Session(load_target(type(FAULTY[name])()))  # some faults keep state
-    checks = offered(session, select())
-    # Most faults show on the first few examples, so those come before the whole profile.
-    early = [
-        replace(check, max_examples=min(few, check.max_examples or few))
-        for kind, few in ((Kind.ORACLE, 12), (Kind.CONDUCT, 2))
-        for check in checks
-        if check.kind is kind
-    ] + [check for check in checks if check.max_examples == 1]
-    in_turn = [check for check in checks if check.id == likely] + early + checks
-    return next(
-        (c.id for c in in_turn if first_violation(session, c, strict=True).is_finding), None
-    )
+    if likely and (check := catalog().get(likely[0])):
+        examples = {} if check.stored else dict(session.examples(check.model))
+        if likely[1] in examples and check.sweeps(likely[1]):
+            verdict = session.judge(check, session.trial(examples[likely[1]]), likely[1])
+            if verdict and verdict.status.is_finding:
+                return likely
+        elif first_violation(session, check, strict=True).is_finding:
+            return likely
+    failure = first_failure(session, offered(session, select()), strict=True)
+    return failure and [failure.check.id, failure.variant]
+
+
+def first_failure(session, checks, strict):
+    """A run that ends at its first failure, with the likeliest checks first."""
+
+    def failures(results):
+        return (f for r in results for f in r.failures if f.violation.status.fails_run(strict))
+
+    def in_depth(some):
+        for result in map(Result, some):
+            for _ in session.verdicts(result.check, result, sweep=False):
+                yield from failures([result])
+
+    def swept():
+        for model, part in product(session.target.models, range(32)):
+            if results := [Result(c) for c in checks if c.every and c.model == model]:
+                session.sweep(results, part, 32)
+                yield from failures(results)
+
+    cheap, dear = ([c for c in checks if c.refits is refits] for refits in (False, True))
+    return next(chain(in_depth(cheap), in_depth(dear), swept()), None)
 
 
 class _Found(Exception):

@@ -8,8 +8,16 @@ from refimpl.judge.traits import Draft, Space, Span, Trait, setting
 from refimpl.models.anova.spec import AnovaProblem
 from refimpl.spec.problem import Problem
 
-GROUPS = Trait("more groups", 0.8, {"a few groups": Span(3, 8), "tens of groups": Span(8, 40), "over 40 groups": Span(40, 120)}, 2, (12, 4, 1))
-BLOCKS = Trait("a second factor", 0.55, {"two blocks": 2, "several blocks": Span(3, 13)}, 1, needs="block")
+GROUPS = Trait(
+    "more groups",
+    0.8,
+    {"a few groups": Span(3, 8), "tens of groups": Span(8, 40), "over 40 groups": Span(40, 120)},
+    2,
+    (12, 4, 1),
+)
+BLOCKS = Trait(
+    "a second factor", 0.55, {"two blocks": 2, "several blocks": Span(3, 13)}, 1, needs="block"
+)
 SS_TYPE = setting("ss_type", (1, 2, 3))
 # Each gives the cells' relative sizes, from their groups and blocks.
 BALANCE = Trait(
@@ -18,7 +26,9 @@ BALANCE = Trait(
     {
         "equal cells": lambda group, block: 1 + 0 * group,
         "proportional cells": lambda group, block: (1 + group % 3) * (1 + block % 2),
-        "cells that are equal only in their margins": lambda group, block: 1 + 2 * ((group + block) % 2),
+        "cells that are equal only in their margins": lambda group, block: (
+            1 + 2 * ((group + block) % 2)
+        ),
         "cells of a single row": "single",
     },
     odds=(2, 1, 1, 1),
@@ -35,14 +45,21 @@ def _problem(draft: Draft) -> Problem:
         sizes = draft[BALANCE](cells % groups, cells // groups)
         cell = np.repeat(cells, sizes * max(n // sizes.sum(), 1 + (sizes.max() == 1)))
     else:
-        filled = rng.random(max(2, n - len(cells))) ** draft.pick(1, 3) * len(cells) / (1 + bool(draft[BALANCE]))
+        filled = (
+            rng.random(max(2, n - len(cells))) ** draft.pick(1, 3)
+            * len(cells)
+            / (1 + bool(draft[BALANCE]))
+        )
         cell = np.append(cells, filled.astype(np.int64))
     cell = rng.permutation(cell)
     y = responses.response(draft, rng.integers(-9, 10, len(cells))[cell] / 4)
     return AnovaProblem(y, cell % groups, cell // groups if blocks > 1 else None, draft[SS_TYPE])
 
 
-SPACE = Space(_problem, (*designs.SIZE, *responses.RESPONSE, *responses.ARRANGEMENT, GROUPS, BLOCKS, SS_TYPE, BALANCE))
+SPACE = Space(
+    _problem,
+    (*designs.SIZE, *responses.RESPONSE, *responses.ARRANGEMENT, GROUPS, BLOCKS, SS_TYPE, BALANCE),
+)
 PROBES = Probes(
     [
         AnovaProblem(plain.Y, np.arange(8) % 3),

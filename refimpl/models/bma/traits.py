@@ -1,6 +1,5 @@
 """Problems for model averaging, from those of GLMs."""
 
-
 from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Draft, Space, Span, Trait
@@ -23,5 +22,7 @@ def _problem(draft: Draft) -> Problem:
 
 
 _TRAITS = (*designs.DESIGN, *glm.RESPONSE, responses.EFFECTS, CANDIDATES, FAMILY, ODDS_RATIO)
-SPACE = Space(_problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=2000, max_predictors=7)
+SPACE = Space(
+    _problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=2000, max_predictors=7
+)
 PROBES = Probes([AveragingProblem(plain.COLUMNS / 4, plain.COUNTS, "poisson")])

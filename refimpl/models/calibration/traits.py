@@ -1,6 +1,5 @@
 """Outcomes and their predicted probabilities: smooth, tied, tiny, and at exactly 0 and 1."""
 
-
 import numpy as np
 
 from refimpl.judge import designs, plain, responses
@@ -16,13 +15,26 @@ PROBABILITIES = Trait(
         "rounded probabilities": lambda rng, n: rng.random(n).round(rng.integers(1, 4)),
         "tiny probabilities": lambda rng, n: rng.random(n) ** 12,
         "confident probabilities": lambda rng, n: 1 / (1 + np.exp(rng.normal(0, 8, n))),
-        "probabilities of 0 and 1": lambda rng, n: rng.permutation(np.append([0.0, 1.0], rng.random(n))[:n]),
-        "shares of a few votes": lambda rng, n: rng.integers(0, 1 + (k := rng.integers(4, 30)), n) / k,
-        "probabilities in a narrow range": lambda rng, n: rng.uniform(0.1, 0.8) + rng.random(n) / 10,
+        "probabilities of 0 and 1": lambda rng, n: rng.permutation(
+            np.append([0.0, 1.0], rng.random(n))[:n]
+        ),
+        "shares of a few votes": lambda rng, n: (
+            rng.integers(0, 1 + (k := rng.integers(4, 30)), n) / k
+        ),
+        "probabilities in a narrow range": lambda rng, n: (
+            rng.uniform(0.1, 0.8) + rng.random(n) / 10
+        ),
     },
     lambda rng, n: rng.random(n),
 )
-BINS = Trait("another number of bins", 0.8, {"a few bins": Span(1, 10), "many bins": Span(11, 300)}, 10, (2, 1), needs="bins")
+BINS = Trait(
+    "another number of bins",
+    0.8,
+    {"a few bins": Span(1, 10), "many bins": Span(11, 300)},
+    10,
+    (2, 1),
+    needs="bins",
+)
 STRATEGY = setting("strategy", list(BINNINGS))
 
 
@@ -34,7 +46,10 @@ def _problem(draft: Draft) -> Problem:
     return CalibrationProblem(probability, y, weights, int(draft[BINS]), draft[STRATEGY])
 
 
-SPACE = Space(_problem, (*designs.SIZE, *responses.WEIGHTING, *responses.ARRANGEMENT, PROBABILITIES, BINS, STRATEGY))
+SPACE = Space(
+    _problem,
+    (*designs.SIZE, *responses.WEIGHTING, *responses.ARRANGEMENT, PROBABILITIES, BINS, STRATEGY),
+)
 PROBES = Probes(
     [
         CalibrationProblem(np.arange(1, 23) / 23, np.resize(plain.OUTCOMES, 22), strategy=strategy)

@@ -1,7 +1,5 @@
 """Pairs of columns to correlate, with ties and near ties."""
 
-
-
 from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Draft, Space, Span, Trait, setting
@@ -11,7 +9,12 @@ from refimpl.spec.regression import ALTERNATIVES
 
 METHOD, ALTERNATIVE = setting("method", METHODS), setting("alternative", ALTERNATIVES, 0.4)
 # There the products of sums of squares leave the range.
-EXTREME = Trait("extreme units", 0.04, {"both in huge units": Span(1e30, 1e110), "both in tiny units": Span(1e-30, 1e-110)}, 1.0)
+EXTREME = Trait(
+    "extreme units",
+    0.04,
+    {"both in huge units": Span(1e30, 1e110), "both in tiny units": Span(1e-30, 1e-110)},
+    1.0,
+)
 
 
 def _problem(draft: Draft) -> Problem:
@@ -22,7 +25,15 @@ def _problem(draft: Draft) -> Problem:
 
 SPACE = Space(
     _problem,
-    (*designs.SIZE, *designs.COLUMN, *responses.RESPONSE, *responses.ARRANGEMENT, METHOD, ALTERNATIVE, EXTREME),
+    (
+        *designs.SIZE,
+        *designs.COLUMN,
+        *responses.RESPONSE,
+        *responses.ARRANGEMENT,
+        METHOD,
+        ALTERNATIVE,
+        EXTREME,
+    ),
     max_predictors=1,
 )
 PROBES = Probes(

@@ -8,7 +8,14 @@ from refimpl.judge.traits import Draft, Space, Span, Trait
 from refimpl.models.diagnostics.spec import DiagnosticsProblem
 from refimpl.spec.problem import Problem
 
-LAG = Trait("a longer lag", 0.7, {"a lag of a few rows": Span(2, 12), "a long lag": Span(12, 80)}, 1, (3, 1), needs="lag")
+LAG = Trait(
+    "a longer lag",
+    0.7,
+    {"a lag of a few rows": Span(2, 12), "a long lag": Span(12, 80)},
+    1,
+    (3, 1),
+    needs="lag",
+)
 BEND = Trait("a bend", 0.2, {"a bend": Span(0.1, 10)}, 0)
 
 

@@ -14,14 +14,24 @@ from refimpl.spec.problem import Problem
 PENALTY = Trait(
     "another size of penalty",
     0.5,
-    {"a small penalty": Span(0.05, 1e-3), "a tiny penalty": Span(1e-3, 1e-9), "no penalty": 0.0, "a penalty that leaves little": Span(0.7, 3)},
+    {
+        "a small penalty": Span(0.05, 1e-3),
+        "a tiny penalty": Span(1e-3, 1e-9),
+        "no penalty": 0.0,
+        "a penalty that leaves little": Span(0.7, 3),
+    },
     Span(0.05, 0.7),
     (8, 4, 1, 4),
 )
 L1_RATIO = Trait(
     "a ridge part",
     0.7,
-    {"ridge": 0.0, "a mixed penalty": Span(0.1, 0.95), "nearly ridge": Span(0.1, 1e-3), "nearly a lasso": Span(0.95, 0.9999)},
+    {
+        "ridge": 0.0,
+        "a mixed penalty": Span(0.1, 0.95),
+        "nearly ridge": Span(0.1, 1e-3),
+        "nearly a lasso": Span(0.95, 0.9999),
+    },
     1.0,
     (3, 6, 1, 1),
 )
@@ -45,7 +55,17 @@ def _problem(draft: Draft) -> Problem:
     return PenalizedProblem(X, y, penalty, l1_ratio, weights, intercept, draft[STANDARDIZE])
 
 
-SPACE = Space(_problem, (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, PENALTY, L1_RATIO, STANDARDIZE))
+SPACE = Space(
+    _problem,
+    (
+        *responses.REGRESSION,
+        *responses.WEIGHTING,
+        responses.INTERCEPT,
+        PENALTY,
+        L1_RATIO,
+        STANDARDIZE,
+    ),
+)
 
 
 def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:

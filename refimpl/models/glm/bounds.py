@@ -104,7 +104,13 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
     def ordinary(self) -> bool:
         offset = self.rows.offset  # a solver's starting values may ignore it
         mild = self.exact.is_linear or (np.ptp(offset) < 5 and np.abs(offset).max() < 20)
-        return self._is_safe and mild and self.well_conditioned and self.linear.ordinary and not self.clipped
+        return (
+            self._is_safe
+            and mild
+            and self.well_conditioned
+            and self.linear.ordinary
+            and not self.clipped
+        )
 
     @property
     def well_conditioned(self) -> bool:
@@ -148,7 +154,9 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
     def _is_another_summit(self, values: Mapping[str, Array]) -> bool:
         """Whether an answer lies far from this maximum, where R's rule would stop a climb too."""
         theirs, moved = self._predictor(values), self.displacement(values, Standard())
-        if moved is None or not np.linalg.norm(moved) > policy.FURTHEST_STOP * self.spread(Standard()):
+        if moved is None or not np.linalg.norm(moved) > policy.FURTHEST_STOP * self.spread(
+            Standard()
+        ):
             return False
         rows, used = replace(self.rows), self.rows.prior > 0
         rows.linear_predictor = theirs

@@ -34,9 +34,28 @@ MEAN = Trait(
     1.0,
     (4, 4, 1),
 )
-STEEPNESS = Trait("another strength of signal", 0.45, {"no signal": 0.0, "a weak signal": Span(0.5, 0.01), "means over several decades": Span(2, 22)}, 1.2, (1, 2, 4))
-DISPERSION = Trait("another dispersion", 0.35, {"little dispersion": Span(0.3, 1e-4), "much dispersion": Span(1.5, 5)}, 1.0)
-TRIALS = Trait("trials or exposures", 0.25, {"a few trials or small exposures": Span(2, 30), "many trials or large exposures": Span(30, 1e9)}, needs="weights")
+STEEPNESS = Trait(
+    "another strength of signal",
+    0.45,
+    {"no signal": 0.0, "a weak signal": Span(0.5, 0.01), "means over several decades": Span(2, 22)},
+    1.2,
+    (1, 2, 4),
+)
+DISPERSION = Trait(
+    "another dispersion",
+    0.35,
+    {"little dispersion": Span(0.3, 1e-4), "much dispersion": Span(1.5, 5)},
+    1.0,
+)
+TRIALS = Trait(
+    "trials or exposures",
+    0.25,
+    {
+        "a few trials or small exposures": Span(2, 30),
+        "many trials or large exposures": Span(30, 1e9),
+    },
+    needs="weights",
+)
 SURPRISE = Trait("a badly predicted row", 0.08, {"a badly predicted row": True})
 RESPONSE = (MEAN, STEEPNESS, DISPERSION, SURPRISE, responses.Y_UNITS, *responses.ARRANGEMENT)
 _UNBOUNDED = ("logit", "probit", "cloglog", "log")
@@ -45,7 +64,9 @@ _UNBOUNDED = ("logit", "probit", "cloglog", "log")
 @cache
 def _distribution(pairs: tuple[tuple[str, str], ...]) -> Trait:
     (usual, _), *others = Counter(pairs).items()
-    values = {f"the {family} family and {link} link": (family, link) for (family, link), _ in others}
+    values = {
+        f"the {family} family and {link} link": (family, link) for (family, link), _ in others
+    }
     odds = [count for _, count in others]
     return Trait("another family or link", sum(odds) / len(pairs), values, usual, odds)
 
@@ -90,11 +111,15 @@ def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
     return GlmProblem(X, y, family, link, weights, offset, intercept)
 
 
-def _response(draft: Draft, family: str, mu: Array, weights: Array | None) -> tuple[Array, Array | None]:
+def _response(
+    draft: Draft, family: str, mu: Array, weights: Array | None
+) -> tuple[Array, Array | None]:
     rng, kind, spread = draft.rng, family.removeprefix("quasi"), draft.milder(draft[DISPERSION])
     sizes = np.ones(len(mu))
     if draft[TRIALS] and kind in ("binomial", "poisson"):
-        sizes = np.ceil(draft.milder(draft[TRIALS]) * rng.uniform(draft.pick(0, 0.3, 1), 1, len(mu)))
+        sizes = np.ceil(
+            draft.milder(draft[TRIALS]) * rng.uniform(draft.pick(0, 0.3, 1), 1, len(mu))
+        )
         weights = sizes if weights is None else sizes * (weights > 0)
         if kind == "poisson" and draft.pick(True, False):  # a rate that is small for its exposure
             mu = mu / sizes.max()
@@ -114,7 +139,15 @@ def _response(draft: Draft, family: str, mu: Array, weights: Array | None) -> tu
 
 SPACE = Space(
     lambda draft: problem_under(draft, *draft[distribution(draft.capabilities.variants)]),
-    (*designs.DESIGN, *RESPONSE, *responses.WEIGHTING, responses.EFFECTS, responses.INTERCEPT, responses.OFFSET, TRIALS),
+    (
+        *designs.DESIGN,
+        *RESPONSE,
+        *responses.WEIGHTING,
+        responses.EFFECTS,
+        responses.INTERCEPT,
+        responses.OFFSET,
+        TRIALS,
+    ),
     variants=distribution,
 )
 

@@ -36,7 +36,9 @@ class LinearDoubles(LinearFormulas):
         self.condition = math.inf
         if self.df_residual < 2 or problem.has_frequencies:
             return
-        triangle = np.triu(lapack.dgeqrf(np.c_[design, y - offset] * root[:, None])[0][: self.rank + 1])
+        triangle = np.triu(
+            lapack.dgeqrf(np.c_[design, y - offset] * root[:, None])[0][: self.rank + 1]
+        )
         inverse, singular = lapack.dtrtri(triangle[:-1, :-1])
         squares = triangle**2
         self.coef, self.cov_unscaled = inverse @ triangle[:-1, -1], inverse @ inverse.T
@@ -74,7 +76,7 @@ class LinearDoubles(LinearFormulas):
             return np.asarray(self.corrected(kind, self.rows.sandwich(kind)))
         members = membership(np.asarray(self.problem.cluster), self.rows.weights)
         totals = members @ (self.rows.sensitivity * self.rows.scores[:, None])
-        return np.asarray(self.corrected_for_clusters(np.float64(len(totals)), totals.T @ totals))
+        return np.asarray(self.corrected_for_clusters(len(totals), totals.T @ totals))
 
     @cached_property
     def _predictions(self) -> PredictionFormulas:

@@ -12,7 +12,7 @@ from refimpl.judge.trial import Trial
 from refimpl.models.lm.spec import LinearProblem
 from refimpl.spec.problem import Problem
 
-CLUSTERS = Trait(
+CLUSTERS: Trait = Trait(
     "clusters",
     0.3,
     {
@@ -23,7 +23,7 @@ CLUSTERS = Trait(
     odds=(3, 5, 1),
     needs="cluster",
 )
-NEW_ROWS = Trait(
+NEW_ROWS: Trait = Trait(
     "new rows",
     0.3,
     {
@@ -58,7 +58,14 @@ def _problem(draft: Draft) -> Problem:
 
 SPACE = Space(
     _problem,
-    (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, responses.OFFSET, CLUSTERS, NEW_ROWS),
+    (
+        *responses.REGRESSION,
+        *responses.WEIGHTING,
+        responses.INTERCEPT,
+        responses.OFFSET,
+        CLUSTERS,
+        NEW_ROWS,
+    ),
 )
 
 

@@ -21,8 +21,14 @@ COVARIANCE = Trait(
     lambda c, lag: c,
 )
 EQUAL_VARIANCES = Trait("equal variances", 0.15, {"equal variances": True})
-DISTANCE = Trait("points far out", 0.35, {"points far out": Span(2, 300), "points at the mean": 0.0}, 1.0, (5, 1))
-POINTS = Trait("a special number of points", 0.15, {"one point": lambda d: 1, "as many points as dimensions": lambda d: d})
+DISTANCE = Trait(
+    "points far out", 0.35, {"points far out": Span(2, 300), "points at the mean": 0.0}, 1.0, (5, 1)
+)
+POINTS = Trait(
+    "a special number of points",
+    0.15,
+    {"one point": lambda d: 1, "as many points as dimensions": lambda d: d},
+)
 
 
 def _problem(draft: Draft) -> Problem:
@@ -40,5 +46,9 @@ def _problem(draft: Draft) -> Problem:
     return DensityProblem(points[: draft[POINTS] and draft[POINTS](d)], mean, (sigma + sigma.T) / 2)
 
 
-SPACE = Space(_problem, (*designs.DESIGN, responses.COPIES, COVARIANCE, EQUAL_VARIANCES, DISTANCE, POINTS), max_rows=50_000)
+SPACE = Space(
+    _problem,
+    (*designs.DESIGN, responses.COPIES, COVARIANCE, EQUAL_VARIANCES, DISTANCE, POINTS),
+    max_rows=50_000,
+)
 PROBES = Probes([DensityProblem(plain.COLUMNS, np.array([4.0, 5]), np.array([[6.0, 2], [2, 9]]))])

@@ -28,7 +28,9 @@ def _problem(draft: Draft) -> Problem:
 
 
 _TRAITS = (*responses.REGRESSION, *responses.WEIGHTING, responses.INTERCEPT, PSI, CONTAMINATION)
-SPACE = Space(_problem, [t for t in _TRAITS if t not in _LEFT_OUT], max_rows=5000, max_predictors=40)
+SPACE = Space(
+    _problem, [t for t in _TRAITS if t not in _LEFT_OUT], max_rows=5000, max_predictors=40
+)
 
 
 def _stopping_probes(capabilities: Capabilities) -> Iterator[Problem]:

@@ -1,6 +1,5 @@
 """Problems for stepwise selection, in which some columns matter, some barely do, and some do not."""
 
-
 import numpy as np
 
 from refimpl.judge import plain, responses
@@ -11,7 +10,13 @@ from refimpl.models.subsets.traits import CANDIDATES, with_candidates
 from refimpl.spec.problem import Problem
 
 DIRECTION = setting("direction", list(DIRECTIONS))
-K = Trait("another penalty", 0.6, {"the penalty of BIC": "bic", "any penalty": Span(0.5, 10)}, 2.0, needs="k")
+K = Trait(
+    "another penalty",
+    0.6,
+    {"the penalty of BIC": "bic", "any penalty": Span(0.5, 10)},
+    2.0,
+    needs="k",
+)
 
 
 def _problem(draft: Draft) -> Problem:
@@ -21,5 +26,7 @@ def _problem(draft: Draft) -> Problem:
     return StepProblem(X, y, draft[DIRECTION], k)
 
 
-SPACE = Space(_problem, (*responses.REGRESSION, CANDIDATES, DIRECTION, K), max_rows=20_000, max_predictors=40)
+SPACE = Space(
+    _problem, (*responses.REGRESSION, CANDIDATES, DIRECTION, K), max_rows=20_000, max_predictors=40
+)
 PROBES = Probes([StepProblem(plain.COLUMNS, plain.Y)])

@@ -9,7 +9,9 @@ from refimpl.models.subsets.spec import SEARCHES, SubsetsProblem
 from refimpl.spec.problem import Array, Problem
 
 METHOD = setting("method", list(SEARCHES), 0.5)
-CANDIDATES = Trait("further candidates", 0.8, {"weak effects": "weak", "a proxy for two columns": "proxy"})
+CANDIDATES = Trait(
+    "further candidates", 0.8, {"weak effects": "weak", "a proxy for two columns": "proxy"}
+)
 
 
 def with_candidates(draft: Draft, X: Array, y: Array, most: int) -> tuple[Array, Array]:
@@ -33,5 +35,7 @@ def _problem(draft: Draft) -> Problem:
 
 # Aliased columns and weights of zero are refused, as R's leaps warns of them.
 _TRAITS = (*responses.REGRESSION, *responses.WEIGHTING[:2], responses.INTERCEPT, CANDIDATES, METHOD)
-SPACE = Space(_problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=5000, max_predictors=11)
+SPACE = Space(
+    _problem, [t for t in _TRAITS if t is not designs.ALIASING], max_rows=5000, max_predictors=11
+)
 PROBES = Probes([SubsetsProblem(plain.COLUMNS, plain.Y)])
