@@ -22,6 +22,11 @@ step_case("boston-both", credit("boston"), "medv", "both", 2, seq(1, 506, 4))
 step_case("boston-forward", credit("boston"), "medv", "forward", 4, seq(2, 506, 4))
 step_case("boston-backward", credit("boston"), "nox", "backward", 5, seq(3, 506, 4))
 step_case("boston-all-rows", credit("boston"), "medv", "backward", 4)
+# Here the search takes back a column that it has dropped.
+digits <- function(text) as.numeric(strsplit(text, "")[[1]])
+step_case("column-returns", MADE_UP, "y", "both", 2, d = data.frame(lapply(
+  c(a = "05288610", b = "09936370", c = "19187078", d = "07959315", e = "18366560", y = "71155527"), digits
+)))
 
 # Each search is a model in R's syntax and ours, and the arguments of step.
 search <- function(data, formula, scope = NULL, direction = "both", k = 2, family = NULL, link = NULL,

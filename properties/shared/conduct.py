@@ -1,6 +1,7 @@
 """How a library treats its inputs. These hold for every model."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -91,31 +92,33 @@ def second_call_agrees(fit: Fit, problem: Data) -> Claims:
 
 
 def neighbours(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
-    """Problems that a cache could mistake for this one: they differ in one thing."""
+    """Problems that a cache could mistake for this one: each differs in one argument."""
     rows = np.arange(problem.n_rows)
     swapped, pair = rows.copy(), rng.permutation(rows)[:2]
     swapped[pair] = swapped[pair[::-1]]
-    for name, array in problem.by_row().items():
-        yield problem.changed(**{name: array[rng.permutation(rows)]})
-        yield problem.changed(**{name: array[swapped]})
-    for name, argument in problem.arguments().items():
+    for k, (name, argument) in enumerate(problem.arguments().items()):
         value = vars(problem)[name]
+        values = [each for each in argument.choices if each != value and name in problem.optional()]
         if isinstance(value, bool):
-            yield problem.changed(**{name: not value})
-        elif isinstance(value, float) or (isinstance(value, np.ndarray) and not argument.codes):
-            yield problem.changed(**{name: value * 0.75})
-        elif name in problem.optional() and not argument.stored_if_set:
-            yield from (
-                problem.changed(**{name: each}) for each in argument.choices if each != value
+            values = [not value]
+        elif isinstance(value, int | float) and not argument.choices:
+            values = [value + 1 if isinstance(value, int) else value * 0.75]
+        elif isinstance(value, np.ndarray):
+            # The first array is what a cache most often keys on, perhaps by a sample of it.
+            values = (
+                [value[swapped], value[rng.permutation(rows)]] if name in problem.by_row() else []
             )
-    yield from problem.simpler()
+            values += [value * 0.75] * (not argument.codes) + [None] * (name in problem.optional())
+            values = values[:1] if not k and len(rows) > 1000 else values
+        if values and not argument.stored_if_set:
+            yield replace(problem, **{name: values[rng.integers(len(values))]})
     yield problem.take(rows[:-1])
 
 
 @every_model(
     "each-call-is-fitted-afresh",
     declare=relation,
-    every=2 * CROSSED + 1,
+    every=4 * CROSSED + 3,
     consecutive=True,
     cause="state kept between calls",
 )
@@ -123,8 +126,9 @@ def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
     """An answer does not depend on the call before, though that differed in a single thing."""
     rng = problem.random()
     others = [each for each in neighbours(problem.raw, rng) if each.is_valid()]
-    for k in rng.permutation(len(others))[: 2 if problem.rows < 1000 else 1]:
-        yield from fit.is_forgotten_by(others[k])
+    if problem.rows > 1000 and others:
+        others = [others[0], others[rng.integers(len(others))]]
+    return fit.is_forgotten_by(others)
 
 
 @every_model("whole-numbers-agree-as-integers", every=5)

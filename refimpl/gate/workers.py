@@ -101,10 +101,10 @@ class _Crashes:
         self._seen: dict[Hashable, Answer] = {}
 
     def ask(self, problem: Problem, layout: Layout) -> Answer:
-        key = problem.key(), layout
-        answer = self._seen.get(key) or self._target.ask(problem, layout)
+        seen = self._seen and self._seen.get((problem.key(), layout))
+        answer = seen or self._target.ask(problem, layout)
         if answer.fatal:
-            self._seen[key] = answer
+            self._seen[problem.key(), layout] = answer
         return answer
 
 

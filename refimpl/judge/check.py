@@ -94,11 +94,12 @@ class Check:
     def model(self) -> str:
         return self.id.partition(".")[0]
 
-    def sweeps(self, variant: int) -> bool:
+    def sweeps(self, variant: int, small: bool = True) -> bool:
         """Whether it takes an example that is not among the first. Checks take different ones."""
         if not self.every or self.max_examples:
             return False
-        return self.every == 1 or (variant + zlib.crc32(self.id.encode())) % self.every == 0
+        every = self.every if small else -(-self.every // 3)  # the large ones are few
+        return every == 1 or (variant + zlib.crc32(self.id.encode())) % every == 0
 
     @property
     def own_modules(self) -> list[str]:

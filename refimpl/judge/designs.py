@@ -24,7 +24,7 @@ ROWS = Trait(
         "millions of rows": Span(1e6, 2.5e6),
     },
     Span(4, 16),
-    (80, 40, 940, 260, 55, 14, 10, 0.2),
+    (80, 40, 940, 260, 55, 14, 14, 0.2),
 )
 COLUMNS = Trait(
     "more columns",
@@ -54,9 +54,15 @@ def _levels(rng: Rng, n: int, p: int, unused: int) -> Array:
     return np.asarray(rng.permutation(codes)[:, None] == np.arange(p), np.float64)
 
 
-def _grid(rng: Rng, n: int, p: int) -> Array:
-    step = rng.choice([1, 1, 1, 0.1, 0.25, 5])
-    return np.column_stack([(np.arange(n) + rng.integers(2)) * step, rng.normal(size=(n, p - 1))])
+def _grid(rng: Rng, n: int, p: int, uneven: bool = False) -> Array:
+    """The first column counts upwards; if uneven, with jitter, or with a few gaps or repeats."""
+    steps = np.ones(n)
+    if uneven and rng.integers(2):
+        steps += rng.uniform(-1, 1, n) * 10 ** rng.uniform(-6, 0)
+    elif uneven:
+        steps[rng.integers(n, size=rng.integers(1, 4))] = rng.choice([0, 2, 7])
+    column = (steps.cumsum() - rng.integers(2)) * rng.choice([1, 1, 1, 0.1, 0.25, 5, 60])
+    return np.column_stack([column, rng.normal(size=(n, p - 1))])
 
 
 KIND = Trait(
@@ -80,6 +86,7 @@ KIND = Trait(
             rng.choice([-1.0, 1], (n, p)),
         ),
         "an even grid": _grid,
+        "a nearly even grid": lambda rng, n, p: _grid(rng, n, p, uneven=True),
         "powers of one variable": lambda rng, n, p: (
             rng.uniform(rng.choice([-2, 0, 1]), 3, (n, -(-p // 4))).repeat(4, 1)[:, :p]
             ** (np.arange(p) % 4 + 1)
@@ -88,9 +95,20 @@ KIND = Trait(
         "heavy tails": lambda rng, n, p: rng.standard_t(2, (n, p)),
     },
     lambda rng, n, p: rng.normal(size=(n, p)),
-    (3, 2, 2, 3, 2, 1, 2, 1, 2, 1, 2, 1),
+    (3, 2, 1.5, 3, 2, 1, 2, 1, 2, 2, 1, 1.5, 1),
 )
 MIXED = Trait("columns of mixed kinds", 0.25, {"columns of mixed kinds": True})
+# Code that looks at the first rows, or at one block, takes the rest to be like them.
+DRIFT = Trait(
+    "columns that change part of the way down",
+    0.12,
+    {
+        "columns that change their kind": lambda rng, X: X + rng.random(X.shape),
+        "columns that change their level": lambda rng, X: X + np.ceil(4 * X.std(axis=0)),
+        "columns that change their spread": lambda rng, X: X * rng.integers(3, 100),
+    },
+    odds=(2, 1, 1),
+)
 DEPENDENCE = Trait(
     "related columns",
     0.3,
@@ -156,7 +174,7 @@ ALIASING = Trait(
     masks=True,
 )
 SIZE = (ROWS, ROUND)
-COLUMN = (KIND, SPARSITY, REPEATS, CENTRING, BLEMISH, ORIGIN, UNITS)
+COLUMN = (KIND, DRIFT, SPARSITY, REPEATS, CENTRING, BLEMISH, ORIGIN, UNITS)
 DESIGN = (*SIZE, COLUMNS, *COLUMN, MIXED, DEPENDENCE, ALIASING)
 
 
@@ -167,9 +185,9 @@ def missing_code(rng: Rng) -> float:
     )
 
 
-def some_row(draft: Draft, n: int) -> int:
+def some_row(draft: Draft, n: int, ends: bool = True) -> int:
     """The ends are where loops go wrong."""
-    return int(draft.pick(0, n - 1, n - 1, *draft.rng.integers(n, size=2)))
+    return int(draft.pick(*[0, n - 1, n - 1] * ends, *draft.rng.integers(n, size=2)))
 
 
 def shape(draft: Draft, rows_per_column: int = 1, least_columns: int = 0) -> tuple[int, int]:
@@ -201,8 +219,10 @@ def design(draft: Draft, n: int, p: int) -> Array:
     if draft[MIXED]:
         kinds: list[Callable[..., Array]] = [KIND.plain, KIND.plain, *KIND.values.values()]
         for j in rng.permutation(p)[: (p + 1) // 2]:
-            kind = draft.pick(*kinds)
-            X[:, j] = (KIND.plain if kind is _grid else kind)(rng, n, 2)[:, 0]
+            X[:, j] = draft.pick(*kinds)(rng, n, 2)[:, int(j > 0)]
+    if draft[DRIFT]:
+        later = slice(some_row(draft, n, ends=False), n)
+        X[later] = draft[DRIFT](rng, X[later])
     if draft[DEPENDENCE] == "correlated":  # copying values keeps a column's kind
         copied = rng.random((n, p)) < draft.size(DEPENDENCE, 0.5, 0.9)
         copied[rng.permutation(n)[: 2 * p]] = False
@@ -229,7 +249,7 @@ def design(draft: Draft, n: int, p: int) -> Array:
         X[:, 0] += 2 * X[:, 1]
     if draft[ORIGIN]:
         column, ratio = X[:, rng.integers(p)], draft.milder(draft[ORIGIN])
-        if ratio > 1e3:  # in seconds or milliseconds
+        if ratio > 1e3 and draft.pick(True, False):  # in seconds or milliseconds
             column[:] = (column / (column.std() or 1) * 10 ** rng.uniform(3, 6)).round()
         column += np.round(ratio * (column.std() or 1))
     if draft[UNITS]:

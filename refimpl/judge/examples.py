@@ -69,7 +69,9 @@ def generate(model: str, capabilities: Capabilities, profile: str, seed: int) ->
     count = max(round(settings.examples * MODELS[model].share), 30)
     made = {
         problem: recipe
-        for recipe in recipes(traits_of(space, capabilities, longest), count, seed)
+        for recipe in recipes(
+            traits_of(space, capabilities, longest), count, seed, space.long_share
+        )
         if (problem := build(model, recipe, capabilities))
     }
     RECIPES.update(made)
@@ -105,7 +107,9 @@ def traits_of(space: Space, capabilities: Capabilities, longest: int) -> dict[Tr
     return offered
 
 
-def recipes(traits: dict[Trait, Array], count: int, seed: int) -> Iterator[Recipe]:
+def recipes(
+    traits: dict[Trait, Array], count: int, seed: int, long_share: float = 1
+) -> Iterator[Recipe]:
     """Hypothesis draws each trait's place. Only the order of the places counts, so that every value
     gets its share of the problems, and of those of each length.
     """
@@ -126,7 +130,7 @@ def recipes(traits: dict[Trait, Array], count: int, seed: int) -> Iterator[Recip
     )
     if ROWS in traits:
         # A short run too needs several long problems, since each meets only some of the traits.
-        shares = traits[ROWS] * np.where(is_long, max(1, (2000 / count) ** 0.5), 1)
+        shares = traits[ROWS] * np.where(is_long, long_share * max(1, (2000 / count) ** 0.5), 1)
         deal(order.index(ROWS), np.arange(count), shares / shares.sum())
         lengths = values[:, order.index(ROWS)]
     for length in np.unique(lengths):

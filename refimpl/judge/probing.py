@@ -55,7 +55,7 @@ def probe(target: Target, model: str) -> Behaviour:
             target.max_predictors,
             target.precision,
             offered,
-            getattr(target, "max_rows", None),
+            target.max_rows,
         ),
         frozenset(policy.without_numbers(warning) for trial in plain for warning in trial.warnings),
         frozenset(policy.wording(trial.refusal) for trial in plain if trial.refused),

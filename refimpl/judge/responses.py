@@ -28,13 +28,16 @@ WEIGHTS = Trait(
         "weights of 1 but for a few": lambda rng, n: np.where(
             rng.permutation(n) <= n // 50, 3.0, 1
         ),
+        "weights that are equal at first": lambda rng, n: np.where(
+            np.arange(n) < rng.uniform(0.3, 0.95) * n, 1.0, rng.integers(2, 6, n)
+        ),
         "weights over many decades": lambda rng, n: 10 ** (rng.random(n) * -rng.uniform(2, 9)),
         "some negligible weights": lambda rng, n: (
             rng.integers(1, 6, n) * np.where(np.arange(n) % 3, 1, 10 ** -rng.uniform(3, 16))
         ),
     },
     lambda rng, n: rng.integers(1, 4, n) * 1.0,
-    (5, 1.5, 4, 1, 1, 2, 1, 1, 1.5, 1),
+    (5, 1.5, 4, 1, 1, 2, 1, 1, 1, 1.5, 1),
     needs="weights",
 )
 WEIGHT_UNITS = Trait(
@@ -54,6 +57,7 @@ ZERO_WEIGHTS = Trait(
     odds=(1, 3, 1),
     needs="weights",
 )
+FREQUENCIES = setting("weight_type", ("precision", "frequency"), 0.1)
 OFFSET = Trait(
     "an offset",
     0.25,
@@ -215,6 +219,20 @@ def weights(draft: Draft, n: int) -> Array | None:
         }
         values[rows[draft[ZERO_WEIGHTS]]] = 0
     return values
+
+
+def counted(draft: Draft, problem: Problem) -> Problem:
+    """Its weights as frequencies, which are whole, if that is one of its traits."""
+    if draft[FREQUENCIES] == "precision" or "weights" not in draft.capabilities.options:
+        return problem
+    given, counts = problem.row_weights, draft.rng.integers(1, 6, problem.n_rows) * 1.0
+    if given is not None:
+        counts = (
+            counts * (given > 0)
+            if (given % 1).any() or given.sum() > 1e5 + 5 * len(given)
+            else given
+        )
+    return problem.changed(weights=counts, weight_type="frequency")
 
 
 def arranged(draft: Draft, problem: Problem) -> Problem:

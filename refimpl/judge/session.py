@@ -178,7 +178,7 @@ class Session:
                     trial = self.trial(problem) if check.stored else self._shared_trial(problem)
                     yield self._judged(result, trial, variant, in_depth=True)
             for variant, problem in examples[first:] if sweep else ():
-                if check.sweeps(variant):
+                if check.sweeps(variant, check.every == 1 or is_small(problem)):
                     yield self._judged(result, self._shared_trial(problem), variant)
 
     def sweep(self, results: Sequence[Result], part: int, parts: int) -> None:
@@ -186,7 +186,8 @@ class Session:
         examples = self.examples(results[0].check.model)
         with serial_blas():
             for variant, problem in examples[PROFILES[self.profile].in_depth + part :: parts]:
-                if wanted := [result for result in results if result.check.sweeps(variant)]:
+                small = is_small(problem)
+                if wanted := [each for each in results if each.check.sweeps(variant, small)]:
                     trial = self._trials.get(problem) or self.trial(problem)
                     for result in wanted:
                         self._judged(result, trial, variant)

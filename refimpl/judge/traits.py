@@ -92,5 +92,6 @@ class Space:
     # Limits for a model whose exact answer costs more than least squares does.
     max_rows: int | None = None
     max_predictors: int | None = None
+    long_share: float = 1  # more or fewer long problems, as they are cheap or dear
     # The trait that chooses among the variants that a target takes.
     variants: Callable[[Sequence[Any]], Trait] | None = None

@@ -289,25 +289,29 @@ class Fit:
                 own = getattr(self, name)
                 yield name, getattr(other, name), own
 
-    def is_forgotten_by(self, problem: Problem) -> Iterator[Claim]:
-        """Straight after this problem another is fitted exactly, and then this one as before."""
-        check_run, own = self._check_run, self._trial.problem
-        calls = enumerate((own, problem, own))
-        _, other, again = (check_run.trial(each, turn=(k, problem.key())) for k, each in calls)
-        if other.refused or again.refused or other.answer.unsupported:
-            return
-        for claim in self.same_as(Fit(check_run, again)):
-            again.call_before = problem if claim.assess()[1] else None
-            yield claim
-        standard = check_run.standard
-        for name in filter(other.answer.values.__contains__, self._trial.answer.values):
-            if not other.seems_right(name, standard) and self._trial.seems_right(name, standard):
-                # The call before is to blame if the same rows in a new order are fitted rightly.
-                check_run.trial(MODELS[own.model].probes.plain[0], turn=problem.key())
-                fresh = check_run.trial(problem.take(np.roll(np.arange(problem.n_rows), 1)))
-                if name in fresh.answer.values and fresh.seems_right(name, standard):
-                    other.call_before = own
-                yield from Fit(check_run, other).exactness(name)
+    def is_forgotten_by(self, problems: Sequence[Problem]) -> Iterator[Claim]:
+        """Straight after this problem each of the others is fitted exactly, and then this as before."""
+        check_run, own, standard = self._check_run, self._trial.problem, self._check_run.standard
+        calls = [own, *(each for problem in problems for each in (problem, own))]
+        trials = [check_run.trial(each, turn=k) for k, each in enumerate(calls)]
+        for other, again in zip(trials[1::2], trials[2::2], strict=True):
+            if other.refused or again.refused or other.answer.unsupported:
+                continue
+            for claim in self.same_as(Fit(check_run, again)):
+                again.call_before = other.source if claim.assess()[1] else None
+                yield claim
+            for name in filter(other.answer.values.__contains__, self._trial.answer.values):
+                if not other.seems_right(name, standard) and self._trial.seems_right(
+                    name, standard
+                ):
+                    # The call before is to blame if the same rows in a new order are fitted rightly.
+                    check_run.trial(MODELS[own.model].probes.plain[0], turn=id(other))
+                    fresh = check_run.trial(
+                        other.source.take(np.roll(np.arange(other.source.n_rows), 1))
+                    )
+                    if name in fresh.answer.values and fresh.seems_right(name, standard):
+                        other.call_before = own
+                    yield from Fit(check_run, other).exactness(name)
 
     def same_as(self, other: "Fit") -> Iterator[Claim]:
         """For one problem, given in two ways. Most answers need no bound to be seen alike."""

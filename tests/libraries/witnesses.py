@@ -66,7 +66,7 @@ def finder_of(name, likely=None):
     session = Session(load_target(type(FAULTY[name])()))  # some faults keep state
     if likely and (check := catalog().get(likely[0])):
         examples = {} if check.stored else dict(session.examples(check.model))
-        if likely[1] in examples and check.sweeps(likely[1]):
+        if likely[1] in examples and check.every and not check.consecutive:
             verdict = session.judge(check, session.trial(examples[likely[1]]), likely[1])
             if verdict and verdict.status.is_finding:
                 return likely

@@ -59,6 +59,7 @@ def _problem(draft: Draft) -> Problem:
 SPACE = Space(
     _problem,
     (*designs.SIZE, *responses.RESPONSE, *responses.ARRANGEMENT, GROUPS, BLOCKS, SS_TYPE, BALANCE),
+    long_share=0.6,
 )
 PROBES = Probes(
     [

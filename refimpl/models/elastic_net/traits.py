@@ -35,11 +35,16 @@ L1_RATIO = Trait(
     1.0,
     (3, 6, 1, 1),
 )
+# A penalty is what makes such a problem solvable, so libraries have a route for it.
+WIDE = Trait("fewer rows than columns", 0.12, {"fewer rows than columns": Span(0.95, 0.3)})
 STANDARDIZE = setting("standardize", (False, True), 0.35)
 
 
 def _problem(draft: Draft) -> Problem:
-    X, y, weights, intercept = responses.table(draft)
+    X, y, weights, intercept = responses.table(draft, least_columns=6 * bool(draft[WIDE]))
+    if draft[WIDE] and len(y) < 1000:
+        rows = slice(max(3, int(draft[WIDE] * X.shape[1])))
+        X, y, weights = X[rows], y[rows], None if weights is None else weights[rows]
     l1_ratio = float(f"{draft[L1_RATIO]:.4g}")
     shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
     centred = X - shares @ X
@@ -64,6 +69,7 @@ SPACE = Space(
         PENALTY,
         L1_RATIO,
         STANDARDIZE,
+        WIDE,
     ),
 )
 

@@ -32,7 +32,7 @@ MEAN = Trait(
     0.45,
     {"a small mean": Span(0.5, 1e-3), "a large mean": Span(3, 1e3), "a huge mean": Span(1e3, 1e11)},
     1.0,
-    (4, 4, 1),
+    (4, 4, 1.5),
 )
 STEEPNESS = Trait(
     "another strength of signal",
@@ -56,7 +56,7 @@ TRIALS = Trait(
     },
     needs="weights",
 )
-SURPRISE = Trait("a badly predicted row", 0.08, {"a badly predicted row": True})
+SURPRISE = Trait("a badly predicted row", 0.08, {"a badly predicted row": Span(1e-2, 1e-14)})
 RESPONSE = (MEAN, STEEPNESS, DISPERSION, SURPRISE, responses.Y_UNITS, *responses.ARRANGEMENT)
 _UNBOUNDED = ("logit", "probit", "cloglog", "log")
 
@@ -78,7 +78,9 @@ def distribution(pairs: Sequence[tuple[str, str]]) -> Trait:
 def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
     kind, rng = family.removeprefix("quasi"), draft.rng
     # Few binary rows are usually separated.
-    X = designs.design(draft, *designs.shape(draft, 4 if kind == "binomial" else 2))
+    X = designs.design(
+        draft, *designs.shape(draft, 60 if draft[SURPRISE] else 4 if kind == "binomial" else 2)
+    )
     n, linear = len(X), (kind, link) == ("gaussian", "identity")
     free = linear or (link in _UNBOUNDED and (kind, link) != ("binomial", "log"))
     intercept = responses.has_intercept(draft, X) or not free
@@ -94,7 +96,11 @@ def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
     else:
         typical = level * (4 if level >= 1 else 1)
     centre = LINKS[link].forward(np.array([typical]))[0] * intercept
-    steep = draft[STEEPNESS] ** {"probit": 0.6, "cloglog": 0.6, "log": 0.7}.get(link, 1)
+    steep = max(draft[STEEPNESS], 8 * bool(draft[SURPRISE])) ** {
+        "probit": 0.6,
+        "cloglog": 0.6,
+        "log": 0.7,
+    }.get(link, 1)
     eta = centre + signal * steep if free else centre * (1 + 0.35 * min(steep, 2) * signal)
     offset = None
     if draft[responses.OFFSET]:
@@ -105,9 +111,19 @@ def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
     mu = LINKS[link].mean(eta).mu
     y, weights = _response(draft, family, mu, responses.weights(draft, n))
     if draft[SURPRISE]:
-        y[mu.argmin()] = y.max()
-    if kind not in ("binomial", "poisson") and intercept and offset is None:
-        y = y * draft.milder(draft[responses.Y_UNITS])
+        row = mu.argmin()
+        y[row] = y.max()
+        if kind == "binomial" and free and signal[row] < 0:  # so far out that it has such a chance
+            far = LINKS[link].forward(np.array([draft.milder(draft[SURPRISE])]))[0]
+            middle = X.mean(axis=0) * intercept
+            X[row] = middle + (X[row] - middle) * max(1, (far - centre) / (signal[row] * steep))
+    unit = draft.milder(draft[responses.Y_UNITS]) if intercept and offset is None else 1
+    if kind == "poisson" and unit < 1 and "weights" in draft.capabilities.options:
+        y, weights = y * unit, (np.ones(n) if weights is None else weights) / unit  # rates
+    elif kind == "poisson":
+        y = y * np.ceil(min(unit, 1e6))
+    elif kind != "binomial":
+        y = y * unit
     return GlmProblem(X, y, family, link, weights, offset, intercept)
 
 
@@ -137,8 +153,17 @@ def _response(
     return mu * rng.gamma(spread**-2, spread**2, len(mu)), weights
 
 
+def _problem(draft: Draft) -> Problem:
+    problem = problem_under(draft, *draft[distribution(draft.capabilities.variants)])
+    return (
+        problem
+        if draft[TRIALS] or draft[responses.Y_UNITS] < 1
+        else responses.counted(draft, problem)
+    )
+
+
 SPACE = Space(
-    lambda draft: problem_under(draft, *draft[distribution(draft.capabilities.variants)]),
+    _problem,
     (
         *designs.DESIGN,
         *RESPONSE,
@@ -146,6 +171,7 @@ SPACE = Space(
         responses.EFFECTS,
         responses.INTERCEPT,
         responses.OFFSET,
+        responses.FREQUENCIES,
         TRIALS,
     ),
     variants=distribution,

@@ -25,7 +25,7 @@ COUNTING_GAPS = (
         "weights are frequencies",
         "one copy of a row may be left out, or all",
         lambda bounds, standard: bounds.definitions(standard).frequencies,
-        f"hat {_LEFT_OUT} *_cluster",
+        f"hat {_LEFT_OUT}",
     ),
     Gap(
         "weights are frequencies by convention",
@@ -34,7 +34,7 @@ COUNTING_GAPS = (
             bounds.definitions(standard).frequencies
             and standard.conventions.of("weights") == "frequency"
         ),
-        "bic",
+        "bic *_cluster",
     ),
     Gap(
         "frequencies are not whole",

@@ -42,7 +42,7 @@ def _problem(draft: Draft) -> Problem:
     if draft[CLUSTERS] and n > 3:
         count = int(np.clip(draft[CLUSTERS](draft, n), 2, n))
         uneven = np.append(np.arange(count), rng.random(n - count) ** 3 * count).astype(np.int64)
-        cluster = rng.permutation(draft.pick(np.arange(n) % count, uneven))
+        cluster = draft.pick(rng.permutation, np.sort)(draft.pick(np.arange(n) % count, uneven))
         if weights is not None and not weights.all() and draft.pick(True, False):
             cluster[weights == 0] = count  # a cluster that takes no part in the fit
     # An offset leaves no room for new rows.
@@ -53,7 +53,7 @@ def _problem(draft: Draft) -> Problem:
     elif draft[responses.OFFSET]:
         offset = draft[responses.OFFSET](rng, n) * 8 * draft.milder(draft[responses.Y_UNITS])
         y = y + offset * (not draft[responses.FORM])
-    return LinearProblem(X, y, weights, offset, intercept, cluster, new_X)
+    return responses.counted(draft, LinearProblem(X, y, weights, offset, intercept, cluster, new_X))
 
 
 SPACE = Space(
@@ -63,6 +63,7 @@ SPACE = Space(
         *responses.WEIGHTING,
         responses.INTERCEPT,
         responses.OFFSET,
+        responses.FREQUENCIES,
         CLUSTERS,
         NEW_ROWS,
     ),
