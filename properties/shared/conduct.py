@@ -126,6 +126,7 @@ def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
     """An answer does not depend on the call before, though that differed in a single thing."""
     rng = problem.random()
     others = [each for each in neighbours(problem.raw, rng) if each.is_valid()]
+    others = [each for each in others if each.names or not problem.names]
     if problem.rows > 1000 and others:
         others = [others[0], others[rng.integers(len(others))]]
     return fit.is_forgotten_by(others)

@@ -1,5 +1,7 @@
 """Pairs of columns to correlate, with ties and near ties."""
 
+import numpy as np
+
 from refimpl.judge import designs, plain, responses
 from refimpl.judge.probing import Probes
 from refimpl.judge.traits import Draft, Space, Span, Trait, setting

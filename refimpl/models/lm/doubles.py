@@ -34,7 +34,7 @@ class LinearDoubles(LinearFormulas):
         self.n, self.rank, root = int(np.count_nonzero(weights)), design.shape[1], np.sqrt(weights)
         self.rows = RowFormulas(self, design, y, offset, weights)
         self.condition = math.inf
-        if self.df_residual < 2 or problem.has_frequencies:
+        if self.df_residual < 2 or not self.rank or problem.has_frequencies:
             return
         triangle = np.triu(
             lapack.dgeqrf(np.c_[design, y - offset] * root[:, None])[0][: self.rank + 1]
