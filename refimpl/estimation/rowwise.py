@@ -12,6 +12,7 @@ from refimpl.exact.arithmetic import Arithmetic, Number, precision
 from refimpl.exact.caching import cached_method
 from refimpl.exact.columns import Columns, Doubles
 from refimpl.exact.doubledouble import DoubleDouble, joined
+from refimpl.exact.effort import spend
 from refimpl.exact.rounding import COARSE, FINE, TO_DOUBLE, Rounding
 from refimpl.exact.threads import row_ranges, serial_blas
 
@@ -45,7 +46,7 @@ class RowWise:
 
         An `iterative` fit has no rational solution, so its rows are never lifted to rationals.
         """
-        self._build, self._iterative = build, iterative
+        self._build, self._iterative, self._width = build, iterative, width
         self.block_rows = max(512, _BLOCK_CELLS // (width + 1))
 
     def each(self, formula: Formula, rows: Indices, rounding: Rounding) -> NDArray[Any]:
@@ -87,6 +88,8 @@ class RowWise:
 
     def _block(self, arithmetic: Arithmetic | None, rows: Indices) -> Any:
         """None stands for double-doubles."""
+        if arithmetic:
+            spend(len(rows) * (self._width + 5) ** 2 * max(1, arithmetic.bits / 320))
         return self._built(arithmetic, np.asarray(rows, np.intp).tobytes())
 
     @cached_method(latest=4)  # short data are one block, which then serves every formula

@@ -190,7 +190,7 @@ def traits(trial: Trial) -> frozenset[str]:
 
 
 def _expected(trial: Trial, name: str, conventions: Conventions) -> Interval | None:
-    with suppress(InputError, NotCertified):
+    with suppress(InputError, NotCertified), trial.effort.limiting():
         return trial.bounds.expected(name, Standard(conventions))
     return None
 

@@ -37,7 +37,7 @@ COLUMNS = Trait(
         "over 40 columns": Span(40, 101),
     },
     1,
-    (2, 48, 18, 5, 2),
+    (2, 49, 18, 4.5, 1.3),
 )
 # Code that works in blocks goes wrong where the last one is full, or has a single row.
 ROUND = Trait(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from refimpl.exact.effort import Effort
 from refimpl.exact.threads import serial_blas
 from refimpl.judge.behaviour import Behaviour
 from refimpl.judge.check import Check
@@ -238,9 +239,10 @@ class Session:
     ) -> tuple[Verdict | None, Calls]:
         check_run = _LoggedInquiry(self.target, trial, variant)
         check_run.calls = {trial: set()}
+        effort = Effort() if check.refits else trial.effort
         turn = self.target.undisturbed() if check.consecutive else nullcontext()
         try:
-            with turn, np.errstate(all="ignore"):
+            with turn, effort.limiting(), np.errstate(all="ignore"):
                 verdict = judge(check, check_run, shown)
         except Exception as error:
             if not check.own or isinstance(error, RefimplError):

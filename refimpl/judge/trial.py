@@ -1,6 +1,7 @@
 """One problem, put to the target once. Its answer then serves many checks."""
 
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refimpl.exact.caching import cached_method
+from refimpl.exact.effort import Effort
 from refimpl.judge import policy
 from refimpl.judge.behaviour import UNPROBED, Behaviour
 from refimpl.judge.claim import Comparison
 from refimpl.judge.error_model import ErrorModel, Standard, agrees, may_change
 from refimpl.judge.interval import Interval
+from refimpl.spec.errors import InputError, NotCertified
 from refimpl.spec.model import MODELS
 from refimpl.spec.problem import Array, Problem
 from refimpl.targets.target import ROUNDOFF, Layout, Target, row_major, single_precision
@@ -50,6 +53,7 @@ class Difficulty(NamedTuple):
 class Trial:
     # The problem that the target had just before, where the answer depends on that.
     call_before: Problem | None = None
+    _unsolved = ""  # why the reference has no answer, so that it tries only once
 
     def __init__(
         self,
@@ -69,7 +73,7 @@ class Trial:
         self.problem = replace(problem.map_arrays(in_precision), **codes)
         self.source, self.layout, self.behaviour = problem, layout, behaviour
         self.roundoff, self._declared = ROUNDOFF[precision], target.conventions.departures
-        self.answer = target.ask(self.problem, layout)
+        self.answer, self.effort = target.ask(self.problem, layout), Effort()
         self.warnings = [
             w
             for w in self.answer.warnings
@@ -79,7 +83,15 @@ class Trial:
     @cached_property
     def bounds(self) -> ErrorModel:
         """Of the right answers that the problem has, the one that the target's is most like."""
-        usual = bounds_of(self.problem, self.roundoff)
+        if not self._unsolved:
+            try:
+                with self.effort.limiting():
+                    return self._likeliest(bounds_of(self.problem, self.roundoff))
+            except NotCertified as error:
+                self._unsolved = str(error)
+        raise NotCertified(self._unsolved)
+
+    def _likeliest(self, usual: ErrorModel) -> ErrorModel:
         if not self.answer.values:
             return usual
         with np.errstate(all="ignore"):
@@ -119,21 +131,24 @@ class Trial:
 
     @cached_property
     def difficulty(self) -> Difficulty:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), suppress(InputError, NotCertified), self.effort.limiting():
             return Difficulty(
                 self.bounds.well_conditioned, self.bounds.degenerate, self.bounds.condition
             )
+        return Difficulty(False, True, np.inf)
 
     def forget_bounds(self) -> None:
         """They are large, and are worked out again if they must be."""
         if "bounds" in vars(self):
             _ = self.difficulty
             del self.bounds
+            self.effort = Effort()
 
     def __getstate__(self) -> dict[str, Any]:
         """The bounds hold balls, which cannot be pickled."""
         state = vars(self) | {"difficulty": self.difficulty}
         state.pop("bounds", None)
+        state["effort"] = Effort()
         return state
 
     @cached_property

@@ -183,7 +183,7 @@ class Target(ABC):
         given = {key: value for key, value in (returned or {}).items() if value is not None}
         if not given:
             raise UsageError(f"{where} returned nothing; it must return a dict {example}")
-        values, misshapen = {}, {}
+        values, misshapen, sizes = {}, {}, problem.sizes()
         for key, value in given.items():
             if key not in glossary:
                 raise UsageError(f"{where} returned an {unknown('key', key, glossary)}")
@@ -192,10 +192,10 @@ class Target(ABC):
             except (TypeError, ValueError, OverflowError) as error:
                 raise UsageError(f"{where} returned a {key} that is not numbers: {error}") from None
             shape = glossary[key].shape
-            wanted = shape.dimensions(problem.sizes())
+            wanted = shape.dimensions(sizes)
             if "n" in shape.axes:
                 array = _restore_unweighted_rows(problem, array)
-            if array.squeeze().shape == np.empty(wanted).squeeze().shape:
+            if array.squeeze().shape == tuple(length for length in wanted if length != 1):
                 values[key] = array.reshape(wanted)
             else:
                 hint = glossary[key].layout or _BY_TERM * ("p" in shape.axes)

@@ -13,7 +13,7 @@ GROUPS = Trait(
     0.8,
     {"a few groups": Span(3, 8), "tens of groups": Span(8, 40), "over 40 groups": Span(40, 120)},
     2,
-    (12, 4, 1),
+    (14, 4, 0.6),
 )
 BLOCKS = Trait(
     "a second factor", 0.55, {"two blocks": 2, "several blocks": Span(3, 13)}, 1, needs="block"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from refimpl.estimation.linear_data import ONES, LinearData
 from refimpl.exact.arithmetic import Arithmetic, Number, each, entries, precision
+from refimpl.exact.effort import spend
 from refimpl.exact.gram import Rationals
 from refimpl.exact.radicals import Radicals
 from refimpl.exact.surd import Surd
@@ -128,6 +129,7 @@ def solve(matrix: Array, right: Array) -> Array:
         return right
     if matrix.dtype != object:
         return np.linalg.solve(matrix, right)
+    spend(len(right) ** 4 / 8)
     columns = fmpq_mat(right.reshape(len(right), -1).tolist())
     return np.reshape(entries(fmpq_mat(matrix.tolist()).solve(columns)), right.shape)
 

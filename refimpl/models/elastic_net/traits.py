@@ -71,6 +71,7 @@ SPACE = Space(
         STANDARDIZE,
         WIDE,
     ),
+    max_predictors=70,
 )
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from refimpl import __version__
+from refimpl.exact.effort import Effort, TooMuchWork
 from refimpl.spec.errors import InputError
 from refimpl.spec.model import MODELS, Model
 
@@ -24,7 +25,11 @@ def _function(model: Model) -> Callable[..., dict[str, Any]]:
         problem = model.problem(*arguments, **options)
         if complaint := problem.complaint():
             raise InputError(complaint)
-        return model.answer(problem)
+        try:
+            with Effort().limiting():
+                return model.answer(problem)
+        except TooMuchWork as error:
+            raise NotImplementedError(error) from None
 
     vars(answer)["__signature__"] = inspect.signature(model.problem)
     answer.__name__ = model.name
