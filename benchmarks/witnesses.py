@@ -1,7 +1,7 @@
 """Finds a fault that trips each check: `uv run python benchmarks/witnesses.py`.
 
 It keeps the pairs in tests/libraries/witnesses.json that still hold, and searches for the others.
-It also notes in finders.json a check that finds each planted fault, which the tests then try first.
+It also notes in finders.json a check and an example that find each planted fault, which the tests then try first.
 With `--new` it looks only at the checks and faults that have no entry yet.
 """
 
@@ -37,13 +37,15 @@ def witness_of(check, known):
 
 
 def save(found, path=witnesses.PATH):
-    path.write_text(json.dumps(found, indent=0, sort_keys=True) + "\n")
+    lines = (f"{json.dumps(key)}: {json.dumps(found[key])}" for key in sorted(found))
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 def note_finders():
     known = json.loads(witnesses.FINDERS.read_text())
     kept = known if "--new" in sys.argv else {}
     found = {name: kept.get(name) or witnesses.finder_of(name, known.get(name)) for name in FAULTY}
+    print(*(f"{name}: NO CHECK FINDS IT" for name in found if not found[name]), sep="\n")
     save(found, witnesses.FINDERS)
 
 

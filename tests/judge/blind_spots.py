@@ -125,7 +125,13 @@ class Survey:
         self.clean = Session(Spoiled(self.answers))
         self.behaviour = self.clean.behaviour(model)
         self.probes = self.clean.target.asked.copy()
-        self.trials = list(self.clean.trials(model))
+        # A part of the run is enough to turn it red.
+        short = [problem for problem in self.clean.problems(model) if problem.n_rows < 5000]
+        self.by_kind = defaultdict(list)
+        for problem in short[:600]:
+            trial = self.clean.trial(problem)
+            for kind in self.answers.of(trial.problem)[1]:
+                self.by_kind[kind].append(trial)
         # Beside the oracle, the checks that bring data of their own.
         self.others = defaultdict(list)
         for check in select([model]):
@@ -134,8 +140,7 @@ class Survey:
                 self.clean.run(check)
                 for kind in set().union(*(self.answers.of(p)[1] for p in self.clean.target.asked)):
                     self.others[kind].append(check)
-        generated = (self.answers.of(trial.problem)[1] for trial in self.trials)
-        self.kinds = sorted(set(self.others).union(*generated))
+        self.kinds = sorted({*self.others, *self.by_kind})
 
     def is_red(self, output, kind, factor=1.01):
         """None if the output exists only where that kind does not, or is zero there."""
@@ -147,7 +152,7 @@ class Survey:
         # Under its own warning, a wrong estimate is honest.
         strict = kind == "with a warning"
         oracle = catalog()[oracle_id(self.model, output)]
-        for trial in self.trials:
+        for trial in self.by_kind[kind] if kind else self.clean.trials(self.model):
             if self._changes(target, trial.problem):
                 changed = True
                 verdict = session.judge(oracle, session.trial(trial.source), 0)
@@ -163,7 +168,7 @@ class Survey:
         return False if changed or any(self._changes(target, p) for p in target.asked) else None
 
     def _sharing(self, session):
-        session._trials = {trial.source: trial for trial in self.trials}
+        session._trials = self.clean._trials
         return session
 
     def _changes(self, target, problem):
@@ -192,5 +197,5 @@ if __name__ == "__main__":
         found = Survey(model)
         print(f"{model}: {len(MODELS[model].quantities)} outputs on {len(found.kinds)} kinds")
         for kind, outputs in found.green_cells().items():
-            met = sum(kind in found.answers.of(trial.problem)[1] for trial in found.trials)
+            met = len(found.by_kind[kind])
             print(f"  {kind} ({met} examples): {' '.join(outputs)}")

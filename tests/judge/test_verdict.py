@@ -14,6 +14,7 @@ from refimpl.judge.verdict import Mechanism, Status
 from refimpl.targets.loading import load_target
 from tests.libraries.catalog import CONVENTIONAL, FAULTY, SOUND
 from tests.libraries.witnesses import FINDERS, finder_of
+from tests.libraries.wrappers import models_of
 
 
 def session_of(library, profile="ci", **conventions):
@@ -34,7 +35,11 @@ def test_there_are_over_50_properties_besides_the_oracle_and_the_goldens():
 @pytest.mark.sampled(every=6)
 @pytest.mark.parametrize("name", SOUND)
 def test_a_sound_library_passes(name):
-    outcome = run(session_of(SOUND[name]), select(), strict=True)
+    """The first of each model in the default profile; benchmarks/false_alarms.py takes many seeds."""
+    first = next(other for other in SOUND if models_of(SOUND[other]) == models_of(SOUND[name]))
+    outcome = run(
+        session_of(SOUND[name], "ci" if name == first else "quick"), select(), strict=True
+    )
     assert outcome.findings == []
     assert outcome.exit_code == 0
     assert outcome.counts[Status.PASS] > 0.9 * len(outcome.results)

@@ -1,7 +1,6 @@
 """Which fault trips each check, and which check finds each fault. benchmarks/witnesses.py keeps both."""
 
 import json
-from contextlib import suppress
 from itertools import chain, product
 from pathlib import Path
 
@@ -23,8 +22,11 @@ MILD = (
     *(f"step.golden-boston-{case}" for case in ("backward", "both", "all-rows")),  # normwise ties
     "glm.cell-of-zeros-is-not-silent",  # R is silent too
     "cor.rounded-mean-makes-no-correlation",  # a change in the last digit gives it one
+    "lm.constant-responses-are-tested-alike",  # likewise
     "lm.leverage-of-one-leaves-no-studentized-residual",  # likewise
 )
+# Few of the first examples are of the kind that these are about.
+RARE = ("lm.constant-responses-are-tested-alike",)
 
 
 def stored():
@@ -56,7 +58,7 @@ def session_with(witness, model):
 
 def trips(session, check):
     mild = check.id in MILD
-    return first_violation(session, check, strict=mild) is (
+    return first_violation(session, check, strict=mild, sweep=check.id in RARE) is (
         Status.IMPRECISE if mild else Status.FAIL
     )
 
@@ -97,20 +99,10 @@ def first_failure(session, checks, strict):
     return next(chain(in_depth(cheap), in_depth(dear), swept()), None)
 
 
-class _Found(Exception):
-    pass
-
-
-def first_violation(session, check, strict=False):
+def first_violation(session, check, strict=False, sweep=True):
     """The check's status, without the examples after the first that would fail a run."""
-
-    class UntilFailure(Result):
-        def add(self, *arguments):
-            super().add(*arguments)
-            if self.status.fails_run(strict):
-                raise _Found
-
-    result = UntilFailure(check)
-    with suppress(_Found):
-        session.run(check, result)
+    result = Result(check)
+    for _, verdict, _ in session.verdicts(check, result, sweep=sweep):
+        if verdict and verdict.status.fails_run(strict):
+            break
     return result.status

@@ -129,7 +129,7 @@ def solve(matrix: Array, right: Array) -> Array:
         return right
     if matrix.dtype != object:
         return np.linalg.solve(matrix, right)
-    spend(len(right) ** 4 / 8)
+    spend(len(right) ** 3 * (len(right) + 3 * right[0:1].size) / 8)
     columns = fmpq_mat(right.reshape(len(right), -1).tolist())
     return np.reshape(entries(fmpq_mat(matrix.tolist()).solve(columns)), right.shape)
 
