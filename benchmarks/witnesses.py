@@ -1,7 +1,7 @@
 """Finds a fault that trips each check: `uv run python benchmarks/witnesses.py`.
 
 It keeps the pairs in tests/libraries/witnesses.json that still hold, and searches for the others.
-It also notes in finders.json a check and an example that find each planted fault, which the tests then try first.
+It also notes in finders.json where each planted fault is found, which the tests then try first.
 With `--new` it looks only at the checks and faults that have no entry yet.
 """
 

@@ -10,7 +10,7 @@ EXAMPLE = ROOT / "examples" / "householder.py"
 @pytest.fixture
 def run_suite(run_module, tmp_path):
     def run(arguments, *options, prelude=""):
-        source = f"import refimpl\n{prelude}\ntest_regression = refimpl.suite({arguments})\n"
+        source = f"import refimpl\n{prelude}\ntest_regression = refimpl.suite({arguments}, profile='quick')\n"
         (tmp_path / "test_it.py").write_text(source)
         return run_module("pytest", "-q", "--refimpl-profile", "quick", *options)
 

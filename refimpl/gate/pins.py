@@ -55,14 +55,17 @@ class Pin(Struct, array_like=True, frozen=True):
 
     @property
     def size(self) -> int:
-        return len(zlib.compress(msgpack.encode(self), 1))
+        data = msgpack.encode(self)
+        return len(data) if len(data) > BUDGET else len(zlib.compress(data, 1))
 
 
 def stand_ins(examples: Sequence[tuple[int, Problem]]) -> list[Pin]:
-    """A compact problem of the same length for each long one."""
+    """A compact problem of the same length for a long one of each power of two."""
     first = max((variant for variant, _ in examples), default=0) + 1
     short = [(p.take(slice(_PERIOD)), p.n_rows) for _, p in examples if p.n_rows > _LONG]
-    return [Pin.of(first + k, p, rows) for k, (p, rows) in enumerate(short) if p.is_valid()]
+    short.sort(key=lambda pair: -len(pair[0].columns()))
+    narrowest = {rows.bit_length(): (p, rows) for p, rows in short if p.is_valid()}
+    return [Pin.of(first + k, *each) for k, each in enumerate(narrowest.values())]
 
 
 def within_budget(
@@ -73,7 +76,7 @@ def within_budget(
 ) -> list[Pin]:
     """The mappings and `refitted`, the examples of checks that fit again, go by variant.
 
-    The smallest example of each fault is kept whatever its size. Then, while they fit: the refitted,
+    The smallest example of each fault is kept, if it fits the budget alone. Then, while they fit: the refitted,
     the smallest of each length, the smallest of each kind of problem, and the rest from the smallest.
     """
     sizes = {pin.variant: pin.size for pin in pins}
@@ -87,7 +90,7 @@ def within_budget(
         of_kind.setdefault((shown, traits.get(pin.variant), pin.rows.bit_length()), pin.variant)
         for fault in shown:
             of_fault.setdefault(fault, pin.variant)
-    kept = set(of_fault.values())
+    kept = {variant for variant in of_fault.values() if sizes[variant] <= BUDGET}
     room = BUDGET - sum(map(sizes.__getitem__, kept))
     varied = *sorted(refitted), *of_length.values(), *of_kind.values()
     # Neither one large problem nor the many kinds may crowd out the small ones.

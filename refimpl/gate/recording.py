@@ -14,6 +14,7 @@ from refimpl.gate.baseline import Pinned
 from refimpl.gate.regression import Before
 from refimpl.judge.check import Check
 from refimpl.judge.error_model import Standard
+from refimpl.judge.examples import PROFILES
 from refimpl.judge.session import Calls, Examples, Result, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
@@ -24,6 +25,9 @@ from refimpl.spec.model import MODELS
 _OFTEN = 0.1
 # On so many calls, noise beyond the allowance marks an output's method as unstable.
 _UNSTABLE_CALLS = 3
+# To measure a call's errors takes every exact output and four more calls. That is done on so many
+# times the examples that are judged in depth, and for so many of a check's later failures.
+_MEASURED = 3
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Transcript:
 
     records: list[tuple[str, Record]] = field(default_factory=list)
     noises: list[tuple[str, Noise]] = field(default_factory=list)
-    variants: set[int] = field(default_factory=set)  # of the examples on which it fitted again
+    variants: set[int] = field(default_factory=set)  # of the first examples, which it needs pinned
 
 
 class Recorder:
@@ -45,10 +49,20 @@ class Recorder:
 
     def judge(self, check: Check, result: Result, transcript: Transcript) -> None:
         examples = None if check.stored else self._all_examples(check.model)
-        for variant, verdict, calls in self._session.verdicts(check, result, examples):
+        session, failed = self._session, 0
+        first_swept = session.seed + _MEASURED * PROFILES[session.profile].in_depth
+        stand_ins = {pin.variant for pin in self._stand_ins.get(check.model, ())}
+        for variant, verdict, calls in session.verdicts(check, result, examples):
+            early = variant < first_swept
+            failed += not early and isinstance(verdict, Violation)
+            in_full = (
+                early
+                or variant in stand_ins
+                or (isinstance(verdict, Violation) and failed <= _MEASURED)
+            )
             with np.errstate(all="ignore"):
-                transcript.records += self._records(check, verdict, calls, transcript)
-            if len(calls) > 1 and not check.stored:
+                transcript.records += self._records(check, verdict, calls, transcript, in_full)
+            if early and not check.stored and (len(calls) > 1 or check.every):
                 transcript.variants.add(variant)
 
     def _all_examples(self, model: str) -> Examples:
@@ -60,7 +74,12 @@ class Recorder:
         return self._examples[model]
 
     def _records(
-        self, check: Check, verdict: Verdict | None, calls: Calls, transcript: Transcript
+        self,
+        check: Check,
+        verdict: Verdict | None,
+        calls: Calls,
+        transcript: Transcript,
+        in_full: bool,
     ) -> Iterable[tuple[str, Record]]:
         base, session = next(iter(calls)), self._session
         conventions = session.behaviour(check.model).conventions
@@ -72,6 +91,7 @@ class Recorder:
                 self._noted.add(trial)
             whole = trial is base or isinstance(verdict, Violation)
             names, key = frozenset(trial.answer.values if whole else read), answers.key_of(trial)
+            names = names if in_full else frozenset()
             call = key, answers.digest_of(trial.answer), names
             if call not in self._measured:
                 self._measured[call] = answers.measure(session.target, trial, names, conventions)

@@ -22,6 +22,8 @@ from refimpl.spec.model import MODELS
 
 # Far beyond rounding, on the well conditioned data that checks spoil with a NaN or the like.
 _MOVED = 1e-4
+# So many allowances, on a well conditioned problem, are an error of formula.
+GLARING = 1000
 
 
 class Before(Struct, frozen=True):
@@ -119,6 +121,10 @@ def _worse_output(
     before: Before,
 ) -> tuple[Violation, str | None]:
     model, violation = trial.problem.model, failure.violation
+    if not record.ceilings:
+        return violation, "it passed here" if _is_new_beyond_doubt(
+            violation, trial, record
+        ) else None
     suspects = names.union(*(MODELS[model].ancestors(name) for name in names))
     suspects &= record.ceilings.keys() & trial.answer.values.keys()
     relation = failure.check.refits and trial.source is not failure.problem
@@ -147,6 +153,20 @@ def _worse_output(
         else:
             return direct, note
     return violation, None
+
+
+def _is_new_beyond_doubt(violation: Violation, trial: Trial, record: Record) -> bool:
+    """For a call whose errors were not measured: no other machine's rounding explains this."""
+    numeric = trial is violation.culprit and violation.discrepancy.allowed is not None
+    if not numeric or violation.status is not Status.FAIL or _was_held(violation, record):
+        return False
+    hard = answers.traits(trial) & {answers.NEARLY_SINGULAR, answers.DEGENERATE}
+    sure = not hard and (trial.difficulty.well_conditioned or not record.faults)
+    return (
+        sure
+        and violation.cause.subject in record.outputs
+        and violation.discrepancy.excess > GLARING
+    )
 
 
 def _was_held(violation: Violation, record: Record) -> bool:

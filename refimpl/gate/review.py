@@ -10,7 +10,7 @@ from msgspec import structs
 from refimpl.gate import answers
 from refimpl.gate.answers import ILL_CONDITIONED, Record
 from refimpl.gate.baseline import NOT_RUN, Baseline, Entry, Pinned, error_of
-from refimpl.gate.regression import Before, regression
+from refimpl.gate.regression import GLARING, Before, regression
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.session import Calls, Examples, Failure, Result, Session
@@ -27,8 +27,6 @@ OLD_SCHEMA = (
 )
 # Schema 1 has one error for each finding, and nothing of its rounding noise.
 _WORSE = 4
-# So many allowances, on a well conditioned problem, are an error of formula.
-_GLARING = 1000
 
 
 class Gate:
@@ -326,7 +324,7 @@ def _is_glaring(violation: Violation) -> bool:
     return (
         wrong
         and violation.culprit.difficulty.well_conditioned
-        and violation.discrepancy.excess > _GLARING
+        and violation.discrepancy.excess > GLARING
     )
 
 

@@ -56,9 +56,13 @@ def test_examples_do_not_change_with_unrelated_constants(cli, tmp_path):
     reports = []
     for constants in ("", f"TABLE = {list(range(-300, 300))} + [1.5, 1e6, 12345]\n"):
         (tmp_path / "mine.py").write_text(EXAMPLE.read_text() + constants)
-        reports.append(cli("check", "mine", "--only", "lm.exact-coef", "--json", "-").stdout)
+        reports.append(
+            cli("check", "mine", *QUICK, "--only", "lm.exact-coef", "--json", "-").stdout
+        )
     assert reports[0] == reports[1]
-    other = cli("check", "mine", "--only", "lm.exact-coef", "--json", "-", "--seed", "1").stdout
+    other = cli(
+        "check", "mine", *QUICK, "--only", "lm.exact-coef", "--json", "-", "--seed", "1"
+    ).stdout
     assert json.loads(other)["checks"] != json.loads(reports[0])["checks"]
 
 

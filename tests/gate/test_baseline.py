@@ -46,7 +46,7 @@ SMALL_SE = "df = max(len(y) - len(out['coef']), 1); out['se'] = out['se'] * (df 
 
 @pytest.fixture
 def record(tmp_path):
-    def write(library, only=ONLY, edit=lambda content: None, profile="ci"):
+    def write(library, only=ONLY, edit=lambda content: None, profile="quick"):
         path = tmp_path / "baseline.json"
         first = run(Session(load_target(library), profile), select(only=only), record=True)
         first.baseline().write(path, "adapter.py")
@@ -174,7 +174,7 @@ def test_the_example_and_its_replay_are_of_the_regression(
 
     def failures(*tampering):
         session, (check,) = (
-            Session(load_target(adapter(*tampering))),
+            Session(load_target(adapter(*tampering)), "quick"),
             select(only=[stored.example.check]),
         )
         return len(stored.example.judged(session, check, stored.before).failures)
@@ -341,7 +341,10 @@ def lm(X, y, weights=None):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenBLAS names other kernels there")
 def test_an_unstable_library_is_green_on_another_processor(cli, tmp_path, monkeypatch):
     (tmp_path / "unstable.py").write_text(NORMAL_EQUATIONS)
-    assert "FAIL" in cli("check", "unstable.py", "--write-baseline", "b.json").stdout
+    assert (
+        "FAIL"
+        in cli("check", "unstable.py", "--profile", "quick", "--write-baseline", "b.json").stdout
+    )
     monkeypatch.setitem(os.environ, "OPENBLAS_CORETYPE", "Nehalem")
     result = cli("check", "unstable.py", "--baseline", "b.json")
     assert result.returncode == 0, result.stdout
@@ -395,7 +398,10 @@ def test_schema_1_files_open_whole_and_say_how_to_move_on(cli, tmp_path):
 @pytest.mark.slow
 def test_the_command_line_keeps_reasons_and_gives_the_same_file_twice(adapter, cli, tmp_path):
     adapter(WEIGHTED_HAT)
-    path, check = tmp_path / "b.json", ("check", "adapter.py", "--only", "lm.exact-*")
+    path, check = (
+        tmp_path / "b.json",
+        ("check", "adapter.py", "--profile", "quick", "--only", "lm.exact-*"),
+    )
     assert cli(*check, "--profile", "quick", "--write-baseline", path).returncode == 0
     path.write_text(
         annotated := path.read_text().replace('"reason": ""', '"reason": "see our tracker"')

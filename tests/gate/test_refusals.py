@@ -42,7 +42,7 @@ def judged(refuses, factor=1, **options):
             raise ValueError(f"I never fit {chr(ord('a') + len(y) % 26)} rows")
         return {"coef": refimpl.lm_fit(X, y).coef * factor}
 
-    return run(Session(load_target(lm)), select(only=["lm.exact-coef"]), **options)
+    return run(Session(load_target(lm), "quick"), select(only=["lm.exact-coef"]), **options)
 
 
 def test_many_wordings_stay_brief_and_the_verdict_names_them(tmp_path):

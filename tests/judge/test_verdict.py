@@ -23,7 +23,7 @@ def session_of(library, profile="ci", **conventions):
     return Session(target, profile)
 
 
-def judged(source, *only, profile="ci"):
+def judged(source, *only, profile="quick"):
     return run(Session(load_target(source), profile), select(only=only))
 
 

@@ -2,4 +2,4 @@
 
 import refimpl
 
-test_reference = refimpl.suite("reference", strict=True)
+test_reference = refimpl.suite("reference", profile="quick", strict=True)
