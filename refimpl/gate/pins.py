@@ -74,10 +74,10 @@ def within_budget(
     traits: Mapping[int, Hashable],
     refitted: Iterable[int],
 ) -> list[Pin]:
-    """The mappings and `refitted`, the examples of checks that fit again, go by variant.
+    """The mappings and `refitted`, the first examples of a run, go by variant.
 
-    The smallest example of each fault is kept, if it fits the budget alone. Then, while they fit: the refitted,
-    the smallest of each length, the smallest of each kind of problem, and the rest from the smallest.
+    The smallest example of each fault is kept unless it alone is over the budget. Then, while they
+    fit: the smallest of each length, the first ones, the smallest of each kind, and the rest.
     """
     sizes = {pin.variant: pin.size for pin in pins}
     of_fault: dict[Hashable, int] = {}
@@ -92,7 +92,7 @@ def within_budget(
             of_fault.setdefault(fault, pin.variant)
     kept = {variant for variant in of_fault.values() if sizes[variant] <= BUDGET}
     room = BUDGET - sum(map(sizes.__getitem__, kept))
-    varied = *sorted(refitted), *of_length.values(), *of_kind.values()
+    varied = *of_length.values(), *sorted(refitted), *of_kind.values()
     # Neither one large problem nor the many kinds may crowd out the small ones.
     for variants, spare in ((varied, room / 2), ([pin.variant for pin in by_size], 0)):
         for variant in variants:
