@@ -238,7 +238,7 @@ def design(draft: Draft, n: int, p: int) -> Array:
         if draft[CENTRING] == 2 and n > p:
             X = np.linalg.qr(X)[0]
         elif draft[CENTRING]:
-            X = X / np.where(X.any(axis=0), X.std(axis=0), 1)
+            X = X / np.where(np.ptp(X, axis=0), X.std(axis=0), 1)
     if draft[BLEMISH]:
         _blemish(draft, X[:, rng.integers(p)])
     if p > 1 and draft[DEPENDENCE] == "collinear":

@@ -108,7 +108,7 @@ def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
         # The intercept takes up its level.
         offset -= offset.mean() * (abs(offset.mean()) > 1 and not intercept)
         eta = eta + offset - offset.mean() * intercept
-    mu = LINKS[link].mean(eta).mu
+    mu = np.nan_to_num(LINKS[link].mean(eta).mu)
     y, weights = _response(draft, family, mu, responses.weights(draft, n))
     if draft[SURPRISE]:
         row = mu.argmin()
