@@ -234,13 +234,17 @@ def _shrunk(
     smallest, recipe, original = start, start.recipe, start.violation.culprit.difficulty
     clear = min(_CLEAR_EXCESS, start.violation.discrepancy.excess / 2)
 
-    def still_fails(problem: Problem | None, check: Check | None = None) -> Problem | None:
+    def still_fails(
+        problem: Problem | None, check: Check | None = None, faintly: bool = False
+    ) -> Problem | None:
         nonlocal smallest
         if not (problem and problem.is_valid() and time.monotonic() < session.deadline):
             return None
         failure = _again(session, start, check or smallest.check, problem, review)
-        if failure is None or (failure.violation.discrepancy.excess < clear and not check):
+        if failure is None:
             return None
+        if failure.violation.discrepancy.excess < clear and not check:
+            return problem if faintly else None
         now = failure.violation.culprit.difficulty
         if (
             now.condition > 3 * max(original.condition, _WELL_CONDITIONED)
@@ -255,7 +259,9 @@ def _shrunk(
     made = partial(build, model, capabilities=session.behaviour(model).capabilities)
     with session.target.spare_restarts() if crash else nullcontext(), suppress(TargetLost):
         if recipe and not crash:  # its few restarts are better spent on rows
-            recipe = conditions.simplest(recipe, start.problem, lambda r: still_fails(made(r)))[0]
+            recipe = conditions.simplest(
+                recipe, start.problem, lambda r: still_fails(made(r), faintly=True)
+            )[0]
         # One fit beside its exact value is easier to act on than two fits that disagree.
         if direct and still_fails(smallest.violation.culprit.problem, direct):
             clear = min(clear, smallest.violation.discrepancy.excess / 2)

@@ -119,7 +119,10 @@ def test_a_hidden_ridge_is_no_early_stop():
 def test_a_declared_tolerance_passes_what_is_otherwise_imprecise():
     library = descent(max_iter=100_000)
     # On a few hard problems it runs out of iterations, and says so.
-    assert status_of(library, "elastic_net.exact-coef", tolerance=1e-4) in (Status.PASS, Status.REFUSED)
+    assert status_of(library, "elastic_net.exact-coef", tolerance=1e-4) in (
+        Status.PASS,
+        Status.REFUSED,
+    )
 
 
 @pytest.mark.parametrize("tolerance", ["1e-4", -1, 2, float("nan")])

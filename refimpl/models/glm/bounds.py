@@ -72,12 +72,12 @@ class GlmErrorModel(ColumnsErrorModel, IterativeErrorModel):
 
     @cached_property
     def clipped(self) -> bool:
-        mean, rows = self.rows.mean, self.exact.data.weighted_rows
+        mean = self.rows.mean
         nearest = (
             np.minimum(mean.mu, mean.rest) if self.rows.family.range[1] == 1 else np.abs(mean.mu)
         )
         limit = 1 / self.in_this_precision(policy.CLIPPED_MEAN)
-        return not (self.exact.is_linear or nearest[rows].min() > limit)
+        return not (self.exact.is_linear or nearest.min() > limit)
 
     @cached_property
     def must_answer(self) -> bool:

@@ -50,6 +50,12 @@ GAPS = (
     ),
     *COUNTING_GAPS,
     Gap(
+        "the problem calls its weights frequencies",
+        "a residual may be that of one copy of its row, or of all",
+        lambda bounds, _: bounds.problem.has_frequencies,
+        "pearson_residuals deviance_residuals",
+    ),
+    Gap(
         "frequencies are not whole, and the standard errors are HC1",
         "as for that sandwich",
         lambda bounds, standard: (
