@@ -142,6 +142,8 @@ def check(
             if outcome.refused_everything
             else "gave no output that a selected check could use"
         )
+        if outcome.searched == 0:
+            raise UsageError(f"nothing was judged within the budget of {budget}")
         raise UsageError(f"nothing was judged: {loaded.name} {why}")
     if recorded:
         console.print(recorded, markup=False, highlight=False, soft_wrap=True)

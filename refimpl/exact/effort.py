@@ -31,6 +31,6 @@ _CURRENT: ContextVar[Effort | None] = ContextVar("effort", default=None)
 
 def spend(operations: float) -> None:
     if effort := _CURRENT.get():
-        effort.left -= operations
-        if effort.left < 0:
+        if operations > effort.left:
             raise TooMuchWork("the exact answer would take too long")
+        effort.left -= operations

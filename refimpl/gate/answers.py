@@ -32,7 +32,7 @@ ILL_CONDITIONED, NEARLY_SINGULAR, DEGENERATE = "ill conditioned", "nearly singul
 # An error of formula is the same on every machine, so twice as large is clearly worse.
 _GROWTH = 2
 # An error of rounding is a random draw, which seldom exceeds the largest of a few by so much.
-_NOISE_MARGIN = 64
+NOISE_MARGIN = 64
 # Noise of this size leaves no digit to compare, and its tails are heavy.
 _ALL_NOISE = 2.0**-8
 # An error that noise changes by less than this share is one of formula.
@@ -61,6 +61,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     ceilings: dict[str, Ceiling] = {}
     # The normwise errors that rounding does not touch, so that even a small rise means a change.
     steady: dict[str, float] = {}
+    # On a call that was not measured: the error that a failure showed, by its label.
+    errors: dict[str, float] = {}
     # Stands in for the errors on an invalid problem, which has no exact answer.
     estimate_sum: float | None = None
     # Rounding decides how the call ends, or every digit of the estimates.
@@ -97,6 +99,7 @@ def merged(records: Sequence[Record]) -> Record:
         **unions,
         ceilings=dict(sorted(ceilings.items())),
         steady=dict(steady),  # the largest comes last
+        errors=dict(sorted(pair for record in records for pair in record.errors.items())),
         estimate_sum=max(sums, default=None),
         erratic=any(record.erratic for record in records),
         wrong=any(record.wrong for record in records),
@@ -182,7 +185,7 @@ def traits(trial: Trial) -> frozenset[str]:
                 ILL_CONDITIONED: not trial.difficulty.well_conditioned,
                 # Its cross-products are singular to working precision, or almost.
                 NEARLY_SINGULAR: trial.difficulty.condition
-                > (_NOISE_MARGIN * trial.roundoff) ** -0.5,
+                > (NOISE_MARGIN * trial.roundoff) ** -0.5,
                 DEGENERATE: trial.difficulty.degenerate,
             }
             found |= set(filter(facts.__getitem__, facts))
@@ -259,16 +262,16 @@ def measure(
         error = _distance(value, exact, exact)
         noise = np.max([_distance(each, value, exact) for each in (value, *values)], axis=0)
         normwise, entrywise = (
-            _exponent(max(_GROWTH * e, _NOISE_MARGIN * n) if n < _ALL_NOISE else math.inf)
+            _exponent(max(_GROWTH * e, NOISE_MARGIN * n) if n < _ALL_NOISE else math.inf)
             for e, n in zip(error[:2], noise, strict=False)
         )
         if (np.isfinite(exact) & ~np.isfinite(value)).any():  # any number there is no worse
             normwise = entrywise = _NO_LIMIT
         ceilings[name] = normwise, entrywise, value.size if noise[2] else error[2]
-        if _STEADY * error[0] > max(_NOISE_MARGIN * noise[0], 2.0**_LEAST_EXPONENT):
+        if _STEADY * error[0] > max(NOISE_MARGIN * noise[0], 2.0**_LEAST_EXPONENT):
             steady[name] = float(f"{error[0]:.3g}")
         allowed = np.array(_distance(exact + expected.radius, exact, exact)[:2])
-        worst = _NOISE_MARGIN * (allowed / _ROUNDOFFS_ALLOWED) ** 2 / trial.roundoff
+        worst = NOISE_MARGIN * (allowed / _ROUNDOFFS_ALLOWED) ** 2 / trial.roundoff
         unstable = bool(((noise[:2] > allowed) & (allowed > 0)).any())
         noises.append(Noise(name, unstable, (_exponent(worst[0]), _exponent(worst[1]), 0)))
         erratic |= name == _estimate(problem, answer) and not noise[0] < _ALL_NOISE

@@ -1,6 +1,5 @@
 """The baseline file: accepted findings, the checks that were judged, and the pinned problems."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,13 @@ from msgspec import Meta, Struct
 
 from refimpl.gate import answers, storage
 from refimpl.gate.pins import Pin
-from refimpl.gate.regression import Before
+from refimpl.gate.regression import Before, error_of
 from refimpl.gate.replay import Example
 from refimpl.judge.catalog import catalog
 from refimpl.judge.examples import require_settings
 from refimpl.judge.findings import Finding
 from refimpl.judge.session import Examples, Result, Session
-from refimpl.judge.verdict import Cause, Mechanism, Status, Violation
+from refimpl.judge.verdict import Cause, Mechanism, Status
 from refimpl.spec.errors import UsageError
 from refimpl.spec.wire import encode
 
@@ -95,13 +94,6 @@ class Entry(Struct, eq=False, kw_only=True, dict=True):
     @property
     def causes(self) -> set[str]:
         return {self.cause, *(symptom.cause for symptom in self.symptoms)}
-
-
-def error_of(violation: Violation) -> float | None:
-    got, expected = violation.discrepancy.got, violation.discrepancy.expected
-    if got is None or expected is None:
-        return None
-    return math.inf if math.isnan(got) else abs(got - expected)
 
 
 class Pinned(Struct):

@@ -44,7 +44,7 @@ def spend(
         with serial_blas():
             while queue and time.monotonic() < end:
                 done, turn, k = heapq.heappop(queue)
-                progress(rounds + min(done, 1))
+                progress(rounds + min(done, 0.99))
                 if next(streams[k], None):
                     check = active[k].check
                     share = 1 / profile.quota(check.refits)
@@ -55,3 +55,4 @@ def spend(
                     end = session.deadline - _FOR_SHRINKING * seconds
         if queue or not active:
             return
+        progress(rounds + 1)

@@ -11,7 +11,7 @@ from refimpl.exact.caching import cached_method
 from refimpl.gate import answers, pins
 from refimpl.gate.answers import Noise, Record
 from refimpl.gate.baseline import Pinned
-from refimpl.gate.regression import Before
+from refimpl.gate.regression import Before, error_of
 from refimpl.judge.check import Check
 from refimpl.judge.error_model import Standard
 from refimpl.judge.examples import PROFILES
@@ -19,6 +19,7 @@ from refimpl.judge.session import Calls, Examples, Result, Session
 from refimpl.judge.trial import Trial
 from refimpl.judge.verdict import Mechanism, Status, Verdict, Violation
 from refimpl.spec.model import MODELS
+from refimpl.targets.target import TOO_LARGE
 
 # Where rounding decides this share of the answers on one kind of hard problem, the few extra
 # calls cannot be trusted to have shown it on the others.
@@ -85,7 +86,8 @@ class Recorder:
         conventions = session.behaviour(check.model).conventions
         for trial, read in calls.items():
             blamed = isinstance(verdict, Violation) and _is_blamed(verdict, trial, calls)
-            if trial in self._noted and not blamed:
+            # What is too large depends on the machine.
+            if (trial in self._noted and not blamed) or trial.answer.error == TOO_LARGE.error:
                 continue
             if trial is base:
                 self._noted.add(trial)
@@ -109,7 +111,12 @@ class Recorder:
                 wrong = (
                     verdict.status in (Status.FAIL, Status.IMPRECISE) and of_numbers and not aside
                 )
-                yield key, Record((), faults=((verdict.status, str(verdict.cause)),), wrong=wrong)
+                error = None if in_full else error_of(verdict)
+                errors = (
+                    {verdict.discrepancy.label: float(f"{min(error, 1e300):.2g}")} if error else {}
+                )
+                faults = ((verdict.status, str(verdict.cause)),)
+                yield key, Record((), errors=errors, faults=faults, wrong=wrong)
 
     @cached_method()
     def _is_always_wrong(self, model: str, name: str) -> bool:

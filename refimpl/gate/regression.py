@@ -122,9 +122,7 @@ def _worse_output(
 ) -> tuple[Violation, str | None]:
     model, violation = trial.problem.model, failure.violation
     if not record.ceilings:
-        return violation, "it passed here" if _is_new_beyond_doubt(
-            violation, trial, record
-        ) else None
+        return violation, _worse_unmeasured(violation, trial, record)
     suspects = names.union(*(MODELS[model].ancestors(name) for name in names))
     suspects &= record.ceilings.keys() & trial.answer.values.keys()
     relation = failure.check.refits and trial.source is not failure.problem
@@ -155,18 +153,28 @@ def _worse_output(
     return violation, None
 
 
-def _is_new_beyond_doubt(violation: Violation, trial: Trial, record: Record) -> bool:
-    """For a call whose errors were not measured: no other machine's rounding explains this."""
-    numeric = trial is violation.culprit and violation.discrepancy.allowed is not None
-    if not numeric or violation.status is not Status.FAIL or _was_held(violation, record):
-        return False
-    hard = answers.traits(trial) & {answers.NEARLY_SINGULAR, answers.DEGENERATE}
-    sure = not hard and (trial.difficulty.well_conditioned or not record.faults)
-    return (
-        sure
-        and violation.cause.subject in record.outputs
-        and violation.discrepancy.excess > GLARING
-    )
+def _worse_unmeasured(violation: Violation, trial: Trial, record: Record) -> str | None:
+    """For a call whose errors were not measured: what no other machine's rounding explains."""
+    error, label = error_of(violation), violation.discrepancy.label
+    if trial is not violation.culprit or error is None or violation.status is not Status.FAIL:
+        return None
+    if answers.traits(trial) & {answers.NEARLY_SINGULAR, answers.DEGENERATE}:
+        return None
+    easy = trial.difficulty.well_conditioned
+    margin = answers.NOISE_MARGIN if easy else GLARING
+    if (then := record.errors.get(label)) is not None:
+        grown = error > margin * then
+        return f"the error of {label} was {then:.2g}, and is now {error:.2g}" if grown else None
+    was_judged = label in record.outputs or label not in trial.problem.quantities
+    new = was_judged and not _was_held(violation, record) and (easy or not record.faults)
+    return "it passed here" if new and violation.discrepancy.excess > margin else None
+
+
+def error_of(violation: Violation) -> float | None:
+    got, expected = violation.discrepancy.got, violation.discrepancy.expected
+    if got is None or expected is None:
+        return None
+    return math.inf if math.isnan(got) else abs(got - expected)
 
 
 def _was_held(violation: Violation, record: Record) -> bool:

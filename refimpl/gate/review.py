@@ -9,8 +9,8 @@ from msgspec import structs
 
 from refimpl.gate import answers
 from refimpl.gate.answers import ILL_CONDITIONED, Record
-from refimpl.gate.baseline import NOT_RUN, Baseline, Entry, Pinned, error_of
-from refimpl.gate.regression import GLARING, Before, regression
+from refimpl.gate.baseline import NOT_RUN, Baseline, Entry, Pinned
+from refimpl.gate.regression import GLARING, Before, error_of, regression
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import Check, oracle_id
 from refimpl.judge.session import Calls, Examples, Failure, Result, Session
@@ -71,8 +71,9 @@ class Gate:
     def _pinned_examples(self, model: str) -> Examples:
         if not (pinned := (self.baseline.pinned or {}).get(model)):
             return []
-        examples, session = dict(pinned.examples(model)), self._session
-        for variant, problem in session.examples(model, self.baseline.profile, self.baseline.seed):
+        examples, baseline = dict(pinned.examples(model)), self.baseline
+        drawn = self._session.examples(model, baseline.profile, baseline.seed, pinned.not_offered)
+        for variant, problem in drawn:
             # One that is drawn again stands for its pin, since it knows its traits.
             if (variant in examples and examples[variant].key() == problem.key()) or (
                 variant in pinned.left_out
@@ -86,6 +87,7 @@ class Gate:
     ) -> None:
         examples = None if check.stored else self.pinned_examples(check.model)
         declined = False
+        result.undrawn = len(pinned.left_out.keys() - dict(examples or ())) if examples else 0
         for _, verdict, calls in self._session.verdicts(check, result, examples):
             if verdict and verdict.status is Status.PASS:
                 continue

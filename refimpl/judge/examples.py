@@ -144,6 +144,10 @@ def recipes(
                     _with_share(shares, 1.5) if crowded else shares,
                 )
     _meet_every_pair(order, list(traits.values()), values, places, ~is_long[lengths], rng)
+    for k, trait in enumerate(order):
+        if trait.within:
+            parents = values[:, order.index(trait.within)]
+            parents[(values[:, k] > 0) & (parents == 0)] = 1
     words = [["", *trait.values] for trait in order]
     for number, (row, place) in enumerate(zip(values.tolist(), places.tolist(), strict=True)):
         chosen = {

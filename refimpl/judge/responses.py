@@ -36,8 +36,7 @@ WEIGHTS = Trait(
             rng.integers(1, 6, n) * np.where(np.arange(n) % 3, 1, 10 ** -rng.uniform(3, 16))
         ),
     },
-    lambda rng, n: rng.integers(1, 4, n) * 1.0,
-    (5, 1.5, 4, 1, 1, 2, 1, 1, 1, 1.5, 1),
+    odds=(5, 1.5, 4, 1, 1, 2, 1, 1, 1, 1.5, 1),
     needs="weights",
 )
 WEIGHT_UNITS = Trait(
@@ -45,6 +44,7 @@ WEIGHT_UNITS = Trait(
     0.06,
     {"huge weights": Span(1e2, 1e12), "tiny weights": Span(1e-2, 1e-18)},
     needs="weights",
+    within=WEIGHTS,
 )
 ZERO_WEIGHTS = Trait(
     "weights of zero",
@@ -56,6 +56,7 @@ ZERO_WEIGHTS = Trait(
     },
     odds=(1, 3, 1),
     needs="weights",
+    within=WEIGHTS,
 )
 FREQUENCIES = setting("weight_type", ("precision", "frequency"), 0.1)
 OFFSET = Trait(
@@ -166,9 +167,9 @@ def table(draft: Draft, rows_per_column: int = 1, least_columns: int = 0) -> Tab
 
 
 def has_intercept(draft: Draft, X: Array) -> bool:
-    """A dummy for every level usually stands in its place."""
+    """A dummy for every level stands in its place."""
     spanned = "intercept" in draft.capabilities.options and (X.sum(axis=1) == 1).all()
-    return not X.size or bool(draft[INTERCEPT]) != bool(spanned)
+    return not X.size or bool(draft[INTERCEPT] and not spanned)
 
 
 def signal(draft: Draft, X: Array, intercept: bool) -> Array:
@@ -201,7 +202,7 @@ def response(draft: Draft, signal: Array) -> Array:
 
 
 def weights(draft: Draft, n: int) -> Array | None:
-    if not any(trait.name in draft.recipe.traits for trait in WEIGHTING):
+    if not draft[WEIGHTS]:
         return None
     values: Array = draft[WEIGHTS](draft.rng, n)
     values = (

@@ -28,6 +28,8 @@ from refimpl.targets.remote import TargetLost
 from refimpl.targets.target import Target
 
 _ENOUGH = 5
+# To trace a failure costs many times a pass, and a formula that is always wrong needs no more.
+_ENOUGH_IN_A_PART = 2
 
 # Each problem with its variant, which fixes a check's own choices on it.
 Examples = Sequence[tuple[int, Problem]]
@@ -54,16 +56,17 @@ class Result:
     failures: list[Failure] = field(default_factory=list)
     worst_share: float = 0.0  # of an allowance, among the examples that passed
     advisory: bool = False  # the check is newer than the baseline
+    undrawn: int = 0  # of the baseline's problems, how many this run could not make again
     lost: bool = False  # the baseline judged it, and this run could not
     known: set[int] = field(default_factory=set)  # the baseline's entries that it showed
     digits: list[float] | None = None  # of `Session.digits`, if they have been counted
-    _subjects: Counter[str] = field(default_factory=Counter)
+    subjects: Counter[str] = field(default_factory=Counter)
 
     def add(self, problem: Problem, variant: int, verdict: Verdict | None) -> None:
         if verdict:
             self.counts[verdict.status] += 1
         if isinstance(verdict, Violation):
-            self._subjects[verdict.cause.subject] += 1
+            self.subjects[verdict.cause.subject] += 1
             self.failures.append(
                 Failure(self.check, problem, variant, verdict, recipe=RECIPES.get(problem))
             )
@@ -81,13 +84,6 @@ class Result:
         if not self.examples and self.counts[Status.UNSUPPORTED]:
             return Status.UNSUPPORTED
         return min(self.counts, key=lambda status: status.precedence, default=Status.UNSUPPORTED)
-
-    @property
-    def shown(self) -> set[str]:
-        """The conventions that enough examples have shown; showing one costs a second judgement."""
-        if self.counts[Status.CONVENTION] < _ENOUGH:
-            return set()
-        return {subject for subject, count in self._subjects.items() if count >= _ENOUGH}
 
     @property
     def examples(self) -> int:
@@ -117,6 +113,8 @@ class Session:
         self.deadline = math.inf  # by `time.monotonic`; nothing is shrunk after it
 
     def with_seed(self, seed: int) -> "Session":
+        if seed == self.seed:
+            return self
         other = Session(self.target, self.profile, seed)
         other._behaviour = self._behaviour
         return other
@@ -130,12 +128,19 @@ class Session:
     def problems(self, model: str) -> list[Problem]:
         return [problem for _, problem in self.examples(model)]
 
-    def examples(self, model: str, profile: str | None = None, seed: int | None = None) -> Examples:
-        """By default the session's own."""
-        key = model, profile or self.profile, self.seed if seed is None else seed
+    def examples(
+        self,
+        model: str,
+        profile: str | None = None,
+        seed: int | None = None,
+        without: Sequence[str] = (),
+    ) -> Examples:
+        """By default the session's own. `without` names options to leave out."""
+        offered = self.behaviour(model).capabilities
+        capabilities = replace(offered, options=offered.options.difference(without))
+        key = model, capabilities, profile or self.profile, self.seed if seed is None else seed
         if key not in self._examples:
-            problems = generate(model, self.behaviour(model).capabilities, *key[1:])
-            self._examples[key] = list(enumerate(problems, key[2]))
+            self._examples[key] = list(enumerate(generate(*key), key[-1]))
         return self._examples[key]
 
     def trial(self, problem: Problem) -> Trial:
@@ -184,14 +189,22 @@ class Session:
 
     def sweep(self, results: Sequence[Result], part: int, parts: int) -> None:
         """A part of one model's sweep, for all its checks at once, so that no fit need be kept."""
-        examples = self.examples(results[0].check.model)
+        examples, active = self.examples(results[0].check.model), list(results)
         with serial_blas():
             for variant, problem in examples[PROFILES[self.profile].in_depth + part :: parts]:
                 small = is_small(problem)
-                if wanted := [each for each in results if each.check.sweeps(variant, small)]:
-                    trial = self._trials.get(problem) or self.trial(problem)
+                if wanted := [each for each in active if each.check.sweeps(variant, small)]:
+                    trial = self.trial(problem)
                     for result in wanted:
-                        self._judged(result, trial, variant)
+                        verdict = self._judged(result, trial, variant)[1]
+                        if result.check.quantity in problem.estimates:
+                            if (
+                                isinstance(verdict, Violation)
+                                and verdict.status is not Status.IMPRECISE
+                            ):
+                                break  # the other outputs would only say the same
+                        elif result.counts[Status.FAIL] >= _ENOUGH_IN_A_PART:
+                            active.remove(result)
                     trial.forget_bounds()
 
     def _judged(
@@ -199,7 +212,13 @@ class Session:
     ) -> tuple[int, Verdict | None, Calls]:
         check = result.check
         if in_depth or not (verdict := _at_a_glance(check, trial)):
-            verdict, calls = self.examine(check, trial, variant, result.shown)
+            # To show a convention, an example is judged under both; a small one shows it as well.
+            enough = _ENOUGH if in_depth else int(is_small(trial.source))
+            assumed = (
+                f"{topic}={choice}" for topic, choice in trial.behaviour.conventions.departures
+            )
+            shown = [each for each in assumed if result.subjects[each] >= enough]
+            verdict, calls = self.examine(check, trial, variant, shown)
         else:
             calls = {trial: trial.answer.values.keys() & {check.quantity}}
         result.add(trial.source, variant, verdict)
@@ -226,6 +245,7 @@ class Session:
         trials: list[Trial] = []
         with suppress(TargetLost):  # those fitted before it was lost still count
             first = (examples or self.examples(model))[: PROFILES[self.profile].in_depth]
+            first = [each for each in first if self.deadline == math.inf or each[1] in self._trials]
             trials.extend(self._shared_trial(problem) for _, problem in first)
         return digits_by_example(trials, name, Standard(self.behaviour(model).conventions))
 

@@ -37,6 +37,7 @@ class Trait:
     plain: Any = None
     odds: Sequence[float] = ()  # of the values; by default even
     needs: str | None = None  # an option that the target must have
+    within: "Trait | None" = None  # a trait without which it means nothing
     # It widens the bounds or leaves outputs undefined, and so may hide another trait's fault.
     masks: bool = False
 

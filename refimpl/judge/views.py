@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -290,28 +291,53 @@ class Fit:
                 yield name, getattr(other, name), own
 
     def is_forgotten_by(self, problems: Sequence[Problem]) -> Iterator[Claim]:
-        """Straight after this problem each of the others is fitted exactly, and then this as before."""
-        check_run, own, standard = self._check_run, self._trial.problem, self._check_run.standard
+        """Straight after this problem each of the others is fitted exactly, and then this again."""
+        check_run, own = self._check_run, self._trial.problem
         calls = [own, *(each for problem in problems for each in (problem, own))]
         trials = [check_run.trial(each, turn=k) for k, each in enumerate(calls)]
-        for other, again in zip(trials[1::2], trials[2::2], strict=True):
-            if other.refused or again.refused or other.answer.unsupported:
+        for before, trial in pairwise(trials):
+            repeated = (
+                trial.source is own
+                and trial.answer.error is None
+                and all(
+                    np.array_equal(value, trial.answer.values.get(name, value), equal_nan=True)
+                    for name, value in self._trial.answer.values.items()
+                )
+            )
+            if repeated or trial.answer.unsupported or not (spoiled := self._spoiled(trial)):
+                yield holds(True, "")
                 continue
-            for claim in self.same_as(Fit(check_run, again)):
-                again.call_before = other.source if claim.assess()[1] else None
-                yield claim
-            for name in filter(other.answer.values.__contains__, self._trial.answer.values):
-                if not other.seems_right(name, standard) and self._trial.seems_right(
-                    name, standard
-                ):
-                    # The call before is to blame if the same rows in a new order are fitted rightly.
-                    check_run.trial(MODELS[own.model].probes.plain[0], turn=id(other))
-                    fresh = check_run.trial(
-                        other.source.take(np.roll(np.arange(other.source.n_rows), 1))
-                    )
-                    if name in fresh.answer.values and fresh.seems_right(name, standard):
-                        other.call_before = own
-                    yield from Fit(check_run, other).exactness(name)
+            trial.call_before = (
+                before.source if self._is_due_to(before.source, trial.source) else None
+            )
+            yield from (
+                [Unanswered(trial)] if trial.refused else Fit(check_run, trial).exactness(spoiled)
+            )
+
+    def _spoiled(self, trial: Trial) -> str | None:
+        """The first output that is right in this fit, and wrong or refused in another."""
+        standard, given = self._check_run.standard, trial.answer.values
+        for name in self._trial.answer.values:
+            wrong = trial.refused or (name in given and not trial.seems_right(name, standard))
+            if wrong and self._trial.seems_right(name, standard):
+                return name
+        return None
+
+    def _is_due_to(self, before: Problem, problem: Problem) -> bool:
+        """Whether a problem is fitted rightly after an unrelated call.
+
+        A cache may keep it for good. Then, with their rows in a new order, whichever of the two
+        problems comes first is right and the other wrong.
+        """
+        call, turn = self._check_run.trial, (before.key(), problem.key())
+        call(MODELS[problem.model].probes.plain[0], turn=turn)
+        if not self._spoiled(call(problem, turn=turn)):
+            return True
+        first, second = (
+            [call(p.take(np.roll(np.arange(p.n_rows), shift)), turn=turn) for p in pair]
+            for shift, pair in ((1, (problem, before)), (2, (before, problem)))
+        )
+        return [bool(self._spoiled(each)) for each in (*first, *second)] == [False, True] * 2
 
     def same_as(self, other: "Fit") -> Iterator[Claim]:
         """For one problem, given in two ways. Most answers need no bound to be seen alike."""

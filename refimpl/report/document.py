@@ -45,6 +45,7 @@ def document(run: Run, directions: Mapping[Finding, Sequence[str]]) -> dict[str,
         "lost": run.lost,
         "not_run": run.not_run,
         "searched": run.searched,
+        "budget": text.budget(run) or None,
         "not_offered": {
             model: [
                 name

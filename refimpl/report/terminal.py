@@ -75,6 +75,11 @@ def show_run(
     if added := [result.check.id for result in run.results if result.advisory]:
         advice = "They count in full once the baseline is written again."
         show("NEW CHECKS", "bold", f"  {_some(added)}. {advice}")
+    if undrawn := max((result.undrawn for result in run.results), default=0):
+        show(
+            rest=f"{undrawn:,} problems that the baseline has no room to pin are drawn otherwise "
+            "now, and were not compared. Write it again."
+        )
     if run.advisory:
         show(
             rest="Nothing got worse, but this run found more than the baseline has. Write it again."
@@ -90,12 +95,8 @@ def show_run(
             show(f"  {place(gap)} in {gap['function']}", "dim", f"  {reason}")
         if len(reached["gaps"]) > _LARGEST_GAPS:
             show(f"  These are the largest of {len(reached['gaps'])} gaps; --html has all.", "dim")
-    if run.searched is not None:
-        seeds = f"seeds {session.seed} to {session.seed + int(run.searched)}"
-        left = f"The budget left out about {1 - run.searched:.0%} of each check's examples."
-        show(rest=left if run.searched < 1 else f"The budget took the search through {seeds}.")
-        if run.not_run and not run.stopped:
-            show("NOT RUN", "bold", f"  {_some(run.not_run)}")
+    if run.searched is not None and run.not_run and not run.stopped:
+        show("NOT RUN", "bold", f"  {_some(run.not_run)}")
     show(rest=text.tally(run))
 
     if run.stopped:

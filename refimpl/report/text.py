@@ -211,4 +211,16 @@ def refusal(finding: Finding) -> str:
 def tally(run: Run) -> str:
     counts = ", ".join(f"{run.counts[status]} {status}" for status in Status if run.counts[status])
     effort = f"{run.examples:,} check-examples judged in {run.seconds:.1f} s"
-    return f"{len(run.results)} checks{': ' * bool(counts)}{counts}. {effort}."
+    return (
+        f"{len(run.results)} checks{': ' * bool(counts)}{counts}. {effort}. {budget(run)}".strip()
+    )
+
+
+def budget(run: Run) -> str:
+    if run.searched is None:
+        return ""
+    if run.searched < 1:
+        return f"The budget left out about {1 - run.searched:.0%} of each check's examples."
+    return (
+        f"The budget covered the profile's examples {run.searched:.1f} times, with further seeds."
+    )

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from refimpl.estimation.linear_data import ONES
 from refimpl.estimation.wald import CONFIDENCE
 from refimpl.exact.caching import cached_method
+from refimpl.exact.effort import spend
 from refimpl.models.glm.fit import GlmFit
 from refimpl.models.glm.formulas import GlmRows
 from refimpl.spec.problem import Array
@@ -62,6 +63,7 @@ class Centre:
     @cached_method()
     def profile_limits(self, dispersion: float) -> Array:
         fit = self.fit
+        spend(fit.data.n_rows * len(fit.kept) * (len(fit.kept) + 10))  # a search for each end
         if not (self.approximate and dispersion > 0):
             return np.asarray(fit.conf_int[~fit.aliased])
         rise = ndtri(float(1 + CONFIDENCE) / 2) ** 2 * dispersion
