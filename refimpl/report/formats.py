@@ -227,6 +227,8 @@ def _paragraphs(run: Fields) -> Iterator[str]:
     yield f"## {'❌' if run['exit_code'] else '✅'} {run['verdict']}"
     counts = ", ".join(f"{count:,} {status}" for status, count in run["tally"].items())
     yield f"{code_span(run['title'])}, {_counted(len(run['checks']), 'check')}: {counts or 'none'}."
+    if run["budget"]:
+        yield run["budget"]
     if run["stopped"]:
         yield _block(run["stopped"])
     if run["lost"]:

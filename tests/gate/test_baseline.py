@@ -499,3 +499,38 @@ def test_a_wrong_formula_beside_right_estimates_does_not_hide_a_new_refusal(gate
         1,
         [Status.REFUSED],
     )
+
+
+LATE = "if 100 < len(y) < 1000 and np.linalg.cond(np.c_[X, y * 0 + 1]) < 9 and len(y) % 2:"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([], [f"{LATE} out['coef'] = out['coef'] * (1 + 1e-8)"]),
+        (["out['coef'] = out['coef'] * 1.00001"], ["out['coef'] *= 1.00001", f"{LATE} out['coef'] *= -3"]),
+    ],
+    ids=["new", "grown"],
+)  # fmt: skip
+def test_a_regression_shows_on_the_problems_that_are_recorded_lightly(
+    adapter, record, before, after
+):
+    baseline = record(adapter(*before), ONLY[:1], profile="ci")
+    late = against(baseline, adapter(*after), ONLY[:1]).results[0].failures
+    assert sum(failure.variant > 240 and not failure.advisory for failure in late) > 5
+
+
+def test_a_new_cache_fault_is_a_regression(gate):
+    fault = "out = vars(sound).setdefault((X.tobytes(), y.tobytes(), intercept), out)"
+    assert gate([], [fault], only=["lm.each-call-is-fitted-afresh"]).exit_code == 1
+
+
+def test_a_new_option_keeps_the_problems_that_are_not_pinned(adapter, record, monkeypatch):
+    monkeypatch.setattr(pins, "BUDGET", 20_000)
+    baseline = record(adapter(), ONLY[:1])
+    path = adapter()
+    path.write_text(path.read_text().replace("True):\n    out", "True, cluster=None):\n    out"))
+    (result,) = against(baseline, path, ONLY[:1]).results
+    assert len(baseline.pinned["lm"].left_out) > 100
+    assert result.undrawn == 0

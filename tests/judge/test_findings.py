@@ -36,7 +36,7 @@ def first_finding(function, check):
 
 
 def test_a_convention_seen_on_a_checks_own_data_is_shown_on_that_data():
-    found, target = first_finding(sandwiched, "lm.right-beside-every-power-of-ten")
+    found, target = first_finding(sandwiched, "lm.integer-arrays-agree")
     discrepancy = found.example.violation.discrepancy
     assert str(found.cause) == "convention: standard_errors=hc0"
     assert target.ask(found.problem).values["se"][discrepancy.index] == discrepancy.got
