@@ -194,7 +194,12 @@ def replay(
         raise UsageError(
             f"{file} came from a program, and commands are never run from a file; give it with --cmd"
         )
-    check = select(only=[stored.example.check], cases=cases)[0]
+    check = next((each for each in select(cases=cases) if each.id == stored.example.check), None)
+    if check is None:
+        raise UsageError(
+            f"unknown check {stored.example.check!r}. If it is yours, give --properties or --cases. If it "
+            "was refimpl's, its kind of data is now generated: `refimpl check` writes a new replay file"
+        )
     name = None if command and not target else target or stored.target
     declared = [
         *(f"{topic}={choice}" for topic, choice in stored.conventions.items()),

@@ -29,7 +29,7 @@ _NUMERICAL = {Mechanism.DROPPED_COLUMN, Mechanism.WRONG_VALUE}
 _CLEAR_EXCESS = 1000
 _WELL_CONDITIONED = 1000
 _FEW_ROWS = 6
-_ATTEMPTS = 3
+_ATTEMPTS = 2
 # A library may refuse in many words, and each refusal explains itself.
 _EFFORT_ON_REFUSALS = 0.1
 
@@ -267,5 +267,6 @@ def _shrunk(
             clear = min(clear, smallest.violation.discrepancy.excess / 2)
         if not smallest.check.stored:
             effort = _EFFORT_ON_REFUSALS if start.violation.status is Status.REFUSED else 1
+            effort /= 1 + start.problem.iterative  # such a fit costs several others
             shrink_problem(smallest.problem, lambda p: bool(still_fails(p)), effort)
     return smallest, None if crash or time.monotonic() > session.deadline else recipe

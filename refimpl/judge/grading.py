@@ -37,17 +37,18 @@ def _by_conventions(check: Check, check_run: CheckRun, shown: Collection[str]) -
         return by_declared if by_declared and by_declared.status is Status.PASS else verdict
     if check.kind is Kind.CONDUCT and check_run.reads:  # it compares the target only with itself
         return verdict
+    undeclared = sorted(assumed.departures - declared.departures)
+    if not (undeclared := [pair for pair in undeclared if "=".join(pair) not in shown]):
+        return verdict
     refused = isinstance(verdict, NoViolation) and verdict.by_convention
     reads = [
         read for read in check_run.reads if read[0].bounds.redefined(read[1], Standard(assumed))
     ]
-    for topic, choice in sorted(assumed.departures - declared.departures):
+    for topic, choice in undeclared:
         cause, as_in_r = (
             Cause(Mechanism.CONVENTION, f"{topic}={choice}"),
             assumed.updated({topic: MODELS.topics[topic].default}),
         )
-        if cause.subject in shown:
-            continue
         if refused or any(
             trial.bounds.differs(name, Standard(assumed), as_in_r) for trial, name in reads
         ):

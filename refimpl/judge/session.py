@@ -180,7 +180,11 @@ class Session:
             for variant, problem in examples[:first]:
                 if result.counts.total() - start >= quota:
                     break
-                if check.every or check.stored or is_small(problem):
+                if (
+                    check.every
+                    or check.stored
+                    or (is_small(problem) and not problem.has_later_option)
+                ):
                     trial = self.trial(problem) if check.stored else self._shared_trial(problem)
                     yield self._judged(result, trial, variant, in_depth=True)
             for variant, problem in examples[first:] if sweep else ():

@@ -92,14 +92,6 @@ class Data:
         """The model's formulas under the target's conventions: for `lm`, such as `n` and `rank`."""
         return self._trial.bounds.definitions(self._check_run.standard)
 
-    def choices(self, argument: str) -> list[Any]:
-        return list(self.raw.arguments()[argument].choices)
-
-    @property
-    def variants(self) -> list[Any]:
-        """The model's settings that a target may not offer: a GLM's families with their links."""
-        return list(dict(MODELS[self.raw.model].probes.variants))
-
     @cached_property
     def response(self) -> Number:
         """y less the offset."""
@@ -160,10 +152,6 @@ class Attempt:
         self.values, self.error, self.unsupported = answer.values, answer.error, answer.unsupported
         self.changed_inputs, self.changed_results = answer.changed_inputs, answer.changed_results
         self.warnings = trial.warnings
-
-    @property
-    def exact(self) -> Any:
-        return self._trial.bounds.exact
 
     @property
     def refused(self) -> bool:
@@ -230,10 +218,6 @@ class Fit:
         """An output equals the exact value. Under aliasing, any least-squares solution will do."""
         self.raw(name)
         yield from self._trial.exactness(name, self._check_run.standard)
-
-    def exact_throughout(self) -> Iterator[Claim]:
-        for name in filter(self.offers, self._trial.problem.quantities):
-            yield from self.exactness(name)
 
     def exact_with(self, *names: str, **changes: Any) -> Iterator[Claim]:
         """The named outputs, or all, are exact on a changed problem; a refusal ends no check."""

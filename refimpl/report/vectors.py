@@ -11,7 +11,7 @@ import numpy as np
 from refimpl import __version__
 from refimpl.gate.storage import write_text
 from refimpl.judge.error_model import Standard
-from refimpl.judge.examples import generate, require_settings
+from refimpl.judge.examples import generate, is_small, require_settings
 from refimpl.judge.golden import golden_cases, problem_of
 from refimpl.judge.policy import ANY_STOP
 from refimpl.judge.traits import Capabilities
@@ -72,7 +72,7 @@ def _sources(
     capabilities = Capabilities(frozenset(MODELS[model].problem.optional()), variants=variants)
     generated = generate(model, capabilities, profile, seed)
     for index, problem in enumerate(generated):
-        if sum(array.size for array in problem.arrays().values()) <= _MAX_CELLS:
+        if is_small(problem) and not problem.has_later_option:
             yield f"generated-{seed}-{index}", _GENERATED, problem
     for case in golden_cases():
         fits = licensed or (

@@ -133,6 +133,11 @@ class Problem:
     def has_zero_weights(self) -> bool:
         return self.row_weights is not None and not self.row_weights.all()
 
+    @property
+    def has_later_option(self) -> bool:
+        """One that theorems and programs may know nothing of."""
+        return any(self.arguments()[name].stored_if_set for name in self.options())
+
     def sizes(self) -> dict[str, int]:
         """The length of each axis that an argument or a quantity may have."""
         axes = ((self.arguments()[name].shape.axes, a.shape) for name, a in self.arrays().items())

@@ -43,7 +43,11 @@ class Bounds(m.ErrorModel):
 
 
 def shares(draft):
-    return Classes(draft.rng.permutation(9) % 3, draft.rng.random((9, 2)), draft.pick(1.0, 2.0))
+    return Classes(
+        draft.rng.permutation(9) % 3,
+        draft.rng.random((9, 2)).round(draft.pick(0, 3, 9)),
+        draft.pick(1.0, 2.0),
+    )
 
 
 m.Model(

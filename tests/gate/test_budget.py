@@ -21,7 +21,7 @@ def spent(path, only, steps, monkeypatch):
 
 
 def test_a_small_budget_takes_a_like_share_of_every_check(adapter, monkeypatch):
-    only = ["lm.exact-coef", "lm.exact-hat", "lm.unit-weights-*", "lm.golden-boston"]
+    only = ["lm.exact-coef", "lm.exact-hat", "lm.fortran-order-agrees", "lm.golden-boston"]
     results, searched = spent(adapter(), only, 104, monkeypatch)
     assert searched == pytest.approx(0.25, abs=0.03)
     assert all(result.counts for result in results)

@@ -35,8 +35,8 @@ def first_finding(function, check):
     return finding(session, group([result])[0], shrink=False), session.target
 
 
-def test_a_convention_seen_on_a_checks_own_data_is_shown_on_that_data():
-    found, target = first_finding(sandwiched, "lm.integer-arrays-agree")
+def test_a_convention_is_shown_on_the_data_that_showed_it():
+    found, target = first_finding(sandwiched, "lm.exact-se")
     discrepancy = found.example.violation.discrepancy
     assert str(found.cause) == "convention: standard_errors=hc0"
     assert target.ask(found.problem).values["se"][discrepancy.index] == discrepancy.got

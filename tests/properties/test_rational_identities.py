@@ -26,14 +26,13 @@ NOT_ALGEBRAIC = (
     "log-lik", "-penalty", "tail-of", "intervals", "f-test-is", "one-sided", "no-inference",
     "until-it-warns", "constant-has", "rounded-mean", "extract-aic",
     "float32", "many-rows", "two-constants", "power-of-ten", "no-influence", "leverage-of-one",
+    "afresh", "tested-alike",
 )  # fmt: skip
 ALGEBRAIC = [
     check
     for check in select()
     if check.kind in (Kind.IDENTITY, Kind.RELATION)
     and check.model in MODELS
-    # These compare with the reference itself.
-    and not check.body.__module__.endswith(("extremes", "shortcuts"))
     and not any(part in check.id for part in NOT_ALGEBRAIC)
 ]
 
@@ -81,7 +80,9 @@ def exact_pairs(claim):
 def trials():
     by_model = {}
     for model in MODELS:
-        problems = generate(model, Capabilities(REFERENCE.models[model]), "quick", 1)
+        problems = generate(
+            model, Capabilities(REFERENCE.models[model] - {"weight_type"}), "quick", 1
+        )
         small = (p for p in problems if p.n_rows <= (24 if model == "anova" else 12))
         by_model[model] = [ExactTrial(problem) for problem in small]
     return by_model
