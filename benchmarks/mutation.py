@@ -36,7 +36,7 @@ from refimpl.targets.loading import load_target
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
-from tests.libraries.witnesses import first_violation  # noqa: E402
+from tests.libraries.witnesses import first_failure, first_violation  # noqa: E402
 
 # Each model's library, and the modules of tests/ that define it in order of import.
 SUBJECTS = {
@@ -129,7 +129,7 @@ class Subject:
         session, costs = Session(load_target(self.library())), {}
         for check in select([self.model]):
             start = time.process_time()
-            if session.run(check).status.is_finding:
+            if first_violation(session, check, strict=True, sweep=False).is_finding:
                 sys.exit(f"{check.id} accuses the unmutated {self.name}")
             costs[check] = time.process_time() - start
         return session, sorted(costs, key=costs.get)
@@ -142,10 +142,8 @@ class Subject:
         )  # the probes would only rename a failure as a convention
         likely = {oracle_id(self.model, name) for name in results}
         likely = [check for check in select([self.model]) if check.id in likely]
-        for check in dict.fromkeys(likely + checks):
-            status = first_violation(session, check, strict=True)
-            if status.is_finding:
-                return {"verdict": "killed", "by": check.id, "status": status}
+        if failure := first_failure(session, list(dict.fromkeys(likely + checks)), strict=True):
+            return {"verdict": "killed", "by": failure.check.id, "status": failure.violation.status}
         return {"verdict": "survived"}
 
 

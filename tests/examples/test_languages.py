@@ -121,7 +121,7 @@ def fault_of_r(finding):
 
 @pytest.mark.slow
 def test_r_passes_apart_from_its_known_faults(rscript, check):
-    report = check("r", "--profile", "ci")
+    report = check("r")
     always = {"glm stops early when the deviance is tiny", "sandwich counts rows of weight zero"}
     # These depend on the examples drawn, and on the version of R.
     sometimes = {

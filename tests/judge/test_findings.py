@@ -10,6 +10,7 @@ from refimpl.gate.cases import saved_checks
 from refimpl.gate.selection import select
 from refimpl.judge.findings import finding, group
 from refimpl.judge.session import Session
+from refimpl.judge.verdict import Status
 from refimpl.report import text
 from refimpl.report.reproducer import reproducer
 from refimpl.spec.errors import UsageError
@@ -29,14 +30,15 @@ def doubled(X, y, weights, intercept=False):
     return {"coef": 2 * np.linalg.pinv(design) @ y}
 
 
-def first_finding(function, check):
+def first_finding(function, check, status=Status.FAIL):
     session = Session(load_target(function), "quick")
     result = session.run(select(only=[check])[0])
-    return finding(session, group([result])[0], shrink=False), session.target
+    first = next(each for each in group([result]) if each.status is status)
+    return finding(session, first, shrink=False), session.target
 
 
 def test_a_convention_is_shown_on_the_data_that_showed_it():
-    found, target = first_finding(sandwiched, "lm.exact-se")
+    found, target = first_finding(sandwiched, "lm.exact-se", Status.CONVENTION)
     discrepancy = found.example.violation.discrepancy
     assert str(found.cause) == "convention: standard_errors=hc0"
     assert target.ask(found.problem).values["se"][discrepancy.index] == discrepancy.got

@@ -883,10 +883,13 @@ class Family:
 
 def _glm_start(family, Z, y, w, offset):
     mean = _mean(y, w)
-    if family.binomial:
-        guess = (w * y + 0.5) / (w + 1)
-    else:
-        guess = y + 0.1 * mean if family.base == "poisson" else y
+    guess = (
+        (w * y + 0.5) / (w + 1)
+        if family.binomial
+        else y + 0.1 * mean
+        if family.base == "poisson"
+        else y
+    )
     flat = np.full(len(y), mean)
     for mu in (guess, (guess + mean) / 2, flat):
         eta = family.predictor(mu)

@@ -328,7 +328,8 @@ def calibration_single_precision_ties(library, rng):
 
 
 def relative_difference(wrong, right):
-    assert np.isfinite(wrong).all() and np.isfinite(right).all()
+    assert np.isfinite(wrong).all()
+    assert np.isfinite(right).all()
     nonzero = right != 0
     return np.max(np.abs(wrong - right)[nonzero] / np.abs(right[nonzero]))
 

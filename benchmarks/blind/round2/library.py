@@ -1133,10 +1133,9 @@ def correlation_p_value(state, r, n, alternative):
     if n < 3:
         return np.nan
     t = r * np.sqrt((n - 2) / ((1 - r) * (1 + r)))
-    if n > 2000:
-        half = special.betaincc(0.5, (n - 2) / 2, r * r) / 2
-    else:
-        half = special.stdtr(n - 2, -abs(t))
+    half = (
+        special.betaincc(0.5, (n - 2) / 2, r * r) / 2 if n > 2000 else special.stdtr(n - 2, -abs(t))
+    )
     if alternative == "two.sided":
         return 2 * half
     if n > 2000 and state.has("cor_one_sided_large_n"):

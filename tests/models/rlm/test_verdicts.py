@@ -97,4 +97,4 @@ def test_the_solution_for_another_knot_is_no_early_stop():
             "coef": refimpl.rlm_fit(X, y, psi, tuning=(2, 4, 8.5) if psi == "hampel" else None).coef
         }
 
-    assert Session(load_target(rlm)).run(catalog()["rlm.exact-coef"]).status is Status.FAIL
+    assert Session(load_target(rlm), "quick").run(catalog()["rlm.exact-coef"]).status is Status.FAIL

@@ -9,7 +9,7 @@ import scipy
 from refimpl.gate.run import run
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
-from refimpl.judge.session import Session
+from refimpl.judge.session import Result, Session
 from refimpl.judge.verdict import Mechanism, Status
 from refimpl.models.lm.spec import LinearProblem
 from refimpl.targets.loading import load_target
@@ -22,13 +22,15 @@ if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0":
 
 
 @cache
-def session(target):
-    return Session(load_target(target))
+def session(target, profile="quick"):
+    return Session(load_target(target), profile)
 
 
-@cache
 def failures(target, check):
-    return session(target).run(catalog()[check]).failures
+    """Those of a default run, as they come."""
+    result = Result(catalog()[check])
+    for _, verdict, _ in session(target, "ci").verdicts(result.check, result):
+        yield from result.failures[-1:] if verdict and verdict.status.is_finding else ()
 
 
 @pytest.mark.sampled(every=7)
@@ -44,6 +46,23 @@ def test_the_library_gives_the_recorded_value(fault):
     name, place, recorded = fault.gives
     given = session(fault.adapter).target.ask(fault.problem).values[name].flat[place]
     assert given == pytest.approx(recorded, rel=5e-3, abs=1e-7)
+
+
+@pytest.mark.slow
+def test_a_singular_design_of_many_repeated_rows_is_met():
+    """statsmodels' pseudo-inverse keeps a singular value there that is only rounding."""
+    assert any(
+        failure.violation.status is Status.FAIL
+        and failure.problem.n_rows > 200
+        and failure.violation.culprit.bounds.singular
+        for failure in failures("statsmodels", "lm.exact-coef")
+    )
+
+
+def test_linregress_tests_only_the_constants_whose_mean_rounds():
+    failure = next(failures("scipy", "lm.constant-responses-are-tested-alike"))
+    assert failure.violation.status is Status.IMPRECISE
+    assert len(set(failure.problem.y)) == 1
 
 
 def test_lstsq_drops_a_predictor():
