@@ -18,7 +18,7 @@ from tests.libraries.witnesses import first_failure
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("round", choices="12")
+    parser.add_argument("round", choices="123")
     parser.add_argument("faults", nargs="*")
     options = parser.parse_args()
     library = runpy.run_path(Path(__file__).parent / f"blind/round{options.round}/library.py")

@@ -91,7 +91,9 @@ def second_call_agrees(fit: Fit, problem: Data) -> Claims:
     yield from fit.same_as(fit.refit())
 
 
-def neighbours(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
+def neighbours(
+    problem: Problem, variants: list[dict[str, Any]], rng: np.random.Generator
+) -> Iterator[Problem]:
     """Problems that a cache could mistake for this one: each differs in one argument."""
     rows = np.arange(problem.n_rows)
     swapped, pair = rows.copy(), rng.permutation(rows)[:2]
@@ -108,27 +110,32 @@ def neighbours(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
             values = (
                 [value[swapped], value[rng.permutation(rows)]] if name in problem.by_row() else []
             )
-            values += [value * 0.75] * (not argument.codes) + [None] * (name in problem.optional())
+            values += [value * 0.75] * (not argument.codes)
+            if name in problem.optional():
+                yield replace(problem, **{name: None})
             values = values[:1] if not k and len(rows) > 1000 else values
         if values and not argument.stored_if_set:
             yield replace(problem, **{name: values[rng.integers(len(values))]})
     yield problem.take(rows[:-1])
+    changes = [{k: v for k, v in each.items() if v != vars(problem)[k]} for each in variants]
+    if near := [change for change in changes if len(change) == 1]:
+        yield replace(problem, **near[rng.integers(len(near))])
 
 
 @every_model(
     "each-call-is-fitted-afresh",
     declare=relation,
-    every=4 * CROSSED + 3,
+    every=3 * CROSSED + 2,
     consecutive=True,
     cause="state kept between calls",
 )
 def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
     """An answer does not depend on the call before, though that differed in a single thing."""
     rng = problem.random()
-    others = [each for each in neighbours(problem.raw, rng) if each.is_valid()]
+    others = [each for each in neighbours(problem.raw, problem.variants, rng) if each.is_valid()]
     others = [each for each in others if each.names or not problem.names]
     if problem.rows > 1000 and others:
-        others = [others[0], others[rng.integers(len(others))]]
+        others = [others[k] for k in (0, *rng.permutation(len(others))[:2])]
     return fit.is_forgotten_by(others)
 
 

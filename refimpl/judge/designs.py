@@ -121,9 +121,9 @@ DEPENDENCE = Trait(
 )
 SPARSITY = Trait(
     "sparse columns",
-    0.16,
+    0.2,
     {"sparse columns": "all", "one sparse column": "one", "a column that is zero at first": "late"},
-    odds=(4, 1, 1),
+    odds=(6, 1, 1),
 )
 REPEATS = Trait("repeated rows", 0.16, {"repeated rows": Span(2, 1000)})
 CENTRING = Trait(
@@ -228,8 +228,6 @@ def design(draft: Draft, n: int, p: int) -> Array:
         copied[rng.permutation(n)[: 2 * p]] = False
         smooth = len(np.unique(X[:50, -1])) > min(n, 50) - 2
         X = X + draft.size(DEPENDENCE, 1, 8) * X[:, :1] if smooth else np.where(copied, X[:, :1], X)
-    if draft[SPARSITY]:
-        _thin(draft, X)
     if draft[REPEATS]:
         distinct = max(int(n / draft[REPEATS]), min(p + 2, n))
         X = X[np.arange(n) % distinct if draft.pick(0, 1) else _with_every_row(rng, distinct, n)]
@@ -252,6 +250,8 @@ def design(draft: Draft, n: int, p: int) -> Array:
         if ratio > 1e3 and draft.pick(True, False):  # in seconds or milliseconds
             column[:] = (column / (column.std() or 1) * 10 ** rng.uniform(3, 6)).round()
         column += np.round(ratio * (column.std() or 1))
+    if draft[SPARSITY]:
+        _thin(draft, X)
     if draft[UNITS]:
         which, *span = draft[UNITS]
         unit = draft.milder(draft.size(UNITS, *span))
@@ -271,7 +271,7 @@ def _with_every_row(rng: Rng, distinct: int, n: int) -> Array:
 
 def _thin(draft: Draft, X: Array) -> None:
     rng, (n, p) = draft.rng, X.shape
-    kept = min(n, max(3, round(n * draft.size(SPARSITY, 0.3, 0.004))))
+    kept = min(n, max(3, round(n * draft.size(SPARSITY, 0.25, 0.004))))
     for j in range(p) if draft[SPARSITY] == "all" else [rng.integers(p)]:
         rows = np.arange(n)[::-1] if draft[SPARSITY] == "late" else rng.permutation(n)
         X[rows[np.flatnonzero(X[rows, j])[kept:]], j] = 0

@@ -92,6 +92,13 @@ class Data:
         """The model's formulas under the target's conventions: for `lm`, such as `n` and `rank`."""
         return self._trial.bounds.definitions(self._check_run.standard)
 
+    @property
+    def variants(self) -> list[dict[str, Any]]:
+        """The model's settings that a target may not offer: a GLM's families with their links."""
+        names = [name for name in self.raw.required() if self.raw.arguments()[name].choices]
+        probes = dict(MODELS[self.raw.model].probes.variants).values()
+        return [{name: vars(probe)[name] for name in names} for probe in probes]
+
     @cached_property
     def response(self) -> Number:
         """y less the offset."""

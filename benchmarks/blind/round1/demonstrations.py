@@ -320,7 +320,7 @@ def main():
     warnings.simplefilter("error")
     for name, function in DEMONSTRATIONS.items():
         sound, faulty = function(build()), function(build(name))
-        assert np.isfinite(sound).all() and np.isfinite(faulty).all(), name
+        assert np.isfinite([sound, faulty]).all(), name
         nonzero = sound != 0
         error = np.max(np.abs(faulty - sound)[nonzero] / np.abs(sound[nonzero]))
         print(f"{name:32} {error:.1e}")

@@ -16,7 +16,12 @@ GROUPS = Trait(
     (14, 4, 0.6),
 )
 BLOCKS = Trait(
-    "a second factor", 0.55, {"two blocks": 2, "several blocks": Span(3, 13)}, 1, needs="block"
+    "a second factor",
+    0.55,
+    {"two blocks": 2, "several blocks": Span(3, 13), "hundreds of cells": Span(16, 19)},
+    1,
+    (30, 30, 1),
+    needs="block",
 )
 SS_TYPE = setting("ss_type", (1, 2, 3))
 # Each gives the cells' relative sizes, from their groups and blocks.
@@ -40,6 +45,8 @@ def _problem(draft: Draft) -> Problem:
     """Every cell is filled."""
     rng, n, blocks = draft.rng, designs.shape(draft)[0], int(draft[BLOCKS])
     groups = min(int(draft[GROUPS]), max(2, min(_MOST_CELLS, 1_000_000 // n) // blocks))
+    if blocks >= 16:  # more cells than a byte holds
+        groups, n = blocks + 1, 3 * blocks**2
     cells = np.arange(groups * blocks)
     if callable(draft[BALANCE]):
         sizes = draft[BALANCE](cells % groups, cells // groups)

@@ -49,6 +49,7 @@ def _problem(draft: Draft) -> Problem:
 SPACE = Space(
     _problem,
     (*designs.SIZE, *responses.WEIGHTING, *responses.ARRANGEMENT, PROBABILITIES, BINS, STRATEGY),
+    long_share=1.5,
 )
 PROBES = Probes(
     [

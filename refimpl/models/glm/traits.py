@@ -95,7 +95,7 @@ def problem_under(draft: Draft, family: str, link: str) -> GlmProblem:
         typical = odds / (1 + odds)
     else:
         typical = level * (4 if level >= 1 else 1)
-    centre = LINKS[link].forward(np.array([typical]))[0] * intercept
+    centre = LINKS[link].forward(np.array([typical]))[0] * (intercept or level < 1)
     steep = max(draft[STEEPNESS], 8 * bool(draft[SURPRISE])) ** {
         "probit": 0.6,
         "cloglog": 0.6,
