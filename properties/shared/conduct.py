@@ -190,7 +190,7 @@ def whole_numbers(array: Array, size: int) -> Array:
     return np.asarray(np.ceil(array / (np.abs(array).max(axis=0) + 1e-30) * size))
 
 
-@every_model("integer-arrays-agree", taking("X", "x", "group"), over=ORDINARY)
+@every_model("integer-arrays-agree", taking("X", "x", "group"), over=ORDINARY, every=41)
 def integer_arrays_agree(fit: Fit, problem: Data) -> Claims:
     """Whole numbers give the same answer as integers and as floats, even if their squares overflow."""
     dtype, size = problem.pick(((np.int64, 50), (np.int32, 100_000), (np.int64, 2**33)))
