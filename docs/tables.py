@@ -92,6 +92,7 @@ READING = {
     "judge/error_model.py": "Lays the allowed error around the exact value",
     "models/lm/bounds.py": "How hard a problem is",
     "models/lm/dependence.py": "The fit with a nearly dependent column, or without it",
+    "models/lm/doubles.py": "QR in doubles: an output that agrees with it needs no bound",
     "judge/claim.py": "Compares two intervals",
     "judge/trial.py": "Puts an answer beside its bounds",
     "judge/probing.py": "Learns a library's conventions and routine warnings",
