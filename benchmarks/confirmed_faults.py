@@ -65,6 +65,7 @@ MIXED = {"y": [0, 1, 0, 1]}
 ZERO_WEIGHT = {"x": X4, "y": Y4, "w": [1, 0, 1, 1]}
 NO_ZERO = {"w": [1, 2, 1, 1]}
 LOGIT_SLOPE = R("coef(glm(y ~ x, binomial, control = tight))[2]")
+PROBIT_SLOPE = R('coef(glm(y ~ x, binomial("probit"), control = tight))[2]')
 POISSON_SLOPE = R("coef(glm(y ~ x, poisson, control = tight))[2]")
 RATE_SLOPE = R("coef(glm(y ~ x, quasipoisson, weights = w, control = tight))[2]")
 RATES = {"x": X4, "y": [1e-6, 3e-6, 2e-6, 9e-6], "w": [1e6] * 4}
@@ -361,6 +362,19 @@ FAULTS = [
     Fault("pyfixest", "glm:ZeroDivisionError", "So does `fepois`",
           {"x": [1, 2], "y": [1, 3]}, python("pf.fepois('y ~ x', data).coef()['x']"),
           POISSON_SLOPE, {"x": X3, "y": Y3}),
+    Fault("pyfixest", "glm:glm.separation-is-not-silent",
+          "Probit `feglm` is silent under complete separation. Slope",
+          {"x": [*X3, 4, 5, 6], "y": [0, 0, 0, 1, 1, 1]},
+          python("pf.feglm('y ~ x', data, 'probit').coef()['x']"), PROBIT_SLOPE, {"y": [0, 1, 0, 1, 0, 1]}),
+    Fault("pyfixest", "glm:glm.a-row-predicted-with-certainty-changes-nothing",
+          "A row that probit `feglm` predicts with certainty moves the fit. Slope",
+          {"x": [-6, 3, 4, 6, 33.318], "y": [0, 1, 0, 1, 1]},
+          python("pf.feglm('y ~ x', data, 'probit').coef()['x']"),
+          R('suppressWarnings(coef(glm(y ~ x, binomial("probit"), control = tight)))[2]'),
+          {"x": [-6, 3, 4, 6, 7]}),
+    Fault("pandas", "cor:non-finite input", "`DataFrame.corr` leaves out a row with an infinity. r",
+          {"x": X3, "y": [float("inf"), 3, 2]}, python("pd.DataFrame({'x': x, 'y': y}).corr().iloc[0, 1]"),
+          R("cor(x, y)"), {"y": Y3}),
     Fault("pyfixest", "glm:vcov", "Gaussian `feglm` leaves the dispersion out. Standard error of the slope",
           {"x": X4, "y": [100, 300, 200, 500]}, python("pf.feglm('y ~ x', data, 'gaussian').se()['x']"),
           R("coef(summary(glm(y ~ x)))[2, 2]"),

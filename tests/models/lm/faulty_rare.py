@@ -254,16 +254,3 @@ class EvenSpacingJudgedFromTheEnds(_Ols):
             if (steps > 0).all() and steps[0] == steps[-1]:
                 X[:, 0] = X[0, 0] + steps[0] * np.arange(len(X))
         return X
-
-
-class ConstantResponseByItsMean(_Ols):
-    """F is NaN if y equals its own mean, which rounding may prevent."""
-
-    quantities = ("f_p_value",)
-    trigger = {"X": np.array([[1.0], [2], [4]]), "y": np.full(3, 0.1)}  # noqa: RUF012
-
-    @step
-    def f_p_value(self):
-        if np.ptp(self.y) == 0:
-            return np.nan if self.y.mean() == self.y[0] else 1.0
-        return super().f_p_value
