@@ -5,6 +5,7 @@ It exits with 1 if a finding has no confirmed fault, or a fault could not be con
 """
 
 import json
+import math
 import os
 import re
 import shlex
@@ -48,6 +49,8 @@ def data_in_words(data):
         return f"all {short(values[0])}" if constant else f"({', '.join(map(short, values))})"
 
     def short(value):
+        if not math.isfinite(value):
+            return str(value)
         mantissa, _, exponent = f"{value:.14e}".partition("e")
         scientific = f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
         return min(number(value), scientific, key=lambda text: len(text) + ("e" in text))
@@ -81,7 +84,7 @@ def unconfirmed(board, confirmed):
     for target in board["targets"]:
         for finding in target["run"]["findings"]:
             subject = finding["cause"]["subject"].partition(":")[0]  # of a refusal, its type
-            key = f"{finding['counterexample']['model']}:{subject}"
+            key = f"{finding['counterexample']['model']}:{subject.replace(' ', '-')}"
             if finding["status"] in ("fail", "error") and (library(target), key) not in known:
                 yield f"- {target['title']}: `{finding['checks'][0]}` ({key})\n"
 
