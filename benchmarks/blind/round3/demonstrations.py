@@ -3,9 +3,8 @@
 import warnings
 
 import numpy as np
-from scipy import special
-
 from library import FAULTS, build
+from scipy import special
 
 DEMONSTRATIONS = {}
 
