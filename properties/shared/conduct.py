@@ -131,6 +131,7 @@ def neighbours(
 )
 def each_call_is_fitted_afresh(fit: Fit, problem: Data) -> Claims:
     """An answer does not depend on the call before, though that differed in a single thing."""
+    assume(not problem.has_later_option)  # which may mean nothing once another is changed
     rng = problem.random()
     others = [each for each in neighbours(problem.raw, problem.variants, rng) if each.is_valid()]
     others = [each for each in others if each.names or not problem.names]

@@ -285,7 +285,7 @@ class GlmIntervals(RegressionIntervals, GlmFormulas):
         if family.log_count is None:
             return True
         counts = np.append(y * weights, weights) if family.range[1] == 1 else y
-        return bool(np.allclose(counts, np.rint(counts), 0, 1e-9))
+        return bool((np.abs(counts - np.rint(counts)) <= 1e-9 * np.minimum(counts, 1)).all())
 
     @cached_property
     def totals(self) -> Any:
