@@ -226,6 +226,10 @@ class Fit:
         self.raw(name)
         yield from self._trial.exactness(name, self._check_run.standard)
 
+    def exact_throughout(self) -> Iterator[Claim]:
+        for name in filter(self.offers, self._trial.problem.quantities):
+            yield from self.exactness(name)
+
     def exact_with(self, *names: str, **changes: Any) -> Iterator[Claim]:
         """The named outputs, or all, are exact on a changed problem; a refusal ends no check."""
         trial = self._changed(**changes)
