@@ -19,7 +19,7 @@ import time
 import warnings
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import differential
@@ -129,7 +129,7 @@ class Subject:
         session, costs = Session(load_target(self.library())), {}
         for check in select([self.model]):
             start = time.process_time()
-            if first_violation(session, check, strict=True, sweep=False).is_finding:
+            if first_violation(session, check, sweep=False).fails_run(strict=False):
                 sys.exit(f"{check.id} accuses the unmutated {self.name}")
             costs[check] = time.process_time() - start
         return session, sorted(costs, key=costs.get)
@@ -142,7 +142,19 @@ class Subject:
         )  # the probes would only rename a failure as a convention
         likely = {oracle_id(self.model, name) for name in results}
         likely = [check for check in select([self.model]) if check.id in likely]
-        if failure := first_failure(session, list(dict.fromkeys(likely + checks)), strict=True):
+
+        @cache
+        def is_the_originals(check, problem, variant):
+            """On a few hard problems it too says that it has not converged."""
+            verdict = original.judge(check, original.trial(problem), variant)
+            return bool(verdict and verdict.status.is_finding)
+
+        if failure := first_failure(
+            session,
+            list(dict.fromkeys(likely + checks)),
+            strict=True,
+            unless=lambda each: is_the_originals(each.check, each.problem, each.variant),
+        ):
             return {"verdict": "killed", "by": failure.check.id, "status": failure.violation.status}
         return {"verdict": "survived"}
 

@@ -122,11 +122,12 @@ def fault_of_r(finding):
 @pytest.mark.slow
 def test_r_passes_apart_from_its_known_faults(rscript, check):
     report = check("r")
-    always = {"glm stops early when the deviance is tiny", "sandwich counts rows of weight zero"}
+    always = {"sandwich counts rows of weight zero"}
     # These depend on the examples drawn, and on the version of R.
     sometimes = {
         "Box.test loses the digits of a small p-value",
         "extractAIC counts rows of weight zero",
+        "glm stops early when the deviance is tiny",
         "glm diverges, as it takes steps that raise the deviance",
         "harvtest inverts the cross-product of nearly singular first rows",
         "binomial sets y to 0 in rows of weight zero",

@@ -49,4 +49,7 @@ def test_a_rough_maximum_is_within_a_hundredth_of_each_allowance():
             judged = np.isfinite(exact.radius)
             # Where stopping early changes nothing, a hundredth is less than the centre's own rounding.
             near = band.radius / 100 + 16 * np.spacing(np.abs(exact.value))
+            if name in ("deviance_residuals", "rstandard"):
+                # At a zero these are roots of rounding, and the allowance the root of 256 roundings.
+                near = np.where(exact.value == 0, band.radius / 16, near)
             assert (np.abs(band.value - exact.value) <= near)[judged].all(), name

@@ -1,7 +1,7 @@
 """Which fault trips each check, and which check finds each fault. benchmarks/witnesses.py keeps both."""
 
 import json
-from itertools import chain, product
+from itertools import chain, filterfalse, product
 from pathlib import Path
 
 from refimpl.gate.run import offered
@@ -78,11 +78,12 @@ def finder_of(name, likely=None):
     return failure and [failure.check.id, failure.variant]
 
 
-def first_failure(session, checks, strict):
+def first_failure(session, checks, strict, unless=lambda failure: False):
     """A run that ends at its first failure, with the likeliest checks first."""
 
     def failures(results):
-        return (f for r in results for f in r.failures if f.violation.status.fails_run(strict))
+        found = (f for r in results for f in r.failures if f.violation.status.fails_run(strict))
+        return filterfalse(unless, found)
 
     def in_depth(some):
         for result in map(Result, some):

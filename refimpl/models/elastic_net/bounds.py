@@ -81,14 +81,18 @@ class PenalizedErrorModel(IterativeErrorModel):
 
     @cached_property
     def _cancellation(self) -> float:
-        """How much standardising magnifies rounding. With an intercept, K already counts it."""
+        """How much standardising magnifies rounding. With an intercept, K counts it for its columns."""
         if not self.problem.standardize:
             return 1.0
         slopes = slice(int(self.problem.intercept), None)
         norms, scales = self._own.norms[slopes], self._own.scales[slopes]
         if not scales.all():
             return math.inf  # libraries differ on the scale of a constant
-        return 1.0 if self.problem.intercept else float((norms / scales).max(initial=1))
+        return (
+            1.0
+            if self.problem.intercept and not self.singular
+            else float((norms / scales).max(initial=1))
+        )
 
     @property
     def first_order(self) -> bool:

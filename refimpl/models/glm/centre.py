@@ -51,12 +51,16 @@ class Centre:
     def _total(self, terms: Array) -> float:
         return float(terms[self.fit.data.weighted_rows].sum())
 
+    def _resolves(self, deviance: float) -> bool:
+        """Whether so small a difference of log-likelihoods keeps half its digits."""
+        terms = self.rows.prior * (np.abs(self.rows.peak) + 1)
+        return self._total(terms) < _MOST_CANCELLATION * deviance
+
     @cached_property
     def deviance(self) -> float:
         if self.approximate:
-            rows = self.rows
-            deviance = self._total(rows.deviances)
-            if self._total(rows.prior * (np.abs(rows.peak) + 1)) < _MOST_CANCELLATION * deviance:
+            deviance = self._total(self.rows.deviances)
+            if self._resolves(deviance):
                 return deviance
         return float(self.fit.deviance)
 
@@ -64,7 +68,7 @@ class Centre:
     def profile_limits(self, dispersion: float) -> Array:
         fit = self.fit
         spend(fit.data.n_rows * len(fit.kept) * (len(fit.kept) + 10))  # a search for each end
-        if not (self.approximate and dispersion > 0):
+        if not (self.approximate and self._resolves(dispersion)):
             return np.asarray(fit.conf_int[~fit.aliased])
         rise = ndtri(float(1 + CONFIDENCE) / 2) ** 2 * dispersion
         end = fit.optimum.maximum.estimated_profile_end
