@@ -86,7 +86,7 @@ def fault_of_r(finding):
     # A wrong number beside a warning is filed under the warning.
     warned = cause["mechanism"] == "warning"
     subject = example["what"].partition("[")[0] if warned else cause["subject"]
-    if finding["status"] != "fail" and not (warned and 0 in (args.get("weights") or ())):
+    if finding["status"] != "fail" and not warned:
         return str(finding)
     if (
         glm
@@ -94,7 +94,7 @@ def fault_of_r(finding):
         and abs(float(example["got"])) > 1e12 * abs(example["expected"]) > 0
     ):
         return "glm diverges, as it takes steps that raise the deviance"
-    if glm and subject in ("coef", "dispersion", "hat"):
+    if glm and subject in ("coef", "dispersion", "hat", "deviance_residuals"):
         # It stops when |change| / (deviance + 0.1) < 1e-8, which is at once if the deviance is tiny.
         data = {k: np.array(v) if isinstance(v, list) else v for k, v in args.items()}
         if refimpl.glm_fit(**data).deviance < 1e-4:
