@@ -196,7 +196,7 @@ class Gate:
         alike = {trial: self._explaining(failure, trial, pinned) for trial in calls}
         if not any(alike.values()):
             return replace(failure, note="", before=None)
-        records = {answers.key_of(t): answers.merged(some) for t, some in alike.items() if some}
+        records = {answers.key_of(t): _extended(some, t) for t, some in alike.items() if some}
         return regression(self._session, failure, calls, Before(before.conventions, records))
 
     def _explaining(self, failure: Failure, trial: Trial, pinned: Pinned) -> list[Record]:
@@ -206,7 +206,8 @@ class Gate:
         )
         rows, traits = trial.problem.n_rows, answers.traits(trial)
         alike = [each for each in pinned.before.records.values() if traits.issuperset(each.traits)]
-        near = [each for each in alike if 2 / 3 <= each.rows / rows <= 3 / 2]
+        # Only a call whose errors were measured shows how large the fault is at this length.
+        near = [each for each in alike if each.ceilings and 2 / 3 <= each.rows / rows <= 3 / 2]
         return [
             each
             for each in (near if len(near) >= 5 else alike)
@@ -309,6 +310,15 @@ class Gate:
             if not shown and (live := self._judged.intersection(entry.checks)) and complete >= live
         ]
         return [entry for shown, entry in rest if shown], fixed
+
+
+def _extended(records: Sequence[Record], trial: Trial) -> Record:
+    """A known fault may be some times larger on fewer rows than it was measured on."""
+    record = answers.merged(records)
+    if any(each.ceilings and each.rows <= trial.problem.n_rows for each in records):
+        return record
+    ceilings = {name: (a + 3, b + 3, misses) for name, (a, b, misses) in record.ceilings.items()}
+    return structs.replace(record, ceilings=ceilings)
 
 
 def _is_unsupported(result: Result) -> bool:
