@@ -107,11 +107,11 @@ def test_an_unscaled_svd_is_imprecise_while_it_keeps_three_digits():
     def lm(X, y):
         design = np.column_stack([np.ones(len(y)), X])
         coef, _, rank, _ = np.linalg.lstsq(design, y, rcond=1e-11)
-        if rank < design.shape[1]:
+        if rank < design.shape[1] or not np.allclose(coef, qr(X, y), rtol=1e-4, atol=0):
             raise ValueError("singular")
         return {"coef": coef}
 
-    session = Session(load_target(lm))
+    session = Session(load_target(lm), "quick")
     lenient, strict = (
         run(session, select(only=["lm.exact-*"]), strict) for strict in (False, True)
     )
