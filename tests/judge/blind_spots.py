@@ -6,10 +6,12 @@
 import sys
 import warnings
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from refimpl.exact.effort import Effort
 from refimpl.gate.selection import select
 from refimpl.judge.catalog import catalog
 from refimpl.judge.check import oracle_id
@@ -41,7 +43,8 @@ def kinds_of(problem):
     y, weights = arrays["y"], arrays.get("weights", np.ones(1))
     far = (np.abs(X.mean(0)) > 1e5 * X.std(0)) & (X.std(0) > 0)
     sizes = np.abs(X).max(0, initial=0)
-    bounds = bounds_of(problem, ROUNDOFF["float64"])
+    with warnings.catch_warnings(action="ignore"):
+        bounds = bounds_of(problem, ROUNDOFF["float64"])
     facts = {
         "long": problem.n_rows > 1000,
         "few rows": problem.n_rows <= X.shape[1] + 4,
@@ -125,13 +128,13 @@ class Survey:
         self.clean = Session(Spoiled(self.answers))
         self.behaviour = self.clean.behaviour(model)
         self.probes = self.clean.target.asked.copy()
-        # A part of the run is enough to turn it red.
-        short = [problem for problem in self.clean.problems(model) if problem.n_rows < 5000]
         self.by_kind = defaultdict(list)
-        for problem in short[:600]:
-            trial = self.clean.trial(problem)
-            for kind in self.answers.of(trial.problem)[1]:
-                self.by_kind[kind].append(trial)
+        for problem in sorted(
+            self.clean.problems(model), key=lambda problem: problem.n_rows > 5000
+        ):
+            with suppress(RefimplError), np.errstate(all="ignore"), Effort().limiting():
+                for kind in kinds_of(problem) if problem.n_rows < 30_000 else ():
+                    self.by_kind[kind].append(problem)
         # Beside the oracle, the checks that bring data of their own.
         self.others = defaultdict(list)
         for check in select([model]):
@@ -152,10 +155,10 @@ class Survey:
         # Under its own warning, a wrong estimate is honest.
         strict = kind == "with a warning"
         oracle = catalog()[oracle_id(self.model, output)]
-        for trial in self.by_kind[kind] if kind else self.clean.trials(self.model):
-            if self._changes(target, trial.problem):
+        for problem in self.by_kind[kind][:60] if kind else self.clean.problems(self.model):
+            if self._changes(target, problem):
                 changed = True
-                verdict = session.judge(oracle, session.trial(trial.source), 0)
+                verdict = session.judge(oracle, session.trial(problem), 0)
                 if verdict and verdict.status.fails_run(strict):
                     return True
         target.asked.clear()

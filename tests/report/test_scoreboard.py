@@ -32,7 +32,7 @@ if os.path.exists("dead"):
     sys.exit(3)
 for line in sys.stdin:
     request = json.loads(line)
-    if request["id"] == 12:
+    if request["id"] == 30:
         open("dead", "w"), os.abort()
     terms = 1 + len(request.get("args", {"X": [[]]})["X"][0])
     hello = {"name": "a|b $\\\\x$ <i>\\x1b[2J", "models": {"lm": []}}

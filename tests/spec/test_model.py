@@ -31,7 +31,7 @@ def test_each_folder_declares_the_model_of_its_name_with_every_part():
     assert set(MODELS) == {spec.parent.name for spec in ROOT.glob("refimpl/models/*/spec.py")}
     for name, model in MODELS.items():
         assert (model.home, model.problem.model) == (f"refimpl.models.{name}.spec", name)
-        assert all(map(callable, (model.fit, model.bounds, model.traits, model.answer)))
+        assert all(map(callable, (model.fit, model.bounds, model.traits.build, model.answer)))
         assert set(model.problem.estimates) & set(model.quantities)
 
 

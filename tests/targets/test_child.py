@@ -24,8 +24,9 @@ for line in sys.stdin:
             print("last words", file=sys.stderr, flush=True)
             MISBEHAVIOUR
         A = np.column_stack([np.ones(len(y)), X])
-        if np.linalg.cond(A) < 1e3:
-            reply["values"] = {"coef": np.linalg.lstsq(A, y)[0].tolist()}
+        if len(y) >= A.shape[1] and np.linalg.cond(A) < 1e3:
+            q, r = np.linalg.qr(A)
+            reply["values"] = {"coef": np.linalg.solve(r, q.T @ y).tolist()}
         else:
             reply["unsupported"] = "too hard"
     print(json.dumps(reply), flush=True)
