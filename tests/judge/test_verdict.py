@@ -32,12 +32,21 @@ def test_there_are_over_50_properties_besides_the_oracle_and_the_goldens():
     assert len({check.body for check in declared}) > 50
 
 
+def sound_runs():
+    """The first library of each model is judged in the default profile, and the others quickly."""
+    seen = set()
+    for name, library in SOUND.items():
+        models = tuple(models_of(library))
+        yield (
+            (name, "quick") if models in seen else pytest.param(name, "ci", marks=pytest.mark.slow)
+        )
+        seen.add(models)
+
+
 @pytest.mark.sampled(every=6)
-@pytest.mark.parametrize("name", SOUND)
-def test_a_sound_library_passes(name):
-    """The first of each model in the default profile; benchmarks/false_alarms.py takes many seeds."""
-    first = next(other for other in SOUND if models_of(SOUND[other]) == models_of(SOUND[name]))
-    outcome = run(session_of(SOUND[name], "ci" if name == first else "quick"), select())
+@pytest.mark.parametrize(("name", "profile"), list(sound_runs()))
+def test_a_sound_library_passes(name, profile):
+    outcome = run(session_of(SOUND[name], profile), select())
     # Among thousands of problems, an iteration may fail on a few; it must say so.
     unconverged = [each for each in outcome.findings if "converge" in each.cause.subject]
     assert outcome.findings == unconverged
