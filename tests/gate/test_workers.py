@@ -30,6 +30,7 @@ def session_of(source):
     return Session(load_target(source), "quick")
 
 
+@pytest.mark.slow
 def test_the_report_and_the_baseline_do_not_depend_on_the_number_of_jobs(tmp_path):
     checks = select(only=["lm.exact-[crs]*", "lm.*-weight*", "lm.golden-nist-longley", "cor.*"])
     seen = []
