@@ -305,6 +305,9 @@ class Fit:
             trial.call_before = (
                 before.source if self._is_due_to(before.source, trial.source) else None
             )
+            # Shuffled data suit no model, and there an iteration may end anywhere.
+            if own.iterative and not (trial.call_before or trial.bounds.ordinary):
+                continue
             yield from (
                 [Unanswered(trial)] if trial.refused else Fit(check_run, trial).exactness(spoiled)
             )
